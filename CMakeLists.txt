@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.22)
+project(kerf VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A JIT engine for memory-bound GPU work")
+
+option(KERF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KERF_BUILD_PROGRAMS "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(KERF_WERROR "Treat compiler warnings as errors" OFF)
+set(KERF_SANITIZE "" CACHE STRING "Sanitizers for the host code and the emulated kernels, e.g. address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+add_subdirectory(dsl)
+add_subdirectory(codegen)
+add_subdirectory(runtime)
+
+# What users link. It exports the public API and nothing of LLVM, since a host often holds another one.
+add_library(kerf SHARED)
+add_library(kerf::kerf ALIAS kerf)
+kerf_configure(kerf)
+target_link_libraries(kerf PRIVATE kerf_runtime kerf_codegen kerf_dsl)
+target_link_options(kerf PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:--no-undefined)
+target_include_directories(kerf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/dsl/include>
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(kerf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# The same code with its internals in reach, for the tests and the benchmark, which so need no other file.
+add_library(kerf_internals INTERFACE)
+target_link_libraries(kerf_internals INTERFACE kerf_runtime $<TARGET_OBJECTS:kerf_runtime>
+                      $<TARGET_OBJECTS:kerf_codegen> $<TARGET_OBJECTS:kerf_dsl>)
+
+if(KERF_BUILD_PROGRAMS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(kerf-bench ${sources})
+kerf_configure(kerf-bench)
+target_link_libraries(kerf-bench PRIVATE kerf_internals)
+set_target_properties(kerf-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,0 +1,96 @@
+#include "measure.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "timer.hpp"
+
+namespace kerf::bench {
+namespace {
+
+std::size_t bytes_of(const Tensor& tensor) { return tensor.size() * size_of(tensor.dtype()); }
+
+Tensor copy_to(Device device, const Tensor& host) {
+  return Tensor::from_host(host.data(), host.size(), host.dtype(), host.dtype(), host.shape(), device);
+}
+
+Tensor copy_to_host(const Tensor& tensor) {
+  Tensor host = Tensor::empty(tensor.dtype(), tensor.shape(), Device::cpu());
+  tensor.to_host(host.data(), tensor.dtype());
+  return host;
+}
+
+Args arguments(const Workload& workload, const std::vector<Tensor>& inputs) {
+  Args args = workload.scalars;
+  for (std::size_t i = 0; i < inputs.size(); ++i) args.emplace_back(workload.inputs[i].name, inputs[i]);
+  return args;
+}
+
+std::string compare(const Tensor& result, const Tensor& reference, double tolerance) {
+  if (tolerance == 0) return std::memcmp(result.data(), reference.data(), bytes_of(result)) == 0 ? "" : "the bits differ";
+  const auto got = result.to_vector<float>();
+  const auto wanted = reference.to_vector<float>();
+  double squares = 0;
+  for (const double x : wanted) squares += x * x;
+  const double typical = std::sqrt(squares / static_cast<double>(wanted.size()));
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    if (std::abs(got[i] - wanted[i]) <= tolerance * (std::abs(wanted[i]) + typical)) continue;
+    return fmt::format("element {} is {}, not {}", i, got[i], wanted[i]);
+  }
+  return "";
+}
+
+std::string find_mismatch(const Program& reference, const Args& inputs, const std::vector<Tensor>& results, double tolerance) {
+  const Outputs wanted = reference(inputs);
+  for (std::size_t i = 0; const Port& port : reference.outputs()) {
+    const std::string fault = compare(results[i++], wanted[port.name], tolerance);
+    if (!fault.empty()) return port.name + ": " + fault;
+  }
+  return "";
+}
+
+}  // namespace
+
+Options options_for(const Workload& workload) { return {.profiles = {workload.profile}}; }
+
+Measurement measure(const Workload& workload, Device device, bool check) {
+  const Program program = compile(workload.graph, device, options_for(workload));
+  std::vector<Tensor> drawn;
+  std::size_t input_bytes = 0;
+  double moved = 0;
+  for (const Input& input : workload.inputs) {
+    const std::size_t bytes = bytes_of(drawn.emplace_back(input.draw()));
+    input_bytes += bytes;
+    moved += input.share_read * static_cast<double>(bytes);
+  }
+
+  const Rotation rotation(input_bytes);
+  std::vector<std::vector<Tensor>> sets(rotation.sets);
+  for (std::vector<Tensor>& set : sets) {
+    for (const Tensor& host : drawn) set.push_back(copy_to(device, host));
+  }
+  const std::size_t workspace_bytes = program.workspace_bytes(arguments(workload, sets[0]));
+  const Tensor workspace = Tensor::empty(u8, {static_cast<std::int64_t>(workspace_bytes)}, device);
+  std::vector<Binding> calls;
+  std::vector<Tensor> outputs;
+  for (std::size_t call = 0; call < rotation.calls; ++call) {
+    Args args = arguments(workload, sets[call % rotation.sets]);
+    outputs.clear();
+    for (const Port& port : program.outputs()) outputs.push_back(Tensor::empty(port.dtype, program.output_shape(port.name, args), device));
+    for (std::size_t i = 0; const Port& port : program.outputs()) args.emplace_back(port.name, outputs[i++]);
+    calls.push_back(program.bind(args, {nullptr, workspace.data(), workspace_bytes}));
+  }
+  for (const Tensor& output : outputs) moved += static_cast<double>(bytes_of(output));
+
+  const Timing timing = time_calls(rotation.calls, [&](std::size_t call, void* stream) { calls[call].launch(stream); });
+  Measurement result{timing.microseconds, measure_floor(device, rotation, static_cast<std::size_t>(moved), workload.mostly_reads), timing.launches, {}};
+  if (check) {
+    for (Tensor& output : outputs) output = copy_to_host(output);
+    result.mismatch = std::async(std::launch::async, find_mismatch, compile(workload.graph, Device::cpu()), arguments(workload, drawn), outputs, workload.tolerance);
+  }
+  return result;
+}
+
+}  // namespace kerf::bench

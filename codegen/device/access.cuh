@@ -1,0 +1,47 @@
+// Loads, stores and searches of global memory.
+#pragma once
+#include "kerf/numbers.cuh"
+
+namespace kerf {
+
+/// `Count` neighbours, in accesses of `Width` elements at addresses aligned to that.
+template <int Count = 1, int Width = 1, class T>
+KERF_INLINE void load(T* registers, const T* memory) {
+  KERF_FOR(i, Count / Width) load_chunk<Width * sizeof(T)>(registers + i * Width, memory + i * Width);
+}
+
+template <int Count = 1, int Width = 1, class T>
+KERF_INLINE void store(T* memory, const T* registers) {
+  KERF_FOR(i, Count / Width) store_chunk<Width * sizeof(T)>(memory + i * Width, registers + i * Width);
+}
+
+/// A strided array of integers.
+template <class T>
+struct Column {
+  const T* data;
+  i64 stride;
+  i64 size;
+
+  KERF_INLINE i64 operator[](i64 i) const {
+    T value;
+    load(&value, data + i * stride);
+    return value;
+  }
+};
+
+/// How many of the ascending values are below `key`. It ends on any values.
+template <class T>
+KERF_INLINE i64 count_below(Column<T> values, i64 key) {
+  i64 low = 0;
+  for (i64 high = values.size; low < high;) {
+    const i64 middle = low + (high - low) / 2;
+    if (values[middle] < key) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+}  // namespace kerf

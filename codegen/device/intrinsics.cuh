@@ -1,0 +1,90 @@
+// All that kernels take from the hardware. The emulator replaces this one header with its own.
+#pragma once
+
+#define KERF_INLINE __forceinline__
+#define KERF_UNROLL _Pragma("unroll")
+#define KERF_KERNEL(name, threads) \
+  extern "C" __global__ __launch_bounds__(threads) void name(const __grid_constant__ Args args)
+#define KERF_SHARED(Type, name) __shared__ Type name
+#define KERF_TABLE __device__ const
+
+namespace kerf {
+
+KERF_INLINE int thread_index() { return threadIdx.x; }
+KERF_INLINE unsigned block_index() { return blockIdx.x; }
+
+KERF_INLINE void sync_block() { __syncthreads(); }
+KERF_INLINE int sync_block_count(bool vote) { return __syncthreads_count(vote); }
+
+// All 32 lanes take part in each of these.
+KERF_INLINE unsigned ballot(bool vote) { return __ballot_sync(~0U, vote); }
+KERF_INLINE unsigned shuffle_from(unsigned word, int lane) { return __shfl_sync(~0U, word, lane); }
+KERF_INLINE unsigned shuffle_up(unsigned word, int by) { return __shfl_up_sync(~0U, word, by); }
+KERF_INLINE unsigned shuffle_down(unsigned word, int by) { return __shfl_down_sync(~0U, word, by); }
+KERF_INLINE unsigned shuffle_xor(unsigned word, int mask) { return __shfl_xor_sync(~0U, word, mask); }
+
+KERF_INLINE int highest_bit(unsigned bits) { return 31 - __clz(bits); }
+KERF_INLINE int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
+KERF_INLINE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
+
+KERF_INLINE void atomic_or(unsigned* word, unsigned bits) { atomicOr(word, bits); }
+KERF_INLINE void atomic_xor(unsigned* word, unsigned bits) { atomicXor(word, bits); }
+template <class T>
+KERF_INLINE T atomic_add(T* target, T amount) {
+  return atomicAdd(target, amount);
+}
+KERF_INLINE long long atomic_add(long long* target, long long amount) {
+  return atomicAdd(reinterpret_cast<unsigned long long*>(target), amount);
+}
+
+// Words that other blocks write and read while the kernel runs.
+KERF_INLINE long long load_published(const long long* word) {
+  long long value;
+  asm volatile("ld.relaxed.gpu.global.b64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+KERF_INLINE void publish(long long* word, long long value) {
+  asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
+}
+KERF_INLINE void wait_a_moment() {}
+
+template <int Bytes> struct Chunk;
+template <> struct Chunk<1> { using Bits = unsigned char; };
+template <> struct Chunk<2> { using Bits = unsigned short; };
+template <> struct Chunk<4> { using Bits = unsigned; };
+template <> struct Chunk<8> { using Bits = uint2; };
+template <> struct Chunk<16> { using Bits = uint4; };
+
+// One aligned access. No kernel writes what it loads this way.
+template <int Bytes>
+KERF_INLINE void load_chunk(void* registers, const void* memory) {
+  const auto bits = __ldg(static_cast<const typename Chunk<Bytes>::Bits*>(memory));
+  memcpy(registers, &bits, Bytes);
+}
+template <int Bytes>
+KERF_INLINE void store_chunk(void* memory, const void* registers) {
+  typename Chunk<Bytes>::Bits bits;
+  memcpy(&bits, registers, Bytes);
+  __stwb(static_cast<typename Chunk<Bytes>::Bits*>(memory), bits);
+}
+
+KERF_INLINE float widen_f16(unsigned short bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+KERF_INLINE unsigned short narrow_to_f16(float value) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+#if __CUDA_ARCH__ >= 800
+#define KERF_HAS_BF16
+KERF_INLINE unsigned short narrow_to_bf16(float value) {
+  unsigned short bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+#endif
+
+}  // namespace kerf

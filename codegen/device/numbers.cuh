@@ -1,0 +1,110 @@
+// The element types, and the arithmetic whose meaning C++ leaves open.
+#pragma once
+#include "kerf/intrinsics.cuh"
+
+#define KERF_FOR(index, count) KERF_UNROLL for (int index = 0; index < (count); ++index)
+
+namespace kerf {
+
+using u8 = unsigned char;
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+using u32 = unsigned;
+using u64 = unsigned long long;
+struct f16 { unsigned short bits; };
+struct bf16 { unsigned short bits; };
+
+template <class T> struct UnsignedOf { using Type = u32; };
+template <> struct UnsignedOf<i64> { using Type = u64; };
+template <class T> using Unsigned = typename UnsignedOf<T>::Type;
+
+template <class To, class From>
+KERF_INLINE To from_bits(From bits) {
+  To value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+KERF_INLINE float widen(f16 x) { return widen_f16(x.bits); }
+KERF_INLINE float widen(bf16 x) { return from_bits<float>(u32(x.bits) << 16); }
+KERF_INLINE f16 to_f16(float x) { return {narrow_to_f16(x)}; }
+KERF_INLINE bf16 to_bf16(float x) {
+#ifdef KERF_HAS_BF16
+  return {narrow_to_bf16(x)};
+#else
+  const u32 bits = from_bits<u32>(x);
+  return {static_cast<unsigned short>(x != x ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16)};
+#endif
+}
+
+template <class T, class Real>
+KERF_INLINE T saturate_to(Real x) {
+  constexpr T highest = T(-1) > 0 ? T(-1) : T(~0ULL >> (65 - 8 * sizeof(T)));
+  constexpr T lowest = T(~highest);
+  return x != x ? T(0) : x <= Real(lowest) ? lowest : x >= Real(highest) ? highest : T(x);
+}
+
+template <class T> KERF_INLINE T wrapping_add(T a, T b) { return T(Unsigned<T>(a) + Unsigned<T>(b)); }
+template <class T> KERF_INLINE T wrapping_subtract(T a, T b) { return T(Unsigned<T>(a) - Unsigned<T>(b)); }
+template <class T> KERF_INLINE T wrapping_multiply(T a, T b) { return T(Unsigned<T>(a) * Unsigned<T>(b)); }
+template <class T> KERF_INLINE T wrapping_negate(T a) { return T(0 - Unsigned<T>(a)); }
+template <class T> KERF_INLINE T shift_left(T a, T by) { return u64(by) < 64 ? T(u64(a) << by) : T(0); }
+template <class T> KERF_INLINE T shift_right(T a, T by) { return T(i64(a) >> (u64(by) < 64 ? by : 63)); }
+
+// Each gives 0 for a divisor of 0.
+template <class T>
+KERF_INLINE T truncated_remainder(T a, T b) {
+  return b == 0 || b == -1 ? 0 : a % b;
+}
+template <class T>
+KERF_INLINE T floor_remainder(T a, T b) {
+  const T rest = truncated_remainder(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+template <class T>
+KERF_INLINE T floor_quotient(T a, T b) {
+  return b == 0 ? 0 : b == -1 ? wrapping_negate(a) : a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+// The same for indices known to be nonnegative, which is much cheaper.
+template <class T> KERF_INLINE T quotient(T a, T b) { return b == 0 ? 0 : T(Unsigned<T>(a) / Unsigned<T>(b)); }
+template <class T> KERF_INLINE T modulo(T a, T b) { return b == 0 ? 0 : T(Unsigned<T>(a) % Unsigned<T>(b)); }
+
+template <class T>
+KERF_INLINE T integer_power(T base, T exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  Unsigned<T> result = 1;
+  for (Unsigned<T> square = base, left = exponent; left != 0; left >>= 1, square *= square) {
+    if (left & 1) result *= square;
+  }
+  return T(result);
+}
+
+template <class T> KERF_INLINE T minimum(T a, T b) { return a <= b || a != a ? a : b; }
+template <class T> KERF_INLINE T maximum(T a, T b) { return a >= b || a != a ? a : b; }
+
+/// Only 0 times infinity makes a NaN of two numbers.
+template <class T>
+KERF_INLINE T absorbing_multiply(T a, T b) {
+  const T product = a * b;
+  return product != product && a == a && b == b ? T(0) : product;
+}
+
+#define KERF_REAL_FUNCTIONS(T, f)                                                       \
+  KERF_INLINE T real_remainder(T a, T b) {                                              \
+    const T rest = fmod##f(a, b);                                                       \
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                        \
+  }                                                                                     \
+  KERF_INLINE T real_floor_div(T a, T b) {                                              \
+    const T rest = fmod##f(a, b);                                                       \
+    if (rest != rest) return floor##f(a / b);                                           \
+    return rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);      \
+  }                                                                                     \
+  KERF_INLINE T logaddexp(T a, T b) {                                                   \
+    return (a < b ? b : a) + log1p##f(a == b ? T(1) : exp##f(-fabs##f(a - b)));         \
+  }
+KERF_REAL_FUNCTIONS(float, f)
+KERF_REAL_FUNCTIONS(double, )
+
+}  // namespace kerf

@@ -1,0 +1,146 @@
+// Finds the boundaries of the rows or segments that cross a tile, and keeps them in shared memory.
+//
+// Nothing here trusts a descriptor: garbage gives garbage boundaries, but every loop ends and every
+// access stays in range.
+#pragma once
+#include "kerf/access.cuh"
+#include "kerf/slots.cuh"
+
+namespace kerf {
+
+/// `Id` is the type of a segment's number. Without `WithIds` no numbers are kept.
+template <class S, class Id, bool WithIds>
+struct Boundaries {
+  static constexpr int size = S::positions;
+  static constexpr int words = (size + 31) / 32;
+
+  /// Bit p is set where one segment or gap ends before place p and another begins. It runs to `size`.
+  u32 cuts[words + 1];
+  /// For `packed_info`: bit p flips at each start and end, until `finish` makes it "p is in a segment".
+  u32 covered[words + 1];
+  /// The last cut before each word, and the segment that begins at each cut or at place 0.
+  int last_cut[WithIds ? words : 1];
+  Id owner[WithIds ? size : 1];
+
+  /// A barrier must follow.
+  KERF_INLINE void clear() {
+    for (int i = thread_index(); i <= words; i += S::threads) cuts[i] = covered[i] = 0;
+  }
+
+  KERF_INLINE void cut(i64 place) {
+    if (u64(place) <= size) atomic_or(&cuts[u32(place) / 32], 1U << u32(place) % 32);
+  }
+
+  KERF_INLINE void name(i64 start, i64 end, i64 id) {
+    if (WithIds && start < end && start < size && end > 0) owner[maximum<i64>(start, 0)] = Id(id);
+  }
+
+  /// After the barrier that ends the marking.
+  template <bool Cover>
+  KERF_INLINE void finish() {
+    if constexpr (Cover || WithIds) {
+      if (thread_index() < 32) scan_words<Cover>();
+      sync_block();
+    }
+  }
+
+  /// The segment of a place that is in one. With a bad descriptor it is still below `count`.
+  KERF_INLINE i64 id_at(int place, i64 count) const {
+    const u32 earlier = cuts[place / 32] & ((2U << place % 32) - 1);
+    const Id id = owner[earlier ? place / 32 * 32 + highest_bit(earlier) : last_cut[place / 32]];
+    return u64(id) < u64(count) ? id : 0;
+  }
+
+ private:
+  template <bool Cover>
+  KERF_INLINE void scan_words() {
+    const u32 lanes_before = (1U << thread_index()) - 1;
+    int latest = 0;
+    u32 parity = 0;
+    for (int first = 0; first < words; first += 32) {
+      const int word = first + thread_index();
+      if constexpr (WithIds) {
+        const u32 bits = word < words ? cuts[word] : 0;
+        const u32 nonempty = ballot(bits != 0);
+        const int own = word * 32 + highest_bit(bits | 1);
+        const int earlier = shuffle_from(own, highest_bit((nonempty & lanes_before) | 1));
+        if (word < words) last_cut[word] = nonempty & lanes_before ? earlier : latest;
+        const int last = shuffle_from(own, highest_bit(nonempty | 1));
+        if (nonempty) latest = last;
+      }
+      if constexpr (Cover) {
+        const u32 bits = running_parity(word < words ? covered[word] : 0);
+        const u32 odd = running_parity(ballot(bits >> 31));
+        if (word < words) covered[word] = ((odd << 1 >> thread_index() ^ parity) & 1) ? ~bits : bits;
+        parity ^= odd >> 31;
+      }
+    }
+  }
+
+  static KERF_INLINE u32 running_parity(u32 bits) {
+    KERF_FOR(i, 5) bits ^= bits << (1 << i);
+    return bits;
+  }
+};
+
+/// Dense rows of one length. The tile starts at `base`.
+template <class S, class Id>
+KERF_INLINE void mark_rows(Boundaries<S, Id, false>& shared, i64 base, i64 length) {
+  for (i64 place = thread_index() * length - modulo(base, length); place <= S::positions; place += S::threads * length) {
+    shared.cut(place);
+  }
+  sync_block();
+}
+
+/// For a tile that holds so many empty segments that searching for each place is quicker than visiting them.
+template <class S, class Id, bool WithIds, class T>
+KERF_INLINE void mark_by_searching(Boundaries<S, Id, WithIds>& shared, i64 base, Column<T> offsets) {
+  for (int place = thread_index(); place <= S::positions; place += S::threads) {
+    const i64 segment = count_below(offsets, base + place + 1) - 1;
+    if (segment < 0) continue;
+    if (offsets[segment] == base + place) shared.cut(place);
+    shared.name(place, place + 1, segment);
+  }
+  sync_block();
+}
+
+/// Gives the slots that are in a segment.
+template <class S, class Id, bool WithIds, class T>
+KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n, Column<T> offsets) {
+  constexpr int per_thread = 3;
+  const i64 begin = offsets[0];
+  const i64 end = offsets[offsets.size - 1];
+
+  // Narrows down the segment that holds `base`, until the marking can cover the rest of the way.
+  i64 first = 0;
+  for (u64 span = offsets.size; span > S::threads;) {
+    span = (span + S::threads - 1) / S::threads;
+    const i64 probe = first + thread_index() * span;
+    first += maximum(sync_block_count(probe < offsets.size && offsets[probe] <= base) - 1, 0) * span;
+  }
+
+  if (thread_index() == 0) shared.cut(n - base);
+  for (int visited = 0;; visited += per_thread * S::threads) {
+    if (visited > 4 * S::positions) {
+      mark_by_searching(shared, base, offsets);
+      break;
+    }
+    i64 starts[per_thread];
+    i64 ends[per_thread];
+    const auto segment = [&](int i) { return first + visited + i * S::threads + thread_index(); };
+    const auto place = [&](i64 entry) { return entry < offsets.size ? wrapping_subtract(offsets[entry], base) : S::positions + 1; };
+    KERF_FOR(i, per_thread) {
+      starts[i] = place(segment(i));
+      if (WithIds) ends[i] = place(segment(i) + 1);
+    }
+    KERF_FOR(i, per_thread) {
+      shared.cut(starts[i]);
+      if (WithIds) shared.name(starts[i], ends[i], segment(i));
+    }
+    if (sync_block_count(starts[per_thread - 1] > S::positions)) break;
+  }
+  shared.template finish<false>();
+  return offsets.size > 1 ? S::within(maximum<i64>(begin, 0) - base, maximum<i64>(minimum(end, n), 0) - base) : 0;
+}
+
+}  // namespace kerf

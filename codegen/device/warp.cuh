@@ -1,0 +1,145 @@
+// Scans and reductions among the lanes of one warp, for any monoid.
+#pragma once
+#include "kerf/numbers.cuh"
+
+namespace kerf {
+
+/// The threads that own one row or tile: `Size` along the axis for each of `Stride` lanes across
+/// the channels. Neighbouring lanes differ in channel first.
+template <int Threads, int Size, int Stride>
+struct Team {
+  static constexpr int threads = Threads;
+  static constexpr int stride = Stride;
+  /// Those along the axis within one warp.
+  static constexpr int lanes = Size * Stride < 32 ? Size : 32 / Stride;
+  static constexpr int warps = Size / lanes;
+
+  static KERF_INLINE int channel_lane() { return u32(thread_index()) % Stride; }
+  static KERF_INLINE int lane() { return u32(thread_index()) / Stride % lanes; }
+  static KERF_INLINE int warp() { return u32(thread_index()) / 32 % warps; }
+  /// The lane of this warp that holds this thread's channel at `lane` along the axis.
+  static KERF_INLINE int warp_lane(int at) { return u32(thread_index()) % 32 + (at - lane()) * Stride; }
+};
+
+/// The number of `index` among `count` in the order of visiting, and back.
+template <bool Reverse>
+KERF_INLINE constexpr int visited(int index, int count) {
+  return Reverse ? count - 1 - index : index;
+}
+
+template <class State, class Move>
+KERF_INLINE State move_words(State state, Move move) {
+  u32 words[sizeof(State) / 4];
+  memcpy(words, &state, sizeof state);
+  KERF_FOR(i, int(sizeof(State) / 4)) words[i] = move(words[i]);
+  memcpy(&state, words, sizeof state);
+  return state;
+}
+
+template <class State>
+KERF_INLINE State state_of_lane(State state, int lane) {
+  return move_words(state, [=](u32 word) { return shuffle_from(word, lane); });
+}
+
+/// The state of the lane that is visited `by` steps earlier.
+template <class T, bool Reverse, class State>
+KERF_INLINE State earlier_state(State state, int by) {
+  return move_words(state, [=](u32 word) { return Reverse ? shuffle_down(word, by * T::stride) : shuffle_up(word, by * T::stride); });
+}
+
+/// Combines into each lane the `reach` lanes before it.
+template <class T, bool Reverse, class State, class Combine>
+KERF_INLINE State scan_lanes(State state, int reach, Combine combine) {
+  KERF_UNROLL for (int by = 1; by < T::lanes; by *= 2) {
+    const State earlier = earlier_state<T, Reverse>(state, by);
+    if (by <= reach) state = combine(earlier, state);
+  }
+  return state;
+}
+
+/// A bit for each lane of this team that votes, at `stride` times its number in the order of visiting.
+template <class T, bool Reverse>
+KERF_INLINE u32 team_votes(bool vote) {
+  constexpr int width = T::lanes * T::stride;
+  const u32 votes = Reverse ? reverse_bits(ballot(vote)) : ballot(vote);
+  if constexpr (width == 32) {
+    return votes;
+  } else {
+    return votes >> (visited<Reverse>(u32(thread_index()) % 32, 32) / width * width) & ((1U << width) - 1);
+  }
+}
+
+template <class State>
+struct WarpScan {
+  /// Of the warp's span from its last head on.
+  State total;
+  bool has_head;
+  /// How many of this thread's slots come before the span's first head, and so still lack a prefix.
+  int open;
+};
+
+/// Scans a warp's span in place. Bit `run * Elements + element` of `heads` starts a segment.
+/// An inclusive scan never combines with the identity.
+template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements, class Combine>
+KERF_INLINE WarpScan<State> scan_warp(State (&items)[Runs][Elements], u64 heads, State identity, Combine combine) {
+  const int rank = visited<Reverse>(T::lane(), T::lanes);
+  const u32 lanes_before = (1U << rank * T::stride) - 1;
+  if constexpr (Reverse) heads = (u64(reverse_bits(u32(heads))) << 32 | reverse_bits(u32(heads >> 32))) >> (64 - Runs * Elements);
+  WarpScan<State> span{identity, false, Ragged ? 0 : Runs * Elements};
+
+  KERF_FOR(r, Runs) {
+    const auto item = [&](int e) -> State& { return items[visited<Reverse>(r, Runs)][visited<Reverse>(e, Elements)]; };
+    const u32 own_heads = Ragged ? u32(heads >> r * Elements) & ((1U << Elements) - 1) : 0;
+    KERF_FOR(e, Elements) {
+      if (e > 0 && !(own_heads >> e & 1)) item(e) = combine(item(e - 1), item(e));
+    }
+
+    const u32 votes = Ragged ? team_votes<T, Reverse>(own_heads != 0) : 0;
+    const u32 earlier_heads = votes & lanes_before;
+    const int reach = own_heads ? 0 : earlier_heads ? rank - highest_bit(earlier_heads) / T::stride : rank;
+    State total = scan_lanes<T, Reverse>(item(Elements - 1), reach, combine);
+    if (r > 0 && !own_heads && !earlier_heads) total = combine(span.total, total);
+    State before = span.total;
+    if constexpr (T::lanes > 1) {
+      const State previous = earlier_state<T, Reverse>(total, 1);
+      if (rank > 0) before = previous;
+      total = state_of_lane(total, T::warp_lane(visited<Reverse>(T::lanes - 1, T::lanes)));
+    }
+    span.total = total;
+
+    KERF_FOR(i, Elements) {
+      const int e = Elements - 1 - i;
+      const bool is_open = (own_heads & ((2U << e) - 1)) == 0;
+      if (Exclusive && e == 0) {
+        item(0) = is_open ? before : identity;
+      } else {
+        if (Exclusive) item(e) = own_heads >> e & 1 ? identity : item(e > 0 ? e - 1 : 0);
+        if (is_open && (r > 0 || rank > 0)) item(e) = combine(before, item(e));
+      }
+    }
+    if (Ragged && !span.has_head && !earlier_heads) span.open += lowest_bit(own_heads | 1U << Elements);
+    span.has_head |= votes != 0;
+  }
+  return span;
+}
+
+/// The total of a warp's span, in every lane.
+template <class T, bool Commutes, class State, int Runs, int Elements, class Combine>
+KERF_INLINE State reduce_warp(State (&items)[Runs][Elements], State identity, Combine combine) {
+  if constexpr (Commutes) {
+    State total = identity;
+    KERF_FOR(r, Runs) {
+      State run = items[r][0];
+      KERF_FOR(e, Elements - 1) run = combine(run, items[r][e + 1]);
+      total = r == 0 ? run : combine(total, run);
+    }
+    KERF_UNROLL for (int by = 1; by < T::lanes; by *= 2) {
+      total = combine(total, move_words(total, [=](u32 word) { return shuffle_xor(word, by * T::stride); }));
+    }
+    return total;
+  } else {
+    return scan_warp<T, false, false, false>(items, 0, identity, combine).total;
+  }
+}
+
+}  // namespace kerf

@@ -1,0 +1,47 @@
+// Emits the loads and stores of one thread, as wide as their addresses allow.
+//
+// Each read becomes a fragment: a register array over the loops that it depends on. All fragments
+// of a step are loaded before any is used, and everything else is computed where it is needed.
+#pragma once
+#include "codegen/emit/binder.hpp"
+#include "codegen/emit/printer.hpp"
+
+namespace kerf::codegen {
+
+/// Expressions that will be evaluated within some loops.
+struct Need {
+  Exprs roots;
+  Loops loops;
+};
+
+class Body {
+ public:
+  Body(Arguments& arguments, Code& code) : arguments_(arguments), code_(code) {}
+
+  /// In a tile: the condition for an element to exist, which is tested only where `whole` is false.
+  std::optional<Dim> edge;
+  /// The buffers that a pointer from a piece table may point to.
+  std::unordered_map<std::string, std::vector<int>> table_pointers;
+
+  /// Loads the reads behind these needs that are not loaded yet, and for which `wanted` holds.
+  void fetch(const std::vector<Need>&, const std::function<bool(const Expr*)>& wanted = {});
+  void store(const std::vector<BoundStore>&);
+  Need need_of(const BoundStore&) const;
+
+  /// A printer for a scope inside the loops.
+  Printer printer() { return {arguments_, code_, &fragments_}; }
+
+ private:
+  struct Transfer;
+  Transfer plan(const std::vector<Source>&, Guard, unsigned varies, const Loops&, bool at_edge);
+  std::string address(Printer&, const Transfer&, const std::vector<Source>&);
+  void move(const Transfer&, const std::vector<Source>&, const std::string& registers, std::string_view how);
+  void store_run(const BoundStore&, const std::string& registers, bool at_edge);
+  void for_whole_and_edge(const std::function<void(bool at_edge)>& emit);
+
+  Arguments& arguments_;
+  Code& code_;
+  Fragments fragments_;
+};
+
+}  // namespace kerf::codegen

@@ -1,0 +1,91 @@
+#include "codegen/emit/kernel.hpp"
+
+#include <algorithm>
+
+#include "codegen/emit/routine.hpp"
+#include "dsl/text.hpp"
+
+namespace kerf::codegen {
+namespace {
+
+std::vector<Routine> emit_routines(Arguments& arguments, const PlannedLaunch& launch) {
+  std::vector<Routine> routines;
+  for (const Job& job : launch.jobs) {
+    if (const auto* band = std::get_if<Band>(&job)) {
+      std::ranges::move(emit_map(arguments, *band, launch.threads), std::back_inserter(routines));
+    } else if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) {
+      routines.push_back(scheduled->group->family == Family::row ? emit_row(arguments, *scheduled) : emit_tile(arguments, *scheduled));
+    } else {
+      routines.push_back(emit_summary(arguments, std::get<Summary>(job), launch.threads));
+    }
+  }
+  return routines;
+}
+
+/// The entry point, which hands each routine its range of blocks.
+std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel, Dim& blocks) {
+  Code code;
+  {
+    const auto arena = code.open("union Arena", "};");
+    for (std::size_t i = 0; i < routines.size(); ++i) code.line("group{0}::Shared group{0};", i);
+  }
+  {
+    const auto function = code.open(fmt::format("KERF_KERNEL({}, {})", kernel.name, kernel.threads));
+    code.add("KERF_SHARED(Arena, arena);");
+    code.add("const u32 block = block_index();");
+    for (std::size_t i = 0; i < routines.size(); ++i) {
+      const std::string call = fmt::format("group{0}::run(args, arena.group{0}, block{1});", i, i == 0 ? "" : " - " + arguments.size(blocks));
+      blocks = blocks + routines[i].blocks;
+      code.add(i + 1 == routines.size() ? call : fmt::format("if (block < {}) return {}", arguments.size(blocks), call));
+    }
+  }
+  return code.text();
+}
+
+Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel) {
+  Variant variant;
+  const std::string entry = emit_entry(arguments, routines, kernel, variant.blocks);
+  std::set<std::string> headers{"access"};
+  for (const Routine& routine : routines) headers.insert(routine.headers.begin(), routine.headers.end());
+  Code head;
+  for (const std::string& header : headers) head.line("#include \"kerf/{}.cuh\"", header);
+  head.add("using namespace kerf;\n");
+  arguments.declare(head);
+  variant.source = head.text();
+  for (std::size_t i = 0; i < routines.size(); ++i) {
+    const GroupSummary& summary = routines[i].summary;
+    variant.source += fmt::format("\n// {}: {}\nnamespace group{} {{\n{}}}\n", summary.family, summary.ops, i, routines[i].source);
+  }
+  variant.source += "\n" + entry;
+  variant.parameters = arguments.parameters();
+  return variant;
+}
+
+}  // namespace
+
+Kernel emit_kernel(const Context& context, const PlannedLaunch& launch) {
+  Arguments fast(context, true);
+  const std::vector<Routine> routines = emit_routines(fast, launch);
+  Kernel kernel;
+  kernel.name = "kerf_" + routines[0].summary.family;
+  kernel.threads = launch.threads;
+  kernel.boundary = launch.reason;
+  for (const Routine& routine : routines) kernel.groups.push_back(routine.summary);
+  kernel.fast = assemble(fast, routines, kernel);
+  Arguments general(context, false);
+  kernel.general = assemble(general, emit_routines(general, launch), kernel);
+
+  std::set<int> buffers;
+  for (const Job& job : launch.jobs) {
+    Traffic traffic = traffic_of(context, job);
+    buffers.merge(traffic.reads);
+    buffers.merge(traffic.writes);
+  }
+  for (const int buffer : buffers) {
+    const auto alignment = fast.alignments().find(buffer);
+    if (context.memory[buffer].is_callers()) kernel.requirements.push_back({buffer, alignment == fast.alignments().end() ? 1 : alignment->second});
+  }
+  return kernel;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,31 @@
+// A group as source: a device function of a block number and a shared-memory arena.
+#pragma once
+#include "codegen/emit/arguments.hpp"
+#include "codegen/passes/launches.hpp"
+
+namespace kerf::codegen {
+
+struct Routine {
+  /// The inside of a namespace that defines `Shared` and `run(args, shared, block)`.
+  std::string source;
+  Dim blocks;
+  /// The device headers that it needs beside access.cuh.
+  std::vector<std::string> headers;
+  GroupSummary summary;
+};
+
+inline constexpr const char* routine_head = "KERF_INLINE void run(const Args& args, Shared& shared, u32 block)";
+
+// One emitter for each family.
+std::vector<Routine> emit_map(Arguments&, const Band&, int threads);
+Routine emit_row(Arguments&, const ScheduledGroup&);
+Routine emit_tile(Arguments&, const ScheduledGroup&);
+Routine emit_summary(Arguments&, const Summary&, int threads);
+
+/// Declares a thread's variable in [0, extent), and gives its symbol.
+Dim declare_variable(Code&, int number, const std::string& name, const Dim& extent, const std::string& value);
+
+/// The ops behind these expressions in a few words, for `explain` and comments.
+std::string describe_ops(const Exprs& roots);
+
+}  // namespace kerf::codegen

@@ -1,0 +1,72 @@
+// What the row and tile families share: states, monoids, and the order of loads, stages and stores.
+// A family supplies only where each thread stands and the calls to its collectives.
+#pragma once
+#include "codegen/emit/body.hpp"
+#include "codegen/emit/routine.hpp"
+
+namespace kerf::codegen {
+
+class StageEmitter {
+ public:
+  StageEmitter(Arguments&, const ScheduledGroup&);
+  virtual ~StageEmitter() = default;
+  StageEmitter(const StageEmitter&) = delete;
+  StageEmitter& operator=(const StageEmitter&) = delete;
+
+  Routine emit();
+
+ protected:
+  // ---- for a family to supply ----
+
+  /// Declares the thread's variables, and gives the number of blocks.
+  virtual Dim begin() = 0;
+  /// Where a thread stands for work on each element of these extents.
+  virtual Placement place(const Extents&) = 0;
+  /// More for the first loads, and what to do while those are in flight.
+  virtual std::vector<Need> early_needs() { return {}; }
+  virtual void after_first_loads() {}
+  /// Where the elements past the end must count as the identity, the condition for the others.
+  virtual Guard padding_bounds(const Batch&, const Extents&) = 0;
+  /// Runs the collective on the items of batch `number`.
+  virtual void combine(const Batch&, int number) = 0;
+  virtual void store_totals(const std::vector<const GroupStore*>&) = 0;
+  /// The code for a segment fact or a buffered result.
+  virtual Expr provide(Expr, const Loops&) = 0;
+  virtual std::string header() const = 0;
+  virtual std::string describe_layout() const = 0;
+
+  // ---- for a family to use ----
+
+  Loops loops_for(const Extents&) const;
+  Binder binder(const Placement&);
+  /// The call that scans or reduces the items of a batch.
+  void call_collective(const Batch&, int number, const std::string& heads, const std::string& carry);
+  /// The code for a part at the current slot, with "{}" for its channel if it has several.
+  std::string held_text(const dsl::Node* part) const;
+
+  Arguments& arguments;
+  const Context& context;
+  const Group& group;
+  const Layout& layout;
+  const std::vector<Batch> batches;
+  /// Namespace scope, the members of `Shared`, and the function.
+  Code types;
+  std::vector<std::string> shared_members;
+  Code code;
+  Body body;
+
+ private:
+  struct Member {
+    const Stage* stage;
+    int part;
+    std::string name;
+    int channels;
+  };
+  std::vector<Member> members_of(const Batch&) const;
+  std::vector<Need> bind_operands(const Batch&);
+  void emit_monoid(const Batch&, int number);
+  void emit_items(const Batch&, int number, const std::vector<Need>& operands);
+  GroupSummary summary() const;
+};
+
+}  // namespace kerf::codegen

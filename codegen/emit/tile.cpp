@@ -1,0 +1,243 @@
+// The tile family: the elements are cut into equal tiles, whatever their rows or segments, so that
+// skew does not matter. A block takes one tile, for one slice of the channels.
+#include <algorithm>
+#include <array>
+
+#include "codegen/emit/stages.hpp"
+#include "dsl/symbolic/bounds.hpp"
+#include "dsl/text.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+std::string packed_rows(Arguments& arguments, int buffer) {
+  const std::string starts = arguments.column(buffer, 0);
+  return fmt::format("PackedRows<{}>{{{}, {}}}", type_name(arguments.context.memory[buffer].dtype), starts, arguments.column(buffer, 1));
+}
+
+class TileEmitter final : public StageEmitter {
+ public:
+  TileEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
+      : StageEmitter(kernel, scheduled), scheduled_(scheduled), tiling_(make_tiling(group, layout)),
+        reverse_(group.reverse.value_or(false)), with_ids_(needs_segment_ids(context.pool, group)) {}
+
+ private:
+  bool is_one_row() const { return group.form == SegmentForm::dense && group.extents.rows == 1; }
+  bool has_bitmap() const { return !group.key && !is_one_row(); }
+  std::string size(const Dim& x) { return arguments.size(x); }
+
+  std::string carry_words(const Dim& offset) {
+    return fmt::format("{} + {}", arguments.pointer(scheduled_.carry_buffer), size(scheduled_.carry_offset + offset));
+  }
+
+  Dim begin() override {
+    types.line("using Mine = Slots<Threads, {}, {}>;", layout.runs, layout.elements);
+    if (has_bitmap()) {
+      shared_members.push_back(fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group.segment_count), with_ids_));
+      code.add("shared.boundaries.clear();");
+    }
+    if (tiling_.carries) {
+      shared_members.emplace_back("u32 ticket;");
+      code.line("block = take_ticket({}, shared.ticket);", carry_words(0));
+    } else if (has_bitmap()) {
+      code.add("sync_block();");
+    }
+    if (group.is_wide()) {
+      code.line("const u32 slice = modulo<u32>(block, {});", size(tiling_.slices));
+      column_ = declare_variable(code, 0, "column", tiling_.slices * layout.channel_lanes * (layout.channels_adjoin ? 1 : layout.channels),
+                                 fmt::format("slice * {} + Threads::channel_lane()", layout.channel_lanes * (layout.channels_adjoin ? 1 : layout.channels)));
+    }
+    code.line("const u32 step = {};", group.is_wide() ? fmt::format("quotient<u32>(block, {})", size(tiling_.slices)) : "block");
+    code.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step", layout.positions());
+    code.line("const i64 left = {} - base;", size(tiling_.positions));
+    code.line("const bool whole = left >= {};", layout.positions());
+    // The number of the thread's first vector among those of all tiles.
+    const Dim first = declare_variable(code, 1, "first", tiling_.tiles * (layout.team * layout.runs) - (layout.runs - 1) * layout.lanes(),
+                                       fmt::format("u64(base + Mine::local(0)) / {}", layout.elements));
+    const Loops loops = loops_for(group.extents);
+    flat_ = (first + loops.run() * layout.lanes()) * layout.elements + loops.element();
+    body.edge = tiling_.positions - 1 - flat_;
+    return tiling_.tiles * tiling_.slices;
+  }
+
+  Placement place(const Extents& extents) override {
+    Placement at{loops_for(extents), 0, flat_};
+    if (group.extents.rows != 1 && group.extents.length != 0) {
+      at.row = flat_ / group.extents.length;
+      at.position = flat_ % group.extents.length;
+    }
+    at.channel = layout.channels_adjoin ? column_ * layout.channels + at.loops.channel() : column_ + at.loops.channel() * layout.channel_lanes;
+    if (group.is_wide()) at.bounds = {group.extents.channels - 1 - at.channel};
+    return at;
+  }
+
+  bool uses_fact(SegmentFact fact) const {
+    return std::ranges::any_of(post_order(roots_of(context.pool, group)), [&](const Expr* x) {
+      return x->kind == ExprKind::held && x->node->op == Op::membership && x->node->number == static_cast<int>(fact);
+    });
+  }
+  bool scans() const { return std::ranges::any_of(batches, [](const Batch& batch) { return !batch.is_total; }); }
+  bool needs_firsts() const { return (scans() && !reverse_ && !is_one_row()) || uses_fact(SegmentFact::first); }
+  bool needs_lasts() const {
+    const auto at_ends = [&](const GroupStore& store) { return store.per_total_of && !is_total(store); };
+    return (scans() && reverse_) || uses_fact(SegmentFact::last) || std::ranges::any_of(group.stores, at_ends);
+  }
+  bool is_total(const GroupStore& store) const {
+    return is_one_row() || std::ranges::find(group.stages, store.per_total_of, &Stage::node)->is_whole;
+  }
+
+  /// The keys of a thread's slots, then those just before and just after each of its runs.
+  std::vector<Need> early_needs() override {
+    if (!group.key) return {};
+    const Dim start = at_first_steps(flat_, run_loop);
+    const auto need = [&](bool wanted, const Loops& loops, const Dim& position, const Guard& inside) {
+      Binder bind = binder({loops, 0, position, 0, inside});
+      return Need{wanted ? Exprs{bind(group.key)} : Exprs{}, loops};
+    };
+    const Dim after = start + layout.elements;
+    keys_ = {need(true, {layout.runs, layout.elements}, flat_, {}), need(needs_firsts(), {layout.runs}, max(start - 1, 0), {}),
+             need(needs_lasts(), {layout.runs}, after, {tiling_.positions - 1 - after})};
+    return keys_;
+  }
+
+  void compare_keys() {
+    body.fetch(keys_);
+    const std::string_view type = type_name(group.key->dtype);
+    code.line("{} keys[{}][{}], before[{}], after[{}];", type, layout.runs, layout.elements, layout.runs, layout.runs);
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      const auto& [roots, loops] = keys_[i];
+      if (roots.empty()) continue;
+      const auto runs = code.open_loop("r", loops.runs);
+      const auto elements = code.open_loop("e", loops.elements);
+      const std::string target = i == 0 ? "keys" + loops.subscript() : fmt::format("{}[{}]", i == 1 ? "before" : "after", to_string(loops.run()));
+      code.line("{} = {};", target, body.printer().value(roots[0]));
+    }
+    code.line("const auto starts = []({0} previous, {0} key) {{ return {1}; }};", type, group.form == SegmentForm::ids ? "key != previous" : "key");
+    if (needs_firsts()) code.add("const u64 firsts = Mine::compare<false>(keys, before, starts) | Mine::within(-base, 1 - base);");
+    if (needs_lasts()) code.add("const u64 lasts = Mine::compare<true>(keys, after, starts) | Mine::within(left - 1, left);");
+  }
+
+  void mark_boundaries() {
+    const std::string start = fmt::format("shared.boundaries, base, {}", size(group.extents.length));
+    if (group.form == SegmentForm::dense) {
+      code.line("mark_rows({});", start);
+      code.add("const u64 inside = Mine::within(0, left);");
+    } else if (const int descriptor = context.memory.buffer_of(group.descriptor); group.form == SegmentForm::offsets) {
+      code.line("const u64 inside = mark_offsets({}, {});", start, arguments.column(descriptor));
+    } else {
+      code.line("const u64 inside = mark_packed({}, {}, {});", start, packed_rows(arguments, descriptor), arguments.pointer(group.summary));
+    }
+    if (needs_firsts()) code.add("const u64 firsts = Mine::read(shared.boundaries.cuts);");
+    if (needs_lasts()) code.add("const u64 lasts = Mine::read</*Next*/ true>(shared.boundaries.cuts);");
+  }
+
+  void after_first_loads() override {
+    if (group.key) {
+      compare_keys();
+    } else if (has_bitmap()) {
+      mark_boundaries();
+    } else if (needs_lasts()) {
+      code.add("const u64 lasts = Mine::within(left - 1, left);");
+    }
+  }
+
+  /// Heads keep the padding out of scans. A total has none.
+  Guard padding_bounds(const Batch& batch, const Extents& /*extents*/) override {
+    return batch.is_total ? Guard{tiling_.positions - 1 - flat_} : Guard{};
+  }
+
+  void combine(const Batch& batch, int number) override {
+    std::string carry = "NoCarry{}";
+    if (tiling_.carries) {
+      const Dim per_slice = tiling_.nodes_per_slice * layout.channel_lanes * state_words(group, layout, batch);
+      code.line("static_assert(sizeof(State{}) == {});", number, 4 * state_words(group, layout, batch));
+      carry = fmt::format("Carry{{{}{}, step, u32({})}}", carry_words(tiling_.tree_offsets[number]),
+                          group.is_wide() ? " + i64(slice) * " + size(per_slice) : "", size(tiling_.tiles));
+    }
+    call_collective(batch, number, reverse_ ? "lasts" : is_one_row() ? "" : "firsts", carry);
+    const auto is_scan = [](const Stage* stage) { return stage->node->op == Op::scan; };
+    if (is_counted(group.form) && std::ranges::any_of(batch.stages, is_scan)) code.line("Mine::keep(items{}, inside);", number);
+  }
+
+  std::string has(std::string_view mask) const {
+    const Loops loops = loops_for(group.extents);
+    const bool has_gaps = is_counted(group.form) || group.form == SegmentForm::dense;
+    return fmt::format("Mine::has({}{}, {}, {})", mask, has_gaps && mask != "inside" ? " & inside" : "", to_string(loops.run()), to_string(loops.element()));
+  }
+
+  std::string segment_id() {
+    const Loops loops = loops_for(group.extents);
+    return fmt::format("shared.boundaries.id_at(Mine::local({}) + {}, {})", to_string(loops.run()), to_string(loops.element()), size(group.segment_count));
+  }
+
+  Expr provide(Expr x, const Loops& /*loops*/) override {
+    const auto fact = static_cast<SegmentFact>(x.node->number);
+    const std::string text = fact == SegmentFact::id      ? fmt::format("({} ? {} : i64(-1))", has("inside"), segment_id())
+                             : fact == SegmentFact::first ? has("firsts")
+                             : fact == SegmentFact::last  ? has("lasts")
+                                                          : has("inside");
+    return {.kind = ExprKind::code, .dtype = x.dtype, .number = run_loop | element_loop, .text = text};
+  }
+
+  void store_for(const Dim& row, const std::vector<const GroupStore*>& totals) {
+    std::vector<BoundStore> stores;
+    for (const GroupStore* total : totals) {
+      const Placement at = place(total->extents);
+      stores.push_back(binder({{.channels = at.loops.channels}, row, 0, at.channel, at.bounds})(total->store));
+    }
+    Body(arguments, code).store(stores);
+  }
+
+  void store_totals(const std::vector<const GroupStore*>& totals) override {
+    std::vector<const GroupStore*> whole;
+    std::vector<const GroupStore*> at_ends;
+    for (const GroupStore* total : totals) (is_total(*total) ? whole : at_ends).push_back(total);
+    if (!whole.empty()) {
+      const auto last = code.open_if(fmt::format("left <= {} && Threads::warp() == 0 && Threads::lane() == 0", layout.positions()));
+      store_for(0, whole);
+    }
+    if (at_ends.empty()) return;
+    const auto runs = code.open_loop("r", layout.runs);
+    const auto elements = code.open_loop("e", layout.elements);
+    const auto end = code.open_if(has("lasts"));
+    const std::string id = group.form == SegmentForm::dense ? body.printer().index(place(group.extents).row) : segment_id();
+    store_for(declare_variable(code, 2, "segment", at_ends[0]->extents.rows, id), at_ends);
+  }
+
+  std::string header() const override { return group.form == SegmentForm::packed_info ? "packed" : "segments"; }
+
+  std::string describe_layout() const override {
+    constexpr std::array forms{"dense rows", "offsets", "", "packed_info", "", "indices", "flags"};
+    return fmt::format("over {}; tiles of {}{}, a thread with {} of {}", forms.at(static_cast<std::size_t>(group.form)), layout.positions(),
+                       group.is_wide() ? " by " + counted(static_cast<std::size_t>(layout.channels) * layout.channel_lanes, "channel") : "",
+                       counted(layout.runs, "run"), counted(layout.elements, "element"));
+  }
+
+  const ScheduledGroup& scheduled_;
+  Tiling tiling_;
+  bool reverse_;
+  bool with_ids_;
+  /// The current element's place among all rows laid end to end, and the thread's place across the channels.
+  Dim flat_ = 0;
+  Dim column_ = 0;
+  std::vector<Need> keys_;
+};
+
+}  // namespace
+
+Routine emit_tile(Arguments& arguments, const ScheduledGroup& scheduled) { return TileEmitter(arguments, scheduled).emit(); }
+
+Routine emit_summary(Arguments& arguments, const Summary& summary, int threads) {
+  Code code;
+  code.add("struct Shared { Span chunks[summary_fan_out]; };");
+  {
+    const auto function = code.open(routine_head);
+    code.line("summarise<{}>({}, {}, block, shared.chunks);", threads,
+              packed_rows(arguments, arguments.context.memory.buffer_of(summary.descriptor)), arguments.pointer(summary.buffer));
+  }
+  return {code.text(), ceil_div(summary.descriptor->shape[0], summary_fan_out * summary_fan_out), {"packed"},
+          {"summary", "the spans of chunks of packed_info", "", 0}};
+}
+
+}  // namespace kerf::codegen

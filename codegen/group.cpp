@@ -1,0 +1,47 @@
+#include "codegen/group.hpp"
+
+namespace kerf::codegen {
+namespace {
+
+void append(Exprs& all, const Exprs& more) { all.insert(all.end(), more.begin(), more.end()); }
+
+}  // namespace
+
+Store rewritten(ExprRewriter& rewrite, const Store& store) {
+  return {store.buffer, rewrite.indices(store.indices), rewrite(store.value), rewrite.guard(store.guard), store.adds};
+}
+
+Exprs roots_of(const ExprPool& pool, const Store& store) {
+  Exprs roots{store.value};
+  append(roots, pool.behind(store.indices));
+  append(roots, pool.behind(store.guard));
+  return roots;
+}
+
+Exprs roots_of(const ExprPool& pool, const std::vector<Store>& stores) {
+  Exprs roots;
+  for (const Store& store : stores) append(roots, roots_of(pool, store));
+  return roots;
+}
+
+Exprs roots_of(const ExprPool& pool, const Group& group) {
+  Exprs roots;
+  if (group.key) roots.push_back(group.key);
+  for (const Stage& stage : group.stages) append(roots, stage.operands);
+  for (const GroupStore& placed : group.stores) append(roots, roots_of(pool, placed.store));
+  return roots;
+}
+
+dsl::Nodes nodes_read(const Exprs& roots) {
+  dsl::Nodes nodes;
+  std::unordered_set<const dsl::Node*> seen;
+  for (const Expr* x : post_order(roots)) {
+    if (x->kind == ExprKind::search && seen.insert(x->node).second) nodes.push_back(x->node);
+    for (const Source& source : x->sources) {
+      if (seen.insert(source.node).second) nodes.push_back(source.node);
+    }
+  }
+  return nodes;
+}
+
+}  // namespace kerf::codegen

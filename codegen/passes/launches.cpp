@@ -1,0 +1,165 @@
+#include "codegen/passes/launches.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "dsl/symbolic/bounds.hpp"
+#include "codegen/tune.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+constexpr int map_threads = 256;
+constexpr std::size_t max_groups_per_launch = 4;
+
+struct Level {
+  std::vector<ScheduledGroup> groups;
+  std::vector<Summary> summaries;
+  std::vector<Piece> pieces;
+  std::string reason;
+};
+
+void add_reads(const Context& context, const Exprs& roots, Traffic& traffic) {
+  for (const Node* node : nodes_read(roots)) traffic.reads.insert(context.memory.buffer_of(node));
+}
+
+void add_stores(const Context& context, const std::vector<Store>& stores, Traffic& traffic) {
+  add_reads(context, roots_of(context.pool, stores), traffic);
+  for (const Store& store : stores) {
+    traffic.writes.insert(store.buffer);
+    if (store.adds) traffic.reads.insert(store.buffer);
+  }
+}
+
+Traffic traffic_of(const Context& context, const Level& level) {
+  Traffic total;
+  const auto add = [&](const Job& job) {
+    Traffic own = traffic_of(context, job);
+    total.reads.merge(own.reads);
+    total.writes.merge(own.writes);
+  };
+  std::ranges::for_each(level.groups, add);
+  std::ranges::for_each(level.summaries, add);
+  for (const Piece& piece : level.pieces) add_stores(context, piece.stores, total);
+  return total;
+}
+
+/// Gives the tile groups their carry states in one buffer, and the first level the job of clearing it.
+void allocate_carries(const Context& context, std::map<int, Level>& levels) {
+  Dim words = 0;
+  std::vector<ScheduledGroup*> carriers;
+  for (auto& [number, level] : levels) {
+    for (ScheduledGroup& scheduled : level.groups) {
+      if (scheduled.group->family != Family::tile) continue;
+      const Tiling tiling = make_tiling(*scheduled.group, scheduled.layout);
+      scheduled.carry_offset = std::exchange(words, words + tiling.carry_words);
+      if (tiling.carries) carriers.push_back(&scheduled);
+    }
+  }
+  if (carriers.empty()) return;
+  const Shape shape{ceil_div(words, 2) * 2};
+  const int buffer = context.memory.add_workspace("carries", i64, shape);
+  for (ScheduledGroup* scheduled : carriers) scheduled->carry_buffer = buffer;
+  levels[0].pieces.push_back({.extents = shape,
+                              .starts = {0},
+                              .stores = {{buffer, axis_symbols(shape), context.pool.literal({}, i64)}},
+                              .purpose = "clearing the carry states"});
+}
+
+std::map<int, Level> sort_into_levels(const Context& context, const Fusion& fusion) {
+  std::map<int, Level> levels;
+  const auto level = [&](int number, const std::string& reason) -> Level& {
+    if (levels[number].reason.empty()) levels[number].reason = reason;
+    return levels[number];
+  };
+  for (const Group& group : fusion.groups) {
+    if (!group.stores.empty()) level(group.level, group.reason).groups.push_back({&group, choose_layout(context, group)});
+  }
+  for (const MapPiece& placed : fusion.pieces) level(placed.level, placed.reason).pieces.push_back(placed.piece);
+  for (const Summary& summary : fusion.summaries) level(summary.level, "it summarises a computed packed_info").summaries.push_back(summary);
+  allocate_carries(context, levels);
+  return levels;
+}
+
+/// Fusion keeps a level free before each tile group, for clearing. Where nothing needed it, it goes.
+std::vector<Level> merge_independent(const Context& context, std::map<int, Level> levels) {
+  std::vector<Level> merged;
+  std::set<int> written;
+  for (auto& [number, level] : levels) {
+    Traffic traffic = traffic_of(context, level);
+    if (merged.empty() || std::ranges::any_of(traffic.reads, [&](int buffer) { return written.contains(buffer); })) {
+      merged.push_back(std::move(level));
+      written.clear();
+    } else {
+      std::ranges::move(level.groups, std::back_inserter(merged.back().groups));
+      std::ranges::move(level.summaries, std::back_inserter(merged.back().summaries));
+      std::ranges::move(level.pieces, std::back_inserter(merged.back().pieces));
+    }
+    written.merge(traffic.writes);
+  }
+  return merged;
+}
+
+void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launches) {
+  const auto first = std::ssize(launches);
+  const auto start = [&](int threads) -> PlannedLaunch& {
+    const bool is_first = std::ssize(launches) == first;
+    return launches.emplace_back(PlannedLaunch{threads, {}, is_first ? level.reason : "the launch before is full, or has blocks of another size"});
+  };
+  for (const ScheduledGroup& scheduled : level.groups) {
+    const auto same = std::find_if(launches.begin() + first, launches.end(), [&](const PlannedLaunch& launch) {
+      return launch.threads == scheduled.layout.threads && launch.jobs.size() < max_groups_per_launch;
+    });
+    (same == launches.end() ? start(scheduled.layout.threads) : *same).jobs.emplace_back(scheduled);
+  }
+  std::vector<Job>& jobs = (level.groups.empty() ? start(tune("MAPTHREADS", map_threads)) : launches.back()).jobs;
+  jobs.insert(jobs.end(), level.summaries.begin(), level.summaries.end());
+  for (Band& band : make_bands(context, std::move(level.pieces))) jobs.emplace_back(std::move(band));
+}
+
+}  // namespace
+
+Traffic traffic_of(const Context& context, const Job& job) {
+  Traffic traffic;
+  if (const auto* band = std::get_if<Band>(&job)) {
+    for (const Stripe& stripe : band->stripes) add_stores(context, stripe.stores, traffic);
+  } else if (const auto* summary = std::get_if<Summary>(&job)) {
+    traffic = {{context.memory.buffer_of(summary->descriptor)}, {summary->buffer}};
+  } else {
+    const auto& [group, layout, carry_buffer, carry_offset] = std::get<ScheduledGroup>(job);
+    add_reads(context, roots_of(context.pool, *group), traffic);
+    for (const GroupStore& placed : group->stores) add_stores(context, {placed.store}, traffic);
+    if (is_counted(group->form)) traffic.reads.insert(context.memory.buffer_of(group->descriptor));
+    for (const int buffer : {group->summary, carry_buffer}) {
+      if (buffer >= 0) traffic.reads.insert(buffer);
+    }
+  }
+  return traffic;
+}
+
+std::vector<PlannedLaunch> plan_launches(const Context& context, const Fusion& fusion) {
+  std::vector<PlannedLaunch> launches;
+  for (Level& level : merge_independent(context, sort_into_levels(context, fusion))) pack(context, std::move(level), launches);
+  return launches;
+}
+
+std::optional<std::pair<PlannedLaunch, PlannedLaunch>> halve(const PlannedLaunch& launch) {
+  std::pair halves{launch, launch};
+  halves.second.reason = "one kernel would have too many parameters or too much code";
+  const auto cut = [](auto& first, auto& second) {
+    const auto middle = std::ssize(first) / 2;
+    first.erase(first.begin() + middle, first.end());
+    second.erase(second.begin(), second.begin() + middle);
+  };
+  if (launch.jobs.size() > 1) {
+    cut(halves.first.jobs, halves.second.jobs);
+    return halves;
+  }
+  auto* band = std::get_if<Band>(halves.first.jobs.data());
+  if (!band || band->stripes.size() < 2) return std::nullopt;
+  cut(band->stripes, std::get<Band>(halves.second.jobs[0]).stripes);
+  return halves;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,222 @@
+#include "codegen/passes/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "codegen/addressing.hpp"
+#include "codegen/passes/locality.hpp"
+#include "dsl/symbolic/bounds.hpp"
+#include "codegen/tune.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// Heads are one bit for each slot of a thread.
+constexpr int max_slots = 64;
+/// The unrolled ops of one thread, which decide the compile time.
+constexpr std::int64_t max_unrolled_ops = 3072;
+/// The shared memory for the segment ids of a tile holds this many.
+constexpr int max_positions_with_ids = 4096;
+
+int power_at_least(std::int64_t x) { return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(x, 1, 1 << 30)))); }
+int power_at_most(std::int64_t x) { return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(x, 1, 1 << 30)))); }
+std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+std::int64_t words_of(DType type) { return size_of(type) == 8 ? 2 : 1; }
+
+/// What one position costs a thread, and the accesses that decide its vectors.
+class Demand {
+ public:
+  Demand(const Context& context, const Group& group) : context_(context), group_(group), fast_(context, true) {
+    std::vector<Store> stores;
+    Exprs roots = group.key ? Exprs{group.key} : Exprs{};
+    for (const Stage& stage : group.stages) roots.insert(roots.end(), stage.operands.begin(), stage.operands.end());
+    for (const GroupStore& placed : group.stores) {
+      if (!placed.per_total_of) stores.push_back(placed.store);
+    }
+    for (const Expr* root : roots_of(context.pool, stores)) roots.push_back(root);
+    exprs_ = post_order(roots);
+    streams_ = fast_.streams(roots, stores, group.extents.rows * group.extents.length * group.extents.channels);
+    if (group.is_wide()) std::erase_if(streams_, [](const Access& access) { return !uses_index(access.offset, slot::channel); });
+  }
+
+  int full_width() const { return static_cast<int>(std::min<std::int64_t>(fast_.full_width(streams_), 8)); }
+  int channel_width() const {
+    const Dim& channels = group_.extents.channels;
+    return static_cast<int>(fast_.vector_width(streams_, slot::channel, channels, std::gcd(known_divisor(channels), 8)));
+  }
+
+  /// The slots that a thread can hold within about this many registers.
+  int slots_within(std::int64_t registers, const Layout& layout) const {
+    const std::int64_t ops = std::ssize(exprs_) * (group_.is_wide() ? layout.channels : 1) + 4 * state(layout, false);
+    return std::min(power_at_most(std::min(registers / words(layout), max_unrolled_ops / std::max<std::int64_t>(ops, 1))), max_slots);
+  }
+
+ private:
+  std::int64_t state(const Layout& layout, bool later_phases_only) const {
+    std::int64_t words = 0;
+    for (const Batch& batch : make_batches(group_)) {
+      if (!batch.is_total && (batch.phase() > 0 || !later_phases_only)) words += state_words(group_, layout, batch);
+    }
+    return words;
+  }
+
+  /// The first phase's state takes the place of what it was computed from.
+  std::int64_t words(const Layout& layout) const {
+    std::int64_t loaded = 0;
+    for (const Expr* x : exprs_) {
+      if (x->kind != ExprKind::read || !fast_.is_stream(context_.memory.buffer_of(x->sources[0].node), group_.extents.rows * group_.extents.length)) continue;
+      std::int64_t copies = 1;
+      for (const Dim& index : x->sources[0].indices) {
+        for_each_symbol(index, [&](const Atom& atom) {
+          if (atom.kind == AtomKind::index && atom.slot == slot::channel) copies = channels_held(group_, layout, atom.right);
+        });
+      }
+      loaded += copies * words_of(x->dtype);
+    }
+    return std::max<std::int64_t>({loaded, state(layout, false), (loaded + state(layout, true) + 1) / 2, 1});
+  }
+
+  const Context& context_;
+  const Group& group_;
+  Addressing fast_;
+  Exprs exprs_;
+  std::vector<Access> streams_;
+};
+
+Layout column_layout(const Group& group, const Demand& demand) {
+  Layout layout{.elements = static_cast<int>(longest_row(group)), .channels = demand.channel_width()};
+  while (layout.channels > 1 && demand.slots_within(64, layout) < layout.elements) layout.channels /= 2;
+  return layout;
+}
+
+Layout row_layout(const Context& context, const Group& group, const Demand& demand) {
+  const std::int64_t longest = longest_row(group);
+  Layout layout{.elements = demand.full_width()};
+  std::int64_t multiple = 0;
+  for (const Stage& stage : group.stages) multiple = std::gcd(multiple, known_divisor(stage.extents.length));
+  // Without vectors, single elements coalesce best. A scan still wants runs, which save it shuffles.
+  const bool scans = std::ranges::any_of(make_batches(group), [](const Batch& batch) { return !batch.is_total; });
+  if (multiple % layout.elements != 0) layout.elements = scans ? 4 : static_cast<int>(std::gcd(multiple, layout.elements));
+  if (longest <= 4) layout.elements = static_cast<int>(longest);
+
+  const std::int64_t vectors = divide_up(longest, layout.elements);
+  const int most_runs = std::max(demand.slots_within(tune("ROWREGS", 32), layout) / layout.elements, 1);
+  // Eight lanes of vectors fill a cache line.
+  layout.team = std::max(power_at_least(divide_up(vectors, most_runs)), std::min(power_at_least(vectors), 32 / std::min(layout.elements, 4)));
+  const std::int64_t rows = context.request.typical(group.extents.rows);
+  while (layout.team < vectors && rows * layout.team < saturating_threads / 2 && layout.team < 512) layout.team *= 2;
+  layout.team = std::min(layout.team, 512);
+  layout.runs = static_cast<int>(divide_up(vectors, layout.team));
+  layout.threads = std::max(layout.team, 128);
+  while (layout.threads > std::max(layout.team, warp_size) && row_buffer_bytes(group) * layout.threads * layout.slots() > max_row_buffer_bytes) {
+    layout.threads /= 2;
+  }
+  while (row_buffer_bytes(group) * layout.threads * layout.slots() > max_row_buffer_bytes) {
+    layout.runs = static_cast<int>(divide_up(vectors, layout.team *= 2));
+    layout.threads = std::max(layout.threads, layout.team);
+  }
+  return layout;
+}
+
+Layout wide_tile_layout(const Context& context, const Group& group, const Demand& demand) {
+  const std::int64_t channels = context.request.typical(group.extents.channels);
+  Layout layout{.threads = context.request.small_tiles ? 64 : tune("WIDETHREADS", 256), .channels = demand.channel_width()};
+  if (layout.channels == 1) {
+    layout.channels = 4;
+    layout.channels_adjoin = false;
+  }
+  while (layout.channels > 1 && demand.slots_within(64, layout) < 4) layout.channels /= 2;
+  layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), tune("CL", 8));
+  layout.team = layout.threads / layout.channel_lanes;
+  layout.elements = context.request.small_tiles ? 2 : std::min(demand.slots_within(tune("WIDEREGS", 72), layout), tune("WIDEP", 16));
+  return layout;
+}
+
+Layout tile_layout(const Context& context, const Group& group, const Demand& demand) {
+  if (context.request.small_tiles) return {.threads = 64, .team = 64, .elements = 4};
+  Layout layout{.threads = tune("THREADS", 128), .team = tune("THREADS", 128), .elements = std::max(demand.full_width(), 4)};
+  const Dim positions = group.extents.rows * group.extents.length;
+  const std::int64_t typical = context.request.typical(positions);
+  // Short segments keep a tile busy with their heads, which smaller tiles overlap better.
+  const bool is_short = is_counted(group.form) && typical < 128 * context.request.typical(group.segment_count);
+  int slots = demand.slots_within(tune("REGS", is_short ? 40 : 64), layout);
+  if (needs_segment_ids(context.pool, group)) slots = std::min(slots, max_positions_with_ids / layout.threads);
+  layout.elements = std::min(layout.elements, std::max(slots, 2));
+  layout.runs = std::max(slots / layout.elements, 1);
+  // One tile needs no carry at all. Failing that, a small job needs enough tiles to spread out.
+  const std::int64_t most = range_of(positions).high;
+  const bool is_one_tile = most <= layout.positions();
+  while (layout.runs > 1 && (is_one_tile ? 2 * most <= layout.positions() : layout.runs > 2 && typical / layout.slots() < saturating_threads / 4)) {
+    layout.runs /= 2;
+  }
+  return layout;
+}
+
+}  // namespace
+
+Layout choose_layout(const Context& context, const Group& group) {
+  const Demand demand(context, group);
+  if (group.family == Family::row) return group.is_wide() ? column_layout(group, demand) : row_layout(context, group, demand);
+  return group.is_wide() ? wide_tile_layout(context, group, demand) : tile_layout(context, group, demand);
+}
+
+std::vector<Batch> make_batches(const Group& group) {
+  const bool is_one_row = group.form == SegmentForm::dense && group.extents.rows == 1;
+  std::vector<Batch> batches;
+  for (const Stage& stage : group.stages) {
+    const Collective& mode = stage.node->collective;
+    const bool is_total = stage.node->op == Op::reduce && (group.family == Family::row || is_one_row || stage.is_whole);
+    const auto same = std::ranges::find_if(batches, [&](const Batch& batch) {
+      return batch.phase() == stage.phase && batch.is_total == is_total && batch.mode().exclusive == mode.exclusive &&
+             batch.mode().reverse == mode.reverse && batch.stages[0]->extents.length == stage.extents.length;
+    });
+    (same == batches.end() ? batches.emplace_back(Batch{{}, is_total}) : *same).stages.push_back(&stage);
+  }
+  std::ranges::stable_sort(batches, {}, &Batch::phase);
+  return batches;
+}
+
+int channels_held(const Group& group, const Layout& layout, const Dim& channels) {
+  return group.is_wide() ? layout.channels : std::max(static_cast<int>(offset_of(channels)), 1);
+}
+
+DType state_type(DType type) { return is_float(type) ? compute_type(type) : type == i64 ? i64 : i32; }
+
+std::int64_t state_words(const Group& group, const Layout& layout, const Batch& batch) {
+  std::int64_t words = 0;
+  std::int64_t alignment = 1;
+  for (const Stage* stage : batch.stages) {
+    for (const Node* value : stage->node->values()) {
+      const std::int64_t own = words_of(value->dtype);
+      words = divide_up(words, own) * own + own * channels_held(group, layout, stage->extents.channels);
+      alignment = std::max(alignment, own);
+    }
+  }
+  return divide_up(words, alignment) * alignment;
+}
+
+Tiling make_tiling(const Group& group, const Layout& layout) {
+  const Dim positions = group.extents.rows * group.extents.length;
+  const Dim tiles = ceil_div(positions, layout.positions());
+  const Dim slices = group.is_wide() ? ceil_div(group.extents.channels, layout.channels * layout.channel_lanes) : 1;
+  const bool carries = !group.stages.empty() && range_of(tiles).high > 1;
+  // Each level of the tree has a node for each full group of the level below.
+  Tiling tiling{positions, tiles, slices, carries, tiles + tiles / (layout.lanes() - 1), {}, carries ? 1 : 0};
+  for (const Batch& batch : carries ? make_batches(group) : std::vector<Batch>()) {
+    tiling.tree_offsets.push_back(tiling.carry_words);
+    tiling.carry_words = tiling.carry_words + slices * tiling.nodes_per_slice * layout.channel_lanes * state_words(group, layout, batch);
+  }
+  return tiling;
+}
+
+bool needs_segment_ids(const ExprPool& pool, const Group& group) {
+  const auto is_id = [](const Expr* x) {
+    return x->kind == ExprKind::held && x->node->op == Op::membership && x->node->number == static_cast<int>(SegmentFact::id);
+  };
+  const auto is_per_segment = [](const GroupStore& store) { return store.per_total_of && store.per_total_of->is_ragged(); };
+  return std::ranges::any_of(group.stores, is_per_segment) || std::ranges::any_of(post_order(roots_of(pool, group)), is_id);
+}
+
+}  // namespace kerf::codegen

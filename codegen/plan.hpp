@@ -1,0 +1,90 @@
+// What codegen hands to the runtime: plain data, in terms of numbered slots.
+//
+// Each run fills one array of 64-bit slots: the named sizes, then the scalars' bits, then each
+// buffer's address and strides. Grids, kernel parameters and workspace offsets are Dims over it.
+#pragma once
+#include <string>
+#include <vector>
+
+#include "kerf/dim.hpp"
+#include "kerf/dtype.hpp"
+
+namespace kerf::codegen {
+
+inline constexpr std::int64_t vector_bytes = 16;
+inline constexpr std::int64_t workspace_alignment = 256;
+
+enum class BufferKind : std::uint8_t { input, output, constant, workspace };
+
+struct Buffer {
+  BufferKind kind;
+  /// Which input, output or constant.
+  int index;
+  std::string name;
+  DType dtype;
+  Shape shape;
+  /// The slot of its address. Those of its strides follow.
+  int slot;
+  Dim workspace_offset = 0;
+
+  bool is_callers() const { return kind <= BufferKind::output; }
+  /// Whether its rows are whole vectors, so that the fast variant can take any aligned pitch.
+  bool allows_pitch() const {
+    const std::int64_t width = shape.size() < 2 ? 0 : shape.back().constant().value_or(0);
+    return is_callers() && width > 0 && width * static_cast<std::int64_t>(size_of(dtype)) % vector_bytes == 0;
+  }
+};
+
+struct Variant {
+  std::string source;
+  Dim blocks = 0;
+  /// Eight bytes each.
+  std::vector<Dim> parameters;
+};
+
+/// The fast variant needs this buffer dense, or pitched where it allows that, at this alignment in bytes.
+struct Requirement {
+  int buffer;
+  std::int64_t alignment;
+};
+
+/// For `explain`.
+struct GroupSummary {
+  std::string family;
+  std::string ops;
+  std::string layout;
+  std::size_t pieces;
+};
+
+struct Kernel {
+  std::string name;
+  int threads = 0;
+  Variant fast;
+  /// For any strides and alignment. It combines values in the same order.
+  Variant general;
+  std::vector<Requirement> requirements;
+
+  std::vector<GroupSummary> groups;
+  Dim bytes_read = 0;
+  Dim bytes_written = 0;
+  /// Why it is not part of the kernel before it.
+  std::string boundary;
+};
+
+struct NormaliserCounts {
+  std::size_t ops_normalised = 0;
+  std::size_t pairs_cancelled = 0;
+  std::size_t selects_merged = 0;
+  std::size_t views_moved = 0;
+};
+
+struct Plan {
+  std::vector<Buffer> buffers;
+  /// In launch order.
+  std::vector<Kernel> kernels;
+  Dim workspace_bytes = 0;
+  int slot_count = 0;
+  NormaliserCounts counts;
+};
+
+}  // namespace kerf::codegen

@@ -1,0 +1,61 @@
+#include "codegen/planner.hpp"
+
+#include <ranges>
+
+#include "codegen/emit/kernel.hpp"
+#include "codegen/passes/lower_segments.hpp"
+#include "codegen/passes/simplify.hpp"
+#include "codegen/passes/specialise.hpp"
+#include "codegen/passes/workspace.hpp"
+#include "codegen/volume.hpp"
+#include "dsl/check.hpp"
+
+namespace kerf::codegen {
+namespace {
+
+/// A kernel's parameters hold 32,764 bytes.
+constexpr std::size_t max_parameters = 4095;
+/// Beyond this, two kernels compile sooner than one.
+constexpr std::size_t max_source_bytes = 160 << 10;
+
+bool has_room(const Kernel& kernel) { return std::max(kernel.fast.parameters.size(), kernel.general.parameters.size()) <= max_parameters; }
+
+/// Adds the launch's kernel to the plan, or several if one would be too large.
+void add_kernels(const Context& context, const PlannedLaunch& launch, Plan& plan, std::vector<Traffic>& traffic) {
+  Kernel kernel = emit_kernel(context, launch);
+  if (!has_room(kernel) || kernel.general.source.size() > max_source_bytes) {
+    if (const auto halves = halve(launch)) {
+      add_kernels(context, halves->first, plan, traffic);
+      add_kernels(context, halves->second, plan, traffic);
+      return;
+    }
+  }
+  ensure(has_room(kernel), "one group needs more parameters than a kernel can have");
+  Traffic& total = traffic.emplace_back();
+  for (const Job& job : launch.jobs) {
+    Traffic own = traffic_of(context, job);
+    total.reads.merge(own.reads);
+    total.writes.merge(own.writes);
+  }
+  std::tie(kernel.bytes_read, kernel.bytes_written) = bytes_moved(context, launch);
+  plan.kernels.push_back(std::move(kernel));
+}
+
+}  // namespace
+
+Plan make_plan(const dsl::GraphData& original, const Request& request) {
+  Plan plan;
+  const dsl::GraphRef graph = simplify(*specialise(*lower_segments(original), request), plan.counts);
+  ExprPool pool;
+  Memory memory(*graph);
+  const Context context{*graph, request, pool, memory};
+  const Fusion fusion = fuse(*graph, request, pool, memory);
+  std::vector<Traffic> traffic;
+  for (const PlannedLaunch& launch : plan_launches(context, fusion)) add_kernels(context, launch, plan, traffic);
+  plan.workspace_bytes = place_workspace(memory, traffic);
+  plan.buffers = std::move(memory.buffers);
+  plan.slot_count = memory.slot_count;
+  return plan;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,20 @@
+#include "codegen/request.hpp"
+
+#include <algorithm>
+
+namespace kerf::codegen {
+
+std::int64_t Request::typical(const Dim& x) const {
+  constexpr std::int64_t huge = std::int64_t{1} << 48;
+  if (const auto constant = x.constant()) return std::min(*constant, huge);
+  std::vector<std::int64_t> slots;
+  slots.reserve(sizes.size());
+  for (const SizeBounds& size : sizes) slots.push_back(size.typical);
+  try {
+    return std::clamp<std::int64_t>(dsl::evaluate(x, slots), 0, huge);
+  } catch (const ArgumentError&) {
+    return huge;
+  }
+}
+
+}  // namespace kerf::codegen

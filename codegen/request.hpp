@@ -1,0 +1,25 @@
+// What a plan is specialised for.
+#pragma once
+#include <vector>
+
+#include "dsl/symbolic/polynomial.hpp"
+
+namespace kerf::codegen {
+
+struct SizeBounds {
+  dsl::Interval range = {};
+  /// A size that no profile bounds is planned as a large one.
+  std::int64_t typical = std::int64_t{1} << 20;
+};
+
+struct Request {
+  /// One for each named size.
+  std::vector<SizeBounds> sizes;
+  bool tiles_only = false;
+  bool small_tiles = false;
+
+  /// The value of `x` at the typical sizes, or a huge one if that overflows.
+  std::int64_t typical(const Dim& x) const;
+};
+
+}  // namespace kerf::codegen

@@ -1,0 +1,126 @@
+#include "kerf/indexing.hpp"
+
+#include "dsl/ops/membership.hpp"
+#include "dsl/symbolic/bounds.hpp"
+#include "kerf/pointwise.hpp"
+#include "kerf/views.hpp"
+
+namespace kerf {
+using namespace dsl;
+namespace {
+
+void check_index_type(const Value& index) {
+  if (!is_integer(index.dtype())) fail("the index is {}, but must be an integer", to_string(index.dtype()));
+}
+
+void check_same_rank(const Value& x, const Value& other, std::string_view role) {
+  if (x.rank() != other.rank()) {
+    fail("the {} has shape {}, but must have the rank of {}", role, to_string(other.shape()), to_string(x.shape()));
+  }
+}
+
+/// The part of `x` that an index of this size reaches on an axis that it does not select.
+Value leading_part(const Value& x, int axis, const Dim& size) {
+  const std::string condition = fmt::format("the index's size {} on axis {} to be at most {}", to_string(size), axis, to_string(x.size(axis)));
+  return narrow(require_nonnegative(x, x.size(axis) - size, condition), axis, 0, size);
+}
+
+/// Row i of the result is row index[i] of `x`, and `inverse` leads back.
+Value rearrange(const Value& x, const Value& index, const Value& inverse) {
+  Shape shape = x.shape();
+  shape[0] = index.size(0);
+  return make({.op = Op::rearrange, .dtype = x.dtype(), .shape = shape},
+              {x, broadcast_to(pad_rank(index, x.rank()), shape), broadcast_to(pad_rank(inverse, x.rank()), x.shape())});
+}
+
+/// How the elements and the slots of their padded form correspond, with -1 where one has no partner.
+struct Padding {
+  Padding(const Segments& segments, const Dim& n, const Dim& length)
+      : filled(require_valid_shape(index_along({length}, 0)) < unsqueeze(segments.lengths(), 1)),
+        element_of_slot(reshape(where(filled, unsqueeze(segments.starts(), 1) + index_along({length}, 0), -1),
+                                {require_count(segments) * length})),
+        slot_of_element(where((segments.ids(n) >= 0) & (segments.positions(n) < as_value(length)),
+                              segments.ids(n) * as_value(length) + segments.positions(n), -1)) {}
+  Value filled;
+  Value element_of_slot;
+  Value slot_of_element;
+};
+
+}  // namespace
+
+Value gather(const Value& x, const Value& index, int axis, Where where) {
+  const Call call("gather", where);
+  axis = resolve_axis(axis, x.rank());
+  check_index_type(index);
+  check_same_rank(x, index, "index");
+  Value source = x;
+  Shape shape = index.shape();
+  for (int other = 0; other < x.rank(); ++other) {
+    if (other == axis) continue;
+    if (shape[other] == 1) shape[other] = x.size(other);
+    if (x.size(other) != 1) source = leading_part(source, other, shape[other]);
+  }
+  Shape source_shape = shape;
+  source_shape[axis] = x.size(axis);
+  return make({.op = Op::gather, .dtype = x.dtype(), .shape = shape, .axis = axis},
+              {broadcast_to(source, source_shape), broadcast_to(index, shape)});
+}
+
+Value take(const Value& x, const Value& index, int axis, Where where) {
+  const Call call("take", where);
+  axis = resolve_axis(axis, x.rank());
+  const Shape index_shape = index.shape();
+  Shape flat(x.rank(), 1);
+  flat[axis] = product(index_shape);
+  Shape shape = x.shape();
+  shape.insert(shape.erase(shape.begin() + axis), index_shape.begin(), index_shape.end());
+  return reshape(gather(x, reshape(index, flat), axis), shape);
+}
+
+Value scatter_add(const Value& base, const Value& index, const Value& source, int axis, Where where) {
+  const Call call("scatter_add", where);
+  axis = resolve_axis(axis, base.rank());
+  check_index_type(index);
+  check_same_rank(base, index, "index");
+  if (source.rank() > 0) check_same_rank(base, source, "source");
+  Value added = source;
+  for (int i = 0; i < source.rank(); ++i) {
+    if (index.size(i) != 1 && source.size(i) != 1) added = leading_part(added, i, index.size(i));
+  }
+  Shape shape = broadcast_shape({index, added});
+  Value target = base;
+  for (int other = 0; other < base.rank(); ++other) {
+    if (other == axis) continue;
+    if (shape[other] == 1) shape[other] = base.size(other);
+    target = require_nonnegative(target, base.size(other) - shape[other],
+                                 fmt::format("the index to be no larger than the base on axis {}", other));
+  }
+  // The GPU has atomic additions only for types of four bytes and more.
+  const DType type = promote({base, source});
+  const DType wide = !is_float(type) && size_of(type) < 4 ? i32 : type;
+  return convert(make({.op = Op::scatter_add, .dtype = wide, .shape = base.shape(), .axis = axis},
+                      {convert(target, wide), broadcast_to(index, shape), broadcast_to(convert(convert(added, type), wide), shape)}),
+                 type);
+}
+
+Value to_padded(const Value& x, const Segments& segments, const Dim& length, const Value& fill, Where place) {
+  const Call call("to_padded", place);
+  const Padding padding(segments, x.size(0), length);
+  Shape shape = reduced_shape(x.shape(), segments);
+  shape.insert(shape.begin() + 1, length);
+  const Value slots = reshape(rearrange(x, padding.element_of_slot, padding.slot_of_element), shape);
+  return where(pad_rank(padding.filled, slots.rank()), slots, convert(fill, x.dtype()));
+}
+
+Value from_padded(const Value& padded, const Segments& segments, const Dim& n, Where where) {
+  const Call call("from_padded", where);
+  const Dim count = require_count(segments);
+  const Dim length = padded.size(1);
+  const Padding padding(segments, n, length);
+  Shape shape = padded.shape();
+  shape.erase(shape.begin());
+  shape[0] = count * length;
+  return rearrange(reshape(conform(padded, 0, count), shape), padding.slot_of_element, padding.element_of_slot);
+}
+
+}  // namespace kerf

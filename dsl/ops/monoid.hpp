@@ -1,0 +1,30 @@
+// Every scan and reduction, built in or the user's, is an identity and a traced combine over a tuple.
+#pragma once
+#include "dsl/build.hpp"
+#include "kerf/scans.hpp"
+
+namespace kerf::dsl {
+
+struct TracedMonoid {
+  MonoidKind kind;
+  Values identity;
+  /// In terms of `Op::parameter` nodes.
+  Values combined;
+};
+
+/// Traces `combine` for tuples with the dtypes of `operands`.
+TracedMonoid trace(const Monoid&, const Values& operands, MonoidKind = MonoidKind::custom);
+/// One of the monoids on single values, from `sum` to `logsumexp`.
+TracedMonoid builtin_monoid(MonoidKind, DType);
+/// `x` in the dtype in which that monoid accumulates it.
+Value accumulated(const Value& x, MonoidKind);
+TracedMonoid monoid_of(const GraphRef&, const Node& collective);
+
+/// Evaluates an expression of parameters on tensors.
+Value instantiate(const Value& expression, const Values& earlier, const Values& later);
+
+/// The operands have one shape.
+Values scan_with(const Values&, const TracedMonoid&, const Axis&, const TupleScan&);
+Values reduce_with(const Values&, const TracedMonoid&, const Axis&, bool keep);
+
+}  // namespace kerf::dsl

@@ -1,0 +1,141 @@
+#include "kerf/reductions.hpp"
+
+#include <algorithm>
+
+#include "dsl/ops/membership.hpp"
+#include "dsl/ops/monoid.hpp"
+#include "dsl/symbolic/polynomial.hpp"
+#include "kerf/pointwise.hpp"
+#include "kerf/views.hpp"
+
+namespace kerf {
+using namespace dsl;
+namespace {
+
+Value builtin_reduce(MonoidKind kind, const Value& x, const Axis& along, Reduce options) {
+  const Value operand = accumulated(x, kind);
+  return reduce_with({operand}, builtin_monoid(kind, operand.dtype()), along, options.keep)[0];
+}
+
+/// Of two (value, index) pairs, the first NaN, else the first winner.
+Values pick_winner(const Values& a, const Values& b, bool largest) {
+  const Value b_beats = (largest ? b[0] > a[0] : b[0] < a[0]) | (isnan(b[0]) & !isnan(a[0]));
+  const Value tie = (a[0] == b[0]) | (isnan(a[0]) & isnan(b[0]));
+  const Value take_b = b_beats | (tie & (b[1] < a[1]));
+  return {where(take_b, b[0], a[0]), where(take_b, b[1], a[1])};
+}
+
+Value arg_extremum(const Value& x, const Axis& along, Reduce options, bool largest) {
+  constexpr std::int64_t none = INT32_MAX;
+  const int axis = resolve_axis(along.index, x.rank());
+  const Value index = along.segments ? pad_rank(along.segments->positions(x.size(0)), x.rank()) : index_along(x.shape(), axis);
+  const Value short_enough = along.segments ? x : require_nonnegative(x, none - x.size(axis), "an axis whose indices fit in i32");
+  const Values operands = broadcast_all({short_enough, convert(index, i32)});
+  const Monoid monoid{{literal(largest ? lowest(x.dtype()) : highest(x.dtype()), x.dtype()), none},
+                      [&](const Values& a, const Values& b) { return pick_winner(a, b, largest); }};
+  const Value winner = reduce_with(operands, trace(monoid, operands, MonoidKind::arg_extremum), along, options.keep)[1];
+  return where(winner == none, -1, winner);
+}
+
+using AlongOneAxis = Value (*)(const Value&, const Axis&, Reduce, Where);
+
+/// Merges the axes into one, in the place of the last. As in PyTorch, no axes means all.
+Value over_axes(std::string_view name, AlongOneAxis reduce, const Value& x, std::initializer_list<int> axes,
+                Reduce options, Where where) {
+  const Call call(name, where);
+  std::vector<bool> chosen(x.rank(), axes.size() == 0);
+  for (const int given : axes) {
+    const int axis = resolve_axis(given, x.rank());
+    if (chosen[axis]) fail("axis {} occurs twice", axis);
+    chosen[axis] = true;
+  }
+  std::vector<int> order;
+  std::vector<int> merged;
+  Shape shape;
+  Shape kept = x.shape();
+  Dim length = 1;
+  const auto after_last = static_cast<int>(std::find(chosen.rbegin(), chosen.rend(), true).base() - chosen.begin());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    (chosen[axis] ? merged : order).push_back(axis);
+    if (chosen[axis]) {
+      length = length * std::exchange(kept[axis], 1);
+    } else {
+      shape.push_back(x.size(axis));
+    }
+  }
+  const int place = after_last - static_cast<int>(merged.size());
+  order.insert(order.begin() + place, merged.begin(), merged.end());
+  shape.insert(shape.begin() + place, length);
+  const Value total = reduce(reshape(permute(x, order), shape), place, {}, where);
+  return options.keep ? reshape(total, kept) : total;
+}
+
+}  // namespace
+
+Value sum(const Value& x, const Axis& along, Reduce options, Where where) {
+  const Call call("sum", where);
+  return builtin_reduce(MonoidKind::sum, x, along, options);
+}
+
+Value prod(const Value& x, const Axis& along, Reduce options, Where where) {
+  const Call call("prod", where);
+  return builtin_reduce(MonoidKind::product, x, along, options);
+}
+
+Value amax(const Value& x, const Axis& along, Reduce options, Where where) {
+  const Call call("amax", where);
+  return builtin_reduce(MonoidKind::maximum, x, along, options);
+}
+
+Value amin(const Value& x, const Axis& along, Reduce options, Where where) {
+  const Call call("amin", where);
+  return builtin_reduce(MonoidKind::minimum, x, along, options);
+}
+
+Value logsumexp(const Value& x, const Axis& along, Reduce options, Where where) {
+  const Call call("logsumexp", where);
+  return builtin_reduce(MonoidKind::logsumexp, x, along, options);
+}
+
+Value argmax(const Value& x, const Axis& along, Reduce options, Where where) {
+  const Call call("argmax", where);
+  return arg_extremum(x, along, options, true);
+}
+
+Value argmin(const Value& x, const Axis& along, Reduce options, Where where) {
+  const Call call("argmin", where);
+  return arg_extremum(x, along, options, false);
+}
+
+Value mean(const Value& x, const Axis& along, Reduce options, Where where) {
+  const Call call("mean", where);
+  const Value real = to_float(x);
+  if (!along.segments) return sum(real, along, options) / as_value(x.size(along.index));
+  if (options.keep && !along.segments->count()) {
+    return sum(real, along, options) / pad_rank(sum(broadcast_to(1, {x.size(0)}), along, options), x.rank());
+  }
+  const Value means = sum(real, along) / pad_rank(along.segments->lengths(), x.rank());
+  return options.keep ? spread(means, x, along) : means;
+}
+
+Values reduce(const Values& operands, const Monoid& monoid, const Axis& along, Reduce options, Where where) {
+  const Call call("reduce", where);
+  return reduce_with(broadcast_all(operands), trace(monoid, operands), along, options.keep);
+}
+
+#define KERF_OVER_AXES(name) \
+  Value name(const Value& x, std::initializer_list<int> axes, Reduce options, Where where) { \
+    return over_axes(#name, name, x, axes, options, where); \
+  } \
+  Value name(const Operand& x) { return over_axes(#name, name, x.value, {}, {}, x.where); }
+
+KERF_OVER_AXES(sum)
+KERF_OVER_AXES(prod)
+KERF_OVER_AXES(mean)
+KERF_OVER_AXES(amax)
+KERF_OVER_AXES(amin)
+KERF_OVER_AXES(argmax)
+KERF_OVER_AXES(argmin)
+KERF_OVER_AXES(logsumexp)
+
+}  // namespace kerf

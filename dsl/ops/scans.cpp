@@ -1,0 +1,57 @@
+#include "kerf/scans.hpp"
+
+#include "dsl/ops/monoid.hpp"
+#include "kerf/pointwise.hpp"
+
+namespace kerf {
+using namespace dsl;
+namespace {
+
+Value builtin_scan(std::string_view name, MonoidKind kind, const Value& x, const Axis& along, const Scan& options, Where where) {
+  const Call call(name, where);
+  const Value operand = accumulated(x, kind);
+  return scan_with({operand}, builtin_monoid(kind, operand.dtype()), along,
+                   {options.exclusive, options.reverse, options.init ? Values{*options.init} : Values{}})[0];
+}
+
+/// Two maps h -> a * h + b, the earlier applied first.
+Values compose_affine(const Values& earlier, const Values& later) {
+  return {absorbing_product(later[0], earlier[0]), absorbing_product(later[0], earlier[1]) + later[1]};
+}
+
+}  // namespace
+
+Value cumsum(const Value& x, const Axis& along, const Scan& options, Where where) {
+  return builtin_scan("cumsum", MonoidKind::sum, x, along, options, where);
+}
+
+Value cumprod(const Value& x, const Axis& along, const Scan& options, Where where) {
+  return builtin_scan("cumprod", MonoidKind::product, x, along, options, where);
+}
+
+Value cummax(const Value& x, const Axis& along, const Scan& options, Where where) {
+  return builtin_scan("cummax", MonoidKind::maximum, x, along, options, where);
+}
+
+Value cummin(const Value& x, const Axis& along, const Scan& options, Where where) {
+  return builtin_scan("cummin", MonoidKind::minimum, x, along, options, where);
+}
+
+Value logcumsumexp(const Value& x, const Axis& along, const Scan& options, Where where) {
+  return builtin_scan("logcumsumexp", MonoidKind::logsumexp, x, along, options, where);
+}
+
+Value linear_scan(const Value& a, const Value& b, const Axis& along, const Scan& options, Where where) {
+  const Call call("linear_scan", where);
+  const DType type = promote({a, b});
+  const Values operands = broadcast_all(convert_all({a, b}, is_float(type) ? type : i64));
+  return scan_with(operands, trace({{1, 0}, compose_affine}, operands, MonoidKind::linear), along,
+                   {options.exclusive, options.reverse, options.init ? Values{Value(1), *options.init} : Values{}})[1];
+}
+
+Values scan(const Values& operands, const Monoid& monoid, const Axis& along, const TupleScan& options, Where where) {
+  const Call call("scan", where);
+  return scan_with(broadcast_all(operands), trace(monoid, operands), along, options);
+}
+
+}  // namespace kerf

@@ -1,0 +1,106 @@
+// The inside of a Dim: a polynomial over atoms, in a canonical order.
+//
+// Sizes and kernel indices share this one algebra. Each symbol carries its own range, so an
+// expression simplifies as it is built and no pass has to thread a context of facts through.
+#pragma once
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kerf/dim.hpp"
+
+namespace kerf::dsl {
+
+/// Closed bounds. `unbounded` and its negation stand for infinity.
+struct Interval {
+  static constexpr std::int64_t unbounded = INT64_MAX;
+  std::int64_t low = 0;
+  std::int64_t high = unbounded;
+  bool operator==(const Interval&) const = default;
+};
+
+enum class AtomKind : std::uint8_t {
+  size,   // a number that the host knows at each run, found at `slot`
+  index,  // a number in [0, right) that varies within a run
+  quotient,
+  remainder,
+  minimum,
+  maximum,
+};
+
+struct Atom {
+  AtomKind kind = AtomKind::size;
+  int slot = 0;
+  std::string name = {};
+  Dim left = 0;
+  Dim right = 0;
+  Interval range = {};
+  // Derived from the above by `from_atom`.
+  std::uint64_t hash = 0;
+  std::int64_t weight = 1;
+  bool has_index = false;
+
+  bool is_symbol() const { return kind <= AtomKind::index; }
+};
+using AtomRef = std::shared_ptr<const Atom>;
+
+struct Term {
+  std::int64_t coefficient;
+  std::vector<AtomRef> factors;
+};
+
+struct DimAccess {
+  static std::int64_t offset(const Dim& x) { return x.offset_; }
+  static std::span<const Term> terms(const Dim& x) {
+    return x.terms_ ? std::span(*x.terms_) : std::span<const Term>();
+  }
+  /// Sorts and merges the terms.
+  static Dim make(std::int64_t offset, std::vector<Term> terms);
+};
+inline std::int64_t offset_of(const Dim& x) { return DimAccess::offset(x); }
+inline std::span<const Term> terms_of(const Dim& x) { return DimAccess::terms(x); }
+
+Dim size_symbol(int slot, std::string name, Interval range = {});
+/// A symbol in [0, extent). With an extent of 1 it is the constant 0.
+Dim index_symbol(int slot, std::string name, const Dim& extent);
+
+/// Wraps an atom as it stands, without simplifying.
+Dim from_atom(Atom);
+Dim from_atom(const AtomRef&);
+Dim from_term(const Term&);
+/// The atom, if `x` is nothing but one.
+const Atom* as_atom(const Dim& x);
+
+int compare(const Atom&, const Atom&);
+std::uint64_t hash(const Dim&);
+/// The number of atoms in `x` written out as a tree.
+std::int64_t weight(const Dim& x);
+bool has_index(const Dim&);
+Dim product(std::span<const Dim>);
+
+/// Calls `visit` for each occurrence of a symbol.
+void for_each_symbol(const Dim&, const std::function<void(const Atom&)>& visit);
+/// Whether an index symbol of this slot occurs in `x`.
+bool uses_index(const Dim& x, int slot);
+
+/// Replaces each symbol for which `replace` answers, and simplifies again.
+using Replacement = std::function<std::optional<Dim>(const Atom&)>;
+Dim substitute(const Dim&, const Replacement& replace);
+/// Replaces the index symbol of one slot.
+Dim substitute(const Dim&, int slot, const Dim& value);
+
+/// x = slope * atom + rest, where neither has the atom as a factor.
+struct Linear {
+  Dim slope;
+  Dim rest;
+};
+/// Fails if the atom occurs squared. It does not look inside other atoms.
+std::optional<Linear> linear_in(const Dim& x, const Atom& atom);
+/// Fails unless the index symbol of this slot occurs only as a plain factor.
+std::optional<Linear> linear_in_index(const Dim& x, int slot);
+
+/// The value of an expression of sizes. Division by zero gives 0; overflow is an ArgumentError.
+std::int64_t evaluate(const Dim&, std::span<const std::int64_t> slots);
+
+}  // namespace kerf::dsl

@@ -1,0 +1,13 @@
+kerf_layer(runtime)
+target_link_libraries(kerf_runtime PUBLIC kerf_codegen ${KERF_BOOST_CONTEXT})
+target_include_directories(kerf_runtime SYSTEM PUBLIC ${KERF_CUDA_INCLUDE_DIR} ${KERF_BOOST_INCLUDE_DIR})
+
+# The last place in which NVRTC is looked for at run time is beside the headers that kerf was built with.
+cmake_path(GET KERF_CUDA_INCLUDE_DIR PARENT_PATH cuda_root)
+set_source_files_properties(cuda/nvrtc.cpp PROPERTIES
+                            COMPILE_DEFINITIONS KERF_NVRTC_AT_BUILD="${cuda_root}/lib/libnvrtc.so.13")
+set_source_files_properties(emulator/host_toolchain.cpp PROPERTIES
+                            COMPILE_DEFINITIONS KERF_SANITIZE="${KERF_SANITIZE}")
+
+kerf_embed(kerf_runtime kerf::runtime::emulator_headers runtime/emulator/emulator.hpp
+           ${CMAKE_CURRENT_SOURCE_DIR}/emulator/hooks.hpp ${CMAKE_CURRENT_SOURCE_DIR}/emulator/intrinsics.cuh)

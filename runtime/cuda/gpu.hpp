@@ -1,0 +1,10 @@
+// The cuda device. It works in each GPU's primary context, which it shares with the CUDA runtime.
+#pragma once
+#include "runtime/backend.hpp"
+
+namespace kerf::runtime {
+
+Backend& gpu_backend(int ordinal);
+int gpu_count();
+
+}  // namespace kerf::runtime

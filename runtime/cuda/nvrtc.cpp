@@ -1,0 +1,132 @@
+#include "runtime/cuda/nvrtc.hpp"
+
+#include <fmt/core.h>
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "codegen/device_headers.hpp"
+#include "dsl/text.hpp"
+#include "runtime/files.hpp"
+#include "runtime/shared_library.hpp"
+
+namespace kerf::runtime {
+namespace {
+
+std::vector<std::string> candidates() {
+  if (const auto chosen = environment("KERF_NVRTC")) return {*chosen};
+  std::vector<std::string> paths{"libnvrtc.so.13"};
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
+    const auto root = environment(variable);
+    if (root) paths.insert(paths.end(), {*root + "/lib64/libnvrtc.so.13", *root + "/lib/libnvrtc.so.13"});
+  }
+  paths.insert(paths.end(), {"/usr/local/cuda/lib64/libnvrtc.so.13", KERF_NVRTC_AT_BUILD});
+  return paths;
+}
+
+#define KERF_NVRTC(name, ...) check(library_.find<decltype(name)>(#name)(__VA_ARGS__), #name)
+
+class Nvrtc {
+ public:
+  static const Nvrtc& get() {
+    static const auto* const instance = new Nvrtc;
+    return *instance;
+  }
+
+  std::string version;
+  std::vector<int> archs;
+
+  std::string compile(const std::string& source, const std::vector<std::string>& options) const {
+    std::vector<const char*> names;
+    std::vector<const char*> texts;
+    for (const auto& [name, text] : codegen::device_headers()) {
+      names.push_back(name);
+      texts.push_back(text);
+    }
+    nvrtcProgram program = nullptr;
+    KERF_NVRTC(nvrtcCreateProgram, &program, source.c_str(), "kernel.cu", static_cast<int>(names.size()), texts.data(), names.data());
+    const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, library_.find<decltype(nvrtcDestroyProgram)>("nvrtcDestroyProgram"));
+
+    std::vector<const char*> flags;
+    flags.reserve(options.size());
+    for (const std::string& option : options) flags.push_back(option.c_str());
+    std::size_t size = 0;
+    if (library_.find<decltype(nvrtcCompileProgram)>("nvrtcCompileProgram")(program, static_cast<int>(flags.size()), flags.data()) != NVRTC_SUCCESS) {
+      KERF_NVRTC(nvrtcGetProgramLogSize, program, &size);
+      std::string log(size, '\0');
+      KERF_NVRTC(nvrtcGetProgramLog, program, log.data());
+      throw CompileError(fmt::format("NVRTC {} refused a kernel:\n{}\n{}", version, log.c_str(), source));
+    }
+    KERF_NVRTC(nvrtcGetCUBINSize, program, &size);
+    std::string cubin(size, '\0');
+    KERF_NVRTC(nvrtcGetCUBIN, program, cubin.data());
+    return cubin;
+  }
+
+ private:
+  Nvrtc() {
+    if (!library_ || !library_.find<void()>("nvrtcGetSupportedArchs")) {
+      throw CompileError("NVRTC 13 was not found. Install the CUDA Toolkit 13, or set KERF_NVRTC to the path of libnvrtc.so.13." + library_.failures());
+    }
+    int major = 0;
+    int minor = 0;
+    KERF_NVRTC(nvrtcVersion, &major, &minor);
+    version = fmt::format("{}.{}", major, minor);
+    // NVRTC asks for its builtins by bare name, which does not find a copy beside it unless that is open already.
+    builtins_.emplace(std::vector{std::filesystem::path(library_.path()).replace_filename("libnvrtc-builtins.so." + version).string()});
+    int count = 0;
+    KERF_NVRTC(nvrtcGetNumSupportedArchs, &count);
+    archs.resize(count);
+    KERF_NVRTC(nvrtcGetSupportedArchs, archs.data());
+  }
+
+  void check(nvrtcResult result, const char* call) const {
+    if (result == NVRTC_SUCCESS) return;
+    throw CompileError(fmt::format("{} failed: {}", call, library_.find<decltype(nvrtcGetErrorString)>("nvrtcGetErrorString")(result)));
+  }
+
+  SharedLibrary library_{candidates()};
+  std::optional<SharedLibrary> builtins_;
+};
+
+class NvrtcToolchain final : public Toolchain {
+ public:
+  explicit NvrtcToolchain(int arch)
+      : options_{fmt::format("--gpu-architecture=sm_{}", arch), "--std=c++20", "--device-as-default-execution-space", "--minimal",
+                 // Fused multiply-adds would let the bits depend on how each variant happens to be compiled.
+                 "--fmad=false",
+                 // NVRTC's own cache would start the driver, and its stack limit is the whole process's.
+                 "--no-cache", "--modify-stack-limit=false"} {}
+
+  std::string identity() const override { return fmt::format("nvrtc {} {}", Nvrtc::get().version, join(options_, " ")); }
+  std::string compile(const std::string& source) const override { return Nvrtc::get().compile(source, options_); }
+
+ private:
+  std::vector<std::string> options_;
+};
+
+}  // namespace
+
+int parse_arch(const std::string& name) {
+  int arch = 0;
+  const char* end = name.data() + name.size();
+  if (!name.starts_with("sm_") || std::from_chars(name.data() + 3, end, arch).ptr != end || arch <= 0) {
+    throw ArgumentError(fmt::format("precompile: {} is no architecture; they are written like \"sm_90\"", quote(name)));
+  }
+  return arch;
+}
+
+std::unique_ptr<Toolchain> nvrtc_toolchain(int arch) {
+  const Nvrtc& nvrtc = Nvrtc::get();
+  if (std::ranges::count(nvrtc.archs, arch) == 0) {
+    std::vector<std::string> known;
+    known.reserve(nvrtc.archs.size());
+    for (const int other : nvrtc.archs) known.push_back(fmt::format("sm_{}", other));
+    throw CompileError(fmt::format("NVRTC {} cannot compile for sm_{}; it knows {}", nvrtc.version, arch, join(known, ", ")));
+  }
+  return std::make_unique<NvrtcToolchain>(arch);
+}
+
+}  // namespace kerf::runtime

@@ -1,0 +1,75 @@
+// A compiled graph.
+#pragma once
+#include "kerf/args.hpp"
+#include "kerf/graph.hpp"
+#include "kerf/options.hpp"
+
+namespace KERF_API kerf {
+namespace runtime {
+class Compiled;
+struct BoundRun;
+}  // namespace runtime
+
+struct Launch {
+  void* stream = nullptr;
+  /// Aligned to 256 bytes. It may hold garbage, and serves one run in flight.
+  void* workspace = nullptr;
+  std::size_t workspace_bytes = 0;
+};
+
+struct Port {
+  std::string name;
+  DType dtype;
+  Shape shape;
+};
+
+struct Explain {
+  /// Adds each kernel's CUDA source.
+  bool source = false;
+};
+
+/// Arguments checked and laid out once. It keeps its program and tensors alive.
+class Binding {
+ public:
+  /// Only enqueues. With no stream it takes the one that it was bound with.
+  void launch(void* stream = nullptr) const;
+
+ private:
+  friend runtime::Access;
+  explicit Binding(std::shared_ptr<const runtime::BoundRun> run) : run_(std::move(run)) {}
+  std::shared_ptr<const runtime::BoundRun> run_;
+};
+
+/// Immutable, so threads may share one.
+class Program {
+ public:
+  /// Allocates the outputs and the workspace.
+  Outputs operator()(const Args& inputs, void* stream = nullptr) const;
+  /// Only enqueues.
+  void run(const Args& inputs_and_outputs, Launch = {}) const;
+  Binding bind(const Args& inputs_and_outputs, Launch = {}) const;
+
+  Sizes output_shape(std::string_view name, const Args& inputs) const;
+  std::size_t workspace_bytes(const Args& inputs) const;
+  /// Launches of any kind in one run.
+  std::size_t kernel_count(const Args& inputs) const;
+
+  std::vector<Port> inputs() const;
+  std::vector<Port> scalars() const;
+  std::vector<Port> outputs() const;
+  Device device() const;
+  /// For each profile: the kernels, what they hold and move, and why they are separate.
+  std::string explain(Explain = {}) const;
+
+ private:
+  friend runtime::Access;
+  explicit Program(std::shared_ptr<const runtime::Compiled> compiled) : compiled_(std::move(compiled)) {}
+  std::shared_ptr<const runtime::Compiled> compiled_;
+};
+
+/// Compiles every kernel that any size within the profiles can need. Later changes to the graph do
+/// not reach the program.
+Program compile(const Graph&, Device = Device::cuda(), const Options& = {});
+Program compile(const Graph&, const Options&);
+
+}  // namespace kerf

@@ -1,0 +1,94 @@
+// Data on a device: borrowed as a View, or owned as a Tensor.
+#pragma once
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+#include "kerf/device.hpp"
+#include "kerf/dtype.hpp"
+
+namespace KERF_API kerf {
+namespace runtime {
+struct Allocation;
+}
+
+using Sizes = std::vector<std::int64_t>;
+
+/// The caller's memory on the program's device. Strides count elements; none means row-major.
+class View {
+ public:
+  /// An input only.
+  View(const void* data, DType, Sizes shape, Sizes strides = {});
+  View(void* data, DType, Sizes shape, Sizes strides = {});
+  /// For size queries and empty tensors.
+  View(std::nullptr_t, DType, Sizes shape, Sizes strides = {});
+
+  DType dtype() const { return dtype_; }
+  Sizes shape() const { return shape_; }
+  Sizes strides() const { return strides_; }
+  const void* data() const { return data_; }
+
+ private:
+  friend runtime::Access;
+  const void* data_;
+  bool is_writable_ = true;
+  DType dtype_;
+  Sizes shape_;
+  Sizes strides_;
+  /// Set in the view of a Tensor, which it keeps alive.
+  std::shared_ptr<const runtime::Allocation> owner_;
+};
+
+/// Dense memory that kerf allocates, for callers who have no allocator of their own. Copies share it.
+class Tensor {
+ public:
+  template <Number T>
+  static Tensor from(const std::vector<T>& data, const Sizes& shape, Device device) {
+    return from(data, dtype_of<T>(), shape, device);
+  }
+  template <Number T>
+  static Tensor from(std::initializer_list<T> data, const Sizes& shape, Device device) {
+    return from(std::vector<T>(data), shape, device);
+  }
+  template <Number T>
+  static Tensor from(const std::vector<T>& data, DType convert_to, const Sizes& shape, Device device) {
+    if constexpr (std::is_same_v<T, detail::Stored<T>>) {
+      return from_host(data.data(), data.size(), dtype_of<T>(), convert_to, shape, device);
+    } else {
+      const std::vector<detail::Stored<T>> stored(data.begin(), data.end());
+      return from_host(stored.data(), stored.size(), dtype_of<T>(), convert_to, shape, device);
+    }
+  }
+  /// From `count` raw elements of dtype `given` in host memory.
+  static Tensor from_host(const void* data, std::size_t count, DType given, DType convert_to, const Sizes& shape, Device);
+  static Tensor empty(DType, const Sizes& shape, Device);
+
+  /// Waits for the device, copies and converts.
+  template <Number T>
+  std::vector<T> to_vector() const {
+    std::vector<detail::Stored<T>> stored(size());
+    to_host(stored.data(), dtype_of<T>());
+    if constexpr (std::is_same_v<T, detail::Stored<T>>) {
+      return stored;
+    } else {
+      return {stored.begin(), stored.end()};
+    }
+  }
+  /// The same into `size()` raw elements of host memory.
+  void to_host(void* data, DType convert_to) const;
+
+  DType dtype() const { return view_.dtype(); }
+  Sizes shape() const { return view_.shape(); }
+  Sizes strides() const { return view_.strides(); }
+  /// The number of elements.
+  std::size_t size() const;
+  Device device() const;
+  void* data() const;
+  operator View() const { return view_; }
+
+ private:
+  explicit Tensor(View view) : view_(std::move(view)) {}
+  View view_;
+};
+
+}  // namespace kerf

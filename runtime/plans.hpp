@@ -1,0 +1,19 @@
+// A graph's plans, one for each profile, and their binaries.
+#pragma once
+#include "codegen/plan.hpp"
+#include "codegen/request.hpp"
+#include "dsl/graph_data.hpp"
+#include "runtime/kernel_cache.hpp"
+
+namespace kerf::runtime {
+
+using Plans = std::vector<codegen::Plan>;
+
+Plans make_plans(const dsl::GraphData&, const std::vector<codegen::Request>&);
+
+/// The fast and then the general variant of each kernel of each plan. Binaries come in this order too.
+std::vector<CompileJob> compile_jobs(const Plans&, const Toolchain&);
+
+std::string explain(const dsl::GraphData&, const std::vector<codegen::Request>&, const Plans&, bool with_source);
+
+}  // namespace kerf::runtime

@@ -1,0 +1,36 @@
+#include "runtime/profiles.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dsl/text.hpp"
+
+namespace kerf::runtime {
+
+std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const Options& options) {
+  const std::vector<std::string>& names = graph.declarations.size_names;
+  std::vector<codegen::Request> requests;
+  for (const Profile& profile : options.profiles.empty() ? std::vector<Profile>(1) : options.profiles) {
+    codegen::Request request{std::vector<codegen::SizeBounds>(names.size()), options.schedule.tiles_only, options.schedule.small_tiles};
+    for (const auto& [dim, min, opt, max] : profile) {
+      const std::string subject = fmt::format("compile: profile {} gives {}", requests.size(), quote(dim));
+      const auto slot = std::ranges::find(names, dim) - names.begin();
+      if (slot == std::ssize(names)) throw ArgumentError(subject + ", which is no named size of the graph" + suggestion(dim, names));
+      if (std::ranges::count(profile, dim, &DimRange::dim) > 1) throw ArgumentError(subject + " twice");
+      if (min < 0 || min > opt || opt > max) {
+        throw ArgumentError(fmt::format("{} as {}/{}/{}, but it needs 0 <= min <= opt <= max", subject, min, opt, max));
+      }
+      request.sizes[slot] = {{min, max}, opt};
+    }
+    requests.push_back(std::move(request));
+  }
+  return requests;
+}
+
+std::string range_text(const codegen::SizeBounds& bounds) {
+  const auto [low, high] = bounds.range;
+  return high == dsl::Interval::unbounded ? fmt::format("{} or more", low) : fmt::format("{}..{}", low, high);
+}
+
+}  // namespace kerf::runtime

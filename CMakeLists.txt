@@ -38,3 +38,7 @@ target_link_libraries(kerf_internals INTERFACE kerf_runtime $<TARGET_OBJECTS:ker
 if(KERF_BUILD_PROGRAMS)
   add_subdirectory(bench)
 endif()
+if(KERF_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -88,7 +88,7 @@ KERF_INLINE State exchange_carry(Carry carry, Partial<State> own, bool wanted, S
   constexpr u32 fan_out = T::lanes;
   // A tile with a head is all that later tiles see of the groups that it ends, so it publishes at once.
   i64 level = 0;
-  for (u32 node = carry.step, nodes = carry.steps;; level += nodes, node /= fan_out, nodes /= fan_out) {
+  KERF_ROLLED for (u32 node = carry.step, nodes = carry.steps;; level += nodes, node /= fan_out, nodes /= fan_out) {
     if (T::lane() == 0) CarryNode<T, State>(carry.tree, level + node).write(own.state, own.has_head);
     if (!own.has_head || node % fan_out != fan_out - 1) break;
   }
@@ -97,13 +97,13 @@ KERF_INLINE State exchange_carry(Carry carry, Partial<State> own, bool wanted, S
   bool is_empty = true;
   bool publishes = !own.has_head;
   level = 0;
-  for (u32 node = carry.step, nodes = carry.steps; node > 0; node /= fan_out, nodes /= fan_out) {
+  KERF_ROLLED for (u32 node = carry.step, nodes = carry.steps; node > 0; node /= fan_out, nodes /= fan_out) {
     const u32 place = node % fan_out;
     publishes = publishes && place == fan_out - 1;
     if (!publishes && (!wanted || prefix.has_head)) break;
     if (place > 0 && !prefix.has_head) {
       const Partial<State> siblings = combine_siblings<T>(carry.tree, level + node - place, place, identity, combine);
-      prefix = {is_empty ? siblings.state : combine(siblings.state, prefix.state), siblings.has_head};
+      prefix = {pick(is_empty, siblings.state, combine(siblings.state, prefix.state)), siblings.has_head};
       is_empty = false;
     }
     level += nodes;

@@ -3,12 +3,26 @@
 
 #define KERF_INLINE __forceinline__
 #define KERF_UNROLL _Pragma("unroll")
-#define KERF_KERNEL(name, threads) \
-  extern "C" __global__ __launch_bounds__(threads) void name(const __grid_constant__ Args args)
+#define KERF_ROLLED _Pragma("unroll 1")
+#define KERF_KERNEL(name, threads, resident_blocks) \
+  extern "C" __global__ __launch_bounds__(threads, resident_blocks) void name(const __grid_constant__ Args args)
 #define KERF_SHARED(Type, name) __shared__ Type name
 #define KERF_TABLE __device__ const
 
+// A loop that is unrolled for certain. `#pragma unroll` gives up once the optimiser has moved work
+// that also follows the loop into its head, and then the registers that it indexes go to memory.
+#define KERF_EACH(index, count) kerf::Unrolled<count>() * [&](int index) __attribute__((always_inline))
+
 namespace kerf {
+
+template <int Count, int First = 0>
+struct Unrolled {
+  template <class Body>
+  KERF_INLINE void operator*(const Body& body) const {
+    body(First);
+    if constexpr (First + 1 < Count) Unrolled<Count, First + 1>() * body;
+  }
+};
 
 KERF_INLINE int thread_index() { return threadIdx.x; }
 KERF_INLINE unsigned block_index() { return blockIdx.x; }
@@ -58,14 +72,35 @@ template <> struct Chunk<16> { using Bits = uint4; };
 // One aligned access. No kernel writes what it loads this way.
 template <int Bytes>
 KERF_INLINE void load_chunk(void* registers, const void* memory) {
+#if KT_LD == 1
+  const auto bits = __ldcs(static_cast<const typename Chunk<Bytes>::Bits*>(memory));
+#else
   const auto bits = __ldg(static_cast<const typename Chunk<Bytes>::Bits*>(memory));
+#endif
   memcpy(registers, &bits, Bytes);
+}
+// The compiler would split a plain vector assignment into single words.
+#if KT_ST == 1
+#define KT_HINT ".cs"
+#else
+#define KT_HINT ""
+#endif
+KERF_INLINE void store_bits(uint4* memory, uint4 bits) {
+  asm volatile("st.global" KT_HINT ".v4.b32 [%0], {%1, %2, %3, %4};" : : "l"(memory), "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
+}
+KERF_INLINE void store_bits(uint2* memory, uint2 bits) {
+  asm volatile("st.global" KT_HINT ".v2.b32 [%0], {%1, %2};" : : "l"(memory), "r"(bits.x), "r"(bits.y));
+}
+template <class Bits>
+KERF_INLINE void store_bits(Bits* memory, Bits bits) {
+  __builtin_assume(__isGlobal(memory));
+  *memory = bits;
 }
 template <int Bytes>
 KERF_INLINE void store_chunk(void* memory, const void* registers) {
   typename Chunk<Bytes>::Bits bits;
   memcpy(&bits, registers, Bytes);
-  __stwb(static_cast<typename Chunk<Bytes>::Bits*>(memory), bits);
+  store_bits(static_cast<typename Chunk<Bytes>::Bits*>(memory), bits);
 }
 
 KERF_INLINE float widen_f16(unsigned short bits) {

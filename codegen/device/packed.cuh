@@ -65,7 +65,7 @@ KERF_INLINE void for_overlapping(const i64* spans, i64 count, i64 base, int size
     if (i < count) load_chunk<16>(&own[half], spans + 2 * i);
   }
   const u32 low = ballot(own[0].overlaps(base, size));
-  for (u64 hits = u64(ballot(own[1].overlaps(base, size))) << 32 | low; hits != 0; hits &= hits - 1) {
+  KERF_ROLLED for (u64 hits = u64(ballot(own[1].overlaps(base, size))) << 32 | low; hits != 0; hits &= hits - 1) {
     visit(u32(hits) ? lowest_bit(u32(hits)) : 32 + lowest_bit(u32(hits >> 32)));
   }
 }
@@ -89,7 +89,7 @@ KERF_INLINE u64 mark_packed(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n,
     }
   };
   const i64 blocks = rows.blocks();
-  for (i64 first = 0; first < blocks; first += summary_fan_out) {
+  KERF_ROLLED for (i64 first = 0; first < blocks; first += summary_fan_out) {
     for_overlapping(summary + 2 * first, blocks - first, base, size, [&](int block) {
       const i64 chunks = (first + block) * summary_fan_out;
       for_overlapping(summary + 2 * (blocks + chunks), summary_fan_out, base, size, [&](int chunk) {

@@ -24,7 +24,7 @@ struct Boundaries {
 
   /// A barrier must follow.
   KERF_INLINE void clear() {
-    for (int i = thread_index(); i <= words; i += S::threads) cuts[i] = covered[i] = 0;
+    KERF_ROLLED for (int i = thread_index(); i <= words; i += S::threads) cuts[i] = covered[i] = 0;
   }
 
   KERF_INLINE void cut(i64 place) {
@@ -57,7 +57,7 @@ struct Boundaries {
     const u32 lanes_before = (1U << thread_index()) - 1;
     int latest = 0;
     u32 parity = 0;
-    for (int first = 0; first < words; first += 32) {
+    KERF_ROLLED for (int first = 0; first < words; first += 32) {
       const int word = first + thread_index();
       if constexpr (WithIds) {
         const u32 bits = word < words ? cuts[word] : 0;
@@ -86,7 +86,7 @@ struct Boundaries {
 /// Dense rows of one length. The tile starts at `base`.
 template <class S, class Id>
 KERF_INLINE void mark_rows(Boundaries<S, Id, false>& shared, i64 base, i64 length) {
-  for (i64 place = thread_index() * length - modulo(base, length); place <= S::positions; place += S::threads * length) {
+  KERF_ROLLED for (i64 place = thread_index() * length - modulo(base, length); place <= S::positions; place += S::threads * length) {
     shared.cut(place);
   }
   sync_block();
@@ -95,7 +95,7 @@ KERF_INLINE void mark_rows(Boundaries<S, Id, false>& shared, i64 base, i64 lengt
 /// For a tile that holds so many empty segments that searching for each place is quicker than visiting them.
 template <class S, class Id, bool WithIds, class T>
 KERF_INLINE void mark_by_searching(Boundaries<S, Id, WithIds>& shared, i64 base, Column<T> offsets) {
-  for (int place = thread_index(); place <= S::positions; place += S::threads) {
+  KERF_ROLLED for (int place = thread_index(); place <= S::positions; place += S::threads) {
     const i64 segment = count_below(offsets, base + place + 1) - 1;
     if (segment < 0) continue;
     if (offsets[segment] == base + place) shared.cut(place);
@@ -120,7 +120,7 @@ KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n
   }
 
   if (thread_index() == 0) shared.cut(n - base);
-  for (int visited = 0;; visited += per_thread * S::threads) {
+  KERF_ROLLED for (int visited = 0;; visited += per_thread * S::threads) {
     if (visited > 4 * S::positions) {
       mark_by_searching(shared, base, offsets);
       break;

@@ -29,7 +29,9 @@ struct Slots {
     const auto below = [](i64 bound, int run) {
       return (1U << minimum(maximum(int(minimum<i64>(maximum<i64>(bound, 0), positions)) - local(run), 0), Elements)) - 1;
     };
-    return gather([&](int r) { return below(high, r) & ~below(low, r); });
+    u64 mask = 0;
+    KERF_ROLLED for (int r = 0; r < Runs; ++r) mask |= u64(below(high, r) & ~below(low, r)) << r * Elements;
+    return mask;
   }
 
   /// Each slot's bit of a bitmap over the tile, or with `Next` that of the place after it.

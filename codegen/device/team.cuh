@@ -22,12 +22,12 @@ struct Exchange {
   template <bool Reverse, bool Ragged, class Combine>
   KERF_INLINE Partial<State> fold(int count, Combine combine) const {
     const int first = thread_index() / 32 - T::warp();
-    Partial<State> result;
+    Partial<State> result{};
     KERF_FOR(i, T::warps) {
       const int warp = first + visited<Reverse>(i, T::warps);
       if (i > 0 && i >= count) continue;
       const Partial<State> next{totals[warp][T::channel_lane()], Ragged && heads[warp]};
-      result = i == 0 || next.has_head ? next : Partial<State>{combine(result.state, next.state), result.has_head};
+      result = {pick(i == 0 || next.has_head, next.state, combine(result.state, next.state)), result.has_head || next.has_head};
     }
     return result;
   }
@@ -53,7 +53,7 @@ KERF_INLINE void scan_team(State (&items)[Runs][Elements], u64 heads, State iden
       sync_block();
       if (carry.step > 0 && !prefix.has_head) {
         const State earlier = shared.prefix[T::channel_lane()];
-        prefix.state = has_prefix ? combine(earlier, prefix.state) : earlier;
+        prefix.state = pick(has_prefix, combine(earlier, prefix.state), earlier);
         has_prefix = true;
       }
     }

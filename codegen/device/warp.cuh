@@ -36,6 +36,17 @@ KERF_INLINE State move_words(State state, Move move) {
   return state;
 }
 
+/// `condition ? a : b` would choose between addresses, and so put both states in local memory.
+template <class State>
+KERF_INLINE State pick(bool condition, State a, State b) {
+  u32 words[2][sizeof(State) / 4];
+  memcpy(words[0], &a, sizeof a);
+  memcpy(words[1], &b, sizeof b);
+  KERF_FOR(i, int(sizeof(State) / 4)) words[0][i] = condition ? +words[0][i] : +words[1][i];
+  memcpy(&a, words[0], sizeof a);
+  return a;
+}
+
 template <class State>
 KERF_INLINE State state_of_lane(State state, int lane) {
   return move_words(state, [=](u32 word) { return shuffle_from(word, lane); });
@@ -111,9 +122,9 @@ KERF_INLINE WarpScan<State> scan_warp(State (&items)[Runs][Elements], u64 heads,
       const int e = Elements - 1 - i;
       const bool is_open = (own_heads & ((2U << e) - 1)) == 0;
       if (Exclusive && e == 0) {
-        item(0) = is_open ? before : identity;
+        item(0) = pick(is_open, before, identity);
       } else {
-        if (Exclusive) item(e) = own_heads >> e & 1 ? identity : item(e > 0 ? e - 1 : 0);
+        if (Exclusive) item(e) = pick(own_heads >> e & 1, identity, item(e > 0 ? e - 1 : 0));
         if (is_open && (r > 0 || rank > 0)) item(e) = combine(before, item(e));
       }
     }
@@ -131,7 +142,7 @@ KERF_INLINE State reduce_warp(State (&items)[Runs][Elements], State identity, Co
     KERF_FOR(r, Runs) {
       State run = items[r][0];
       KERF_FOR(e, Elements - 1) run = combine(run, items[r][e + 1]);
-      total = r == 0 ? run : combine(total, run);
+      total = pick(r == 0, run, combine(total, run));
     }
     KERF_UNROLL for (int by = 1; by < T::lanes; by *= 2) {
       total = combine(total, move_words(total, [=](u32 word) { return shuffle_xor(word, by * T::stride); }));

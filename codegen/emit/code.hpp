@@ -41,7 +41,11 @@ class Code {
   }
   Block open_if(const std::string& condition) { return open(condition.empty() ? "" : "if (" + condition + ")"); }
   /// An unrolled loop, or nothing if it would run once.
-  Block open_loop(std::string_view index, int count) { return open(count > 1 ? fmt::format("KERF_FOR({}, {})", index, count) : ""); }
+  Block open_loop(std::string_view index, int count) {
+    // Much of a channel loop's body is the same for all channels, which is what defeats KERF_FOR.
+    const bool is_channels = index == "c";
+    return open(count > 1 ? fmt::format("KERF_{}({}, {})", is_channels ? "EACH" : "FOR", index, count) : "", is_channels ? "};" : "}");
+  }
 
   /// A name that no other call gives.
   std::string fresh(std::string_view stem) { return fmt::format("{}{}", stem, names_++); }

@@ -102,7 +102,7 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   if (longest <= 4) layout.elements = static_cast<int>(longest);
 
   const std::int64_t vectors = divide_up(longest, layout.elements);
-  const int most_runs = std::max(demand.slots_within(tune("ROWREGS", 32), layout) / layout.elements, 1);
+  const int most_runs = std::max(demand.slots_within(tune("ROWREGS", 32), layout) / layout.elements, tune("MINRUNS", 2));
   // Eight lanes of vectors fill a cache line.
   layout.team = std::max(power_at_least(divide_up(vectors, most_runs)), std::min(power_at_least(vectors), 32 / std::min(layout.elements, 4)));
   const std::int64_t rows = context.request.typical(group.extents.rows);

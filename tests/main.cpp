@@ -1,0 +1,13 @@
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+
+#include "support/process.hpp"
+
+int main(int argc, char** argv) {
+  // A private kernel cache unless one is named, so that no run depends on an earlier one.
+  const kerf::test::ScratchFolder cache;
+  setenv("KERF_CACHE_DIR", cache.path().c_str(), /*replace=*/0);
+  return doctest::Context(argc, argv).run();
+}

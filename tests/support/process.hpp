@@ -1,0 +1,38 @@
+// Scratch folders, and test cases that run in a process of their own.
+#pragma once
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace kerf::test {
+
+/// A new empty folder that is removed with all it holds.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// This test program, started again to run one test case, which is usually marked `doctest::skip()`.
+class Child {
+ public:
+  /// Each change to the environment is "NAME=value", or "NAME" to remove it.
+  Child(const std::string& test_case, const std::vector<std::string>& environment_changes);
+
+  /// Waits. True if that one test case ran and passed.
+  bool passes() const;
+  void kill() const;
+
+ private:
+  int id_ = 0;
+  int output_ = 0;
+};
+
+}  // namespace kerf::test

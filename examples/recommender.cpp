@@ -1,0 +1,124 @@
+// The input stage of a recommender: features are regrouped from their tables into towers, and each
+// user's jagged history is pooled, by its mean and by attention to a candidate item.
+#include "example.hpp"
+
+using namespace kerf;
+
+namespace {
+
+constexpr int users = 64;
+
+/// Some columns of one table's embeddings.
+struct Feature {
+  int table;
+  int start;
+  int width;
+};
+
+void run_regrouping(Device device) {
+  constexpr int table_width = 28;
+  const std::vector<std::vector<Feature>> towers{{{0, 0, 4}, {1, 12, 16}, {2, 0, 8}, {2, 8, 3}},
+                                                 {{2, 11, 17}, {0, 4, 24}, {1, 0, 12}}};
+  Graph graph;
+  const Values tables = graph.input_list("tables", 3, f32, {graph.dim("users"), table_width});
+  Values regrouped;
+  for (const auto& tower : towers) {
+    Values parts;
+    for (const auto [table, start, width] : tower)
+      parts.push_back(slice(tables[table], 1, start, start + width));
+    regrouped.push_back(cat(parts, 1));
+  }
+  graph.output_list("towers", regrouped);
+
+  example::Random random;
+  std::vector<std::vector<float>> data(tables.size());
+  std::vector<Tensor> tensors;
+  for (auto& table : data) {
+    table = random.floats(users * table_width);
+    tensors.push_back(Tensor::from(table, {users, table_width}, device));
+  }
+  const Program program = compile(graph, device);
+  const Args inputs{{"tables", tensors}};
+  const std::vector<Tensor> results = program(inputs).list("towers");
+  std::cout << "Regrouping " << tables.size() << " tables into " << towers.size()
+            << " towers: " << example::launches(program, inputs) << '\n';
+
+  for (std::size_t tower = 0; tower < towers.size(); ++tower) {
+    std::vector<double> expected;
+    for (int user = 0; user < users; ++user) {
+      for (const auto [table, start, width] : towers[tower]) {
+        for (int i = 0; i < width; ++i) expected.push_back(data[table][user * table_width + start + i]);
+      }
+    }
+    example::check("tower " + std::to_string(tower), results[tower], expected, 0);
+  }
+}
+
+constexpr int catalogue = 1000;
+constexpr int features = 32;
+
+/// Nothing is padded: the histories lie end to end. An empty one pools to zeros.
+Graph pooling() {
+  Graph graph;
+  const Dim n = graph.dim("n");
+  const Dim count = graph.dim("users");
+  const Segments histories = Segments::from_offsets(graph.input("offsets", i32, {count + 1}));
+  const Value seen =
+      take(graph.input("table", f32, {catalogue, features}), graph.input("items", i32, {n}), 0);
+  const Value candidates = graph.input("candidates", f32, {count, features});
+  const Value attention = softmax(sum(seen * histories.expand(candidates, n), 1), histories);
+  graph.output("mean", sum(seen, histories) / unsqueeze(maximum(histories.lengths(), 1), 1));
+  graph.output("attended", sum(unsqueeze(attention, 1) * seen, histories));
+  return graph;
+}
+
+void run_pooling(Device device) {
+  example::Random random;
+  const auto offsets = random.offsets(users, 30);
+  const int n = offsets.back();
+  const auto items = random.integers(n, catalogue);
+  const auto table = random.floats(catalogue * features);
+  const auto candidates = random.floats(users * features);
+
+  const Program program = compile(pooling(), device);
+  const Args inputs{{"offsets", Tensor::from(offsets, {users + 1}, device)},
+                    {"items", Tensor::from(items, {n}, device)},
+                    {"table", Tensor::from(table, {catalogue, features}, device)},
+                    {"candidates", Tensor::from(candidates, {users, features}, device)}};
+  const Outputs outputs = program(inputs);
+  std::cout << "Pooling " << n << " items of " << users << " users: " << example::launches(program, inputs)
+            << '\n';
+
+  std::vector<double> means(candidates.size());
+  std::vector<double> attended(candidates.size());
+  for (int user = 0; user < users; ++user) {
+    const int first = offsets[user];
+    const int length = offsets[user + 1] - first;
+    const auto seen = [&](int i, int f) { return double{table[items[first + i] * features + f]}; };
+    std::vector<double> weights(length);
+    double total = 0;
+    for (int i = 0; i < length; ++i) {
+      double score = 0;
+      for (int f = 0; f < features; ++f) score += seen(i, f) * candidates[user * features + f];
+      weights[i] = std::exp(score);
+      total += weights[i];
+    }
+    for (int i = 0; i < length; ++i) {
+      for (int f = 0; f < features; ++f) {
+        means[user * features + f] += seen(i, f) / length;
+        attended[user * features + f] += seen(i, f) * weights[i] / total;
+      }
+    }
+  }
+  example::check("mean", outputs["mean"], means);
+  example::check("attended", outputs["attended"], attended);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return example::run(argc, argv, [](Device device) {
+    run_regrouping(device);
+    run_pooling(device);
+  });
+}

@@ -28,6 +28,7 @@ KERF_INLINE int thread_index() { return threadIdx.x; }
 KERF_INLINE unsigned block_index() { return blockIdx.x; }
 
 KERF_INLINE void sync_block() { __syncthreads(); }
+KERF_INLINE void sync_warp() { __syncwarp(); }
 KERF_INLINE int sync_block_count(bool vote) { return __syncthreads_count(vote); }
 
 // All 32 lanes take part in each of these.
@@ -61,6 +62,14 @@ KERF_INLINE void publish(long long* word, long long value) {
   asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
 }
 KERF_INLINE void wait_a_moment() {}
+
+// Hints that bring memory into the L2 cache: one word's sector, or a range aligned to 16 bytes.
+KERF_INLINE void prefetch(const void* word) { asm volatile("prefetch.global.L2 [%0];" : : "l"(word)); }
+KERF_INLINE void prefetch(const void* first, int bytes) {
+#if __CUDA_ARCH__ >= 900
+  if (threadIdx.x == 0) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(first), "r"(bytes));
+#endif
+}
 
 template <int Bytes> struct Chunk;
 template <> struct Chunk<1> { using Bits = unsigned char; };

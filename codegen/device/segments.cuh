@@ -104,6 +104,15 @@ KERF_INLINE void mark_by_searching(Boundaries<S, Id, WithIds>& shared, i64 base,
   sync_block();
 }
 
+/// Fetches the offsets that the tile at `base` will want if segments are spread evenly.
+template <class S, class T>
+KERF_INLINE void prefetch_offsets(i64 base, i64 n, Column<T> offsets) {
+  constexpr int per_sector = 32 / sizeof(T);
+  const float density = float(offsets.size) / float(n);
+  const i64 entry = i64(float(base) * density) + thread_index() * per_sector;
+  if (thread_index() * per_sector <= S::positions * density && entry < offsets.size) prefetch(offsets.data + entry * offsets.stride);
+}
+
 /// Gives the slots that are in a segment.
 template <class S, class Id, bool WithIds, class T>
 KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n, Column<T> offsets) {

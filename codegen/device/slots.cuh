@@ -4,7 +4,8 @@
 
 namespace kerf {
 
-template <class T, int Runs, int Elements>
+/// With `Adjoin` a thread's runs follow each other, instead of lying a warp's width apart.
+template <class T, int Runs, int Elements, bool Adjoin = false>
 struct Slots {
   static constexpr int threads = T::threads;
   static constexpr int positions = T::warps * T::lanes * Runs * Elements;
@@ -12,7 +13,8 @@ struct Slots {
   static constexpr u32 run_mask = (1U << Elements) - 1;
 
   /// The place in the tile of a run's first element.
-  static KERF_INLINE int local(int run) { return ((T::warp() * Runs + run) * T::lanes + T::lane()) * Elements; }
+  static KERF_INLINE int local(int run) {
+ return (T::warp() * Runs * T::lanes + (Adjoin ? T::lane() * Runs + run : run * T::lanes + T::lane())) * Elements; }
   static KERF_INLINE bool has(u64 mask, int run, int element) { return mask >> (run * Elements + element) & 1; }
 
   template <class BitsOfRun>

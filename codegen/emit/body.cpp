@@ -138,6 +138,11 @@ void Body::fetch(const std::vector<Need>& needs, const std::function<bool(const 
   });
 }
 
+void Body::fetch_run(std::vector<Need> needs) {
+  for (Need& need : needs) need.loops.runs = 1;
+  fetch(needs);
+}
+
 Need Body::need_of(const BoundStore& store) const {
   return {roots_of(arguments_.context.pool, Store{0, store.target.indices, store.value, store.guard}), store.loops};
 }

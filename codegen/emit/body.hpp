@@ -25,6 +25,8 @@ class Body {
 
   /// Loads the reads behind these needs that are not loaded yet, and for which `wanted` holds.
   void fetch(const std::vector<Need>&, const std::function<bool(const Expr*)>& wanted = {});
+  /// The same for the current run alone, inside a loop over the runs.
+  void fetch_run(std::vector<Need>);
   void store(const std::vector<BoundStore>&);
   Need need_of(const BoundStore&) const;
 

@@ -39,7 +39,7 @@ class RowEmitter final : public StageEmitter {
 
   /// A forward scan meets the padding last, and a reverse one is cut off from it by a head.
   Guard padding_bounds(const Batch& batch, const Extents& extents) override {
-    const bool needs_identity = batch.is_total || (batch.mode().reverse && all_commute(batch));
+    const bool needs_identity = batch.kind == BatchKind::total || (batch.mode().reverse && all_commute(batch));
     return needs_identity ? Guard{place(extents).bounds.back()} : Guard{};
   }
 
@@ -47,7 +47,8 @@ class RowEmitter final : public StageEmitter {
     return std::ranges::all_of(batch.stages, [](const Stage* stage) { return commutes(stage->node->collective.kind); });
   }
 
-  void combine(const Batch& batch, int number) override {
+  void combine(const Batch& batch, int number, const std::vector<Need>& operands) override {
+    emit_items(batch, number, operands);
     const Extents& extents = batch.stages[0]->extents;
     std::string heads;
     if (batch.mode().reverse && !all_commute(batch) && !proves_nonnegative(place(extents).bounds.back())) {
@@ -88,17 +89,18 @@ class RowEmitter final : public StageEmitter {
     return x;
   }
 
-  void store_totals(const std::vector<const GroupStore*>& totals) override {
+  void store_totals() override {
     std::vector<BoundStore> stores;
-    for (const GroupStore* total : totals) {
-      Placement at = place(total->extents);
+    for (const GroupStore& total : group.stores) {
+      if (!total.per_total_of) continue;
+      Placement at = place(total.extents);
       at = {{.channels = at.loops.channels}, at.row, 0, at.channel, {at.bounds[0], -first_}};
-      stores.push_back(binder(at)(total->store));
+      stores.push_back(binder(at)(total.store));
     }
     body.store(stores);
   }
 
-  std::string header() const override { return "slots"; }
+  std::vector<std::string> headers() const override { return {"slots", "team"}; }
 
   std::string describe_layout() const override {
     if (group.is_wide()) return fmt::format("a thread holds {} of {}", counted(layout.channels, "column"), counted(layout.elements, "element"));

@@ -45,7 +45,7 @@ std::string StageEmitter::held_text(const Node* part) const {
   for (std::size_t number = 0; number < batches.size(); ++number) {
     for (const Member& member : members_of(batches[number])) {
       if (member.stage->node != part->operands[0] || member.part != part->number) continue;
-      const std::string state = batches[number].is_total ? fmt::format("total{}", number)
+      const std::string state = batches[number].kind != BatchKind::scan ? fmt::format("total{}", number)
                                                          : fmt::format("items{}{}", number, loops_for(group.extents).subscript());
       return subscripted(state + "." + member.name, member.channels, "{}");
     }
@@ -124,25 +124,29 @@ void StageEmitter::emit_items(const Batch& batch, int number, const std::vector<
   code.line("State{0} items{0}[{1}][{2}] = {{}};", number, layout.runs, layout.elements);
   const auto runs = code.open_loop("r", layout.runs);
   const auto elements = code.open_loop("e", layout.elements);
+  assign_item(body, batch, fmt::format("items{}{}", number, loops_for(group.extents).subscript()), operands);
+}
+
+void StageEmitter::assign_item(Body& loaded, const Batch& batch, const std::string& item, const std::vector<Need>& operands) {
   const std::vector<Member> members = members_of(batch);
   auto member = members.begin();
   for (const auto& [roots, loops] : operands) {
     const auto channels = code.open_loop("c", loops.channels);
-    Printer print = body.printer();
+    Printer print = loaded.printer();
     for (const Expr* root : roots) {
-      code.line("items{}{}.{} = {};", number, loops.subscript(), subscripted((member++)->name, loops.channels, "c"), print.value(root));
+      code.line("{}.{} = {};", item, subscripted((member++)->name, loops.channels, "c"), print.value(root));
     }
   }
 }
 
-void StageEmitter::call_collective(const Batch& batch, int number, const std::string& heads, const std::string& carry) {
+void StageEmitter::call_collective(const Batch& batch, int number, const std::string& heads, const std::string& carry, bool regroups) {
   const std::string monoid = fmt::format("identity{0}, combine{0}, shared.exchange{0}, {1}", number, carry);
-  if (batch.is_total) {
+  if (batch.kind == BatchKind::total) {
     const bool commutes = std::ranges::all_of(batch.stages, [](const Stage* stage) { return dsl::commutes(stage->node->collective.kind); });
     code.line("const State{0} total{0} = reduce_team<Threads, /*Commutes*/ {1}>(items{0}, {2});", number, commutes, monoid);
   } else {
-    code.line("scan_team<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(", batch.mode().reverse, batch.mode().exclusive, !heads.empty());
-    code.line("    items{}, {}, {});", number, heads.empty() ? "0" : heads, monoid);
+    code.line("scan_{}<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(", regroups ? "regrouped" : "team", batch.mode().reverse, batch.mode().exclusive, !heads.empty());
+    code.line("    items{}, {}, {}{});", number, heads.empty() ? "0" : heads, monoid, regroups ? ", shared.staging" : "");
   }
 }
 
@@ -159,35 +163,29 @@ Routine StageEmitter::emit() {
       all.insert(all.end(), operands.back().begin(), operands.back().end());
     }
     std::vector<BoundStore> stores;
-    std::vector<const GroupStore*> totals;
     for (const GroupStore& placed : group.stores) {
-      if (placed.per_total_of) {
-        totals.push_back(&placed);
-      } else {
-        all.push_back(body.need_of(stores.emplace_back(binder(place(placed.extents))(placed.store))));
-      }
+      if (!placed.per_total_of) all.push_back(body.need_of(stores.emplace_back(binder(place(placed.extents))(placed.store))));
     }
     // What comes from far is asked for at once. What many rows share is near, and would only hold registers.
     const Dim positions = group.extents.rows * group.extents.length;
-    body.fetch(all, [&](const Expr* x) { return !x->is_late && arguments.addressing.is_stream(x->sources[0].buffer, positions); });
-    after_first_loads();
+    body.fetch(all, [&](const Expr* x) { return !layout.streams && !x->is_late && arguments.addressing.is_stream(x->sources[0].buffer, positions); });
+    after_first_loads(all);
 
     for (int number = 0; number < std::ssize(batches); ++number) {
       code.add("");
       code.line("// {}", describe_batch(batches[number]));
       emit_monoid(batches[number], number);
-      emit_items(batches[number], number, operands[number]);
-      combine(batches[number], number);
+      combine(batches[number], number, operands[number]);
     }
     code.add("");
     body.store(stores);
-    if (!totals.empty()) store_totals(totals);
+    store_totals();
   }
   {
     const auto shared = types.open("struct Shared", "};");
     for (const std::string& member : shared_members) types.add(member);
   }
-  return {types.text() + code.text(), blocks, {"team", header()}, summary()};
+  return {types.text() + code.text(), blocks, headers(), summary()};
 }
 
 GroupSummary StageEmitter::summary() const {

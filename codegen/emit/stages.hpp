@@ -24,23 +24,26 @@ class StageEmitter {
   virtual Placement place(const Extents&) = 0;
   /// More for the first loads, and what to do while those are in flight.
   virtual std::vector<Need> early_needs() { return {}; }
-  virtual void after_first_loads() {}
+  virtual void after_first_loads(const std::vector<Need>& /*all*/) {}
   /// Where the elements past the end must count as the identity, the condition for the others.
   virtual Guard padding_bounds(const Batch&, const Extents&) = 0;
-  /// Runs the collective on the items of batch `number`.
-  virtual void combine(const Batch&, int number) = 0;
-  virtual void store_totals(const std::vector<const GroupStore*>&) = 0;
+  /// Runs batch `number` on these operands.
+  virtual void combine(const Batch&, int number, const std::vector<Need>& operands) = 0;
+  virtual void store_totals() = 0;
   /// The code for a segment fact or a buffered result.
   virtual Expr provide(Expr, const Loops&) = 0;
-  virtual std::string header() const = 0;
+  virtual std::vector<std::string> headers() const = 0;
   virtual std::string describe_layout() const = 0;
 
   // ---- for a family to use ----
 
   Loops loops_for(const Extents&) const;
   Binder binder(const Placement&);
-  /// The call that scans or reduces the items of a batch.
-  void call_collective(const Batch&, int number, const std::string& heads, const std::string& carry);
+  /// Declares and fills a batch's array of items, or one item at the current slot.
+  void emit_items(const Batch&, int number, const std::vector<Need>& operands);
+  void assign_item(Body&, const Batch&, const std::string& item, const std::vector<Need>& operands);
+  /// The call that scans or reduces the items. With `regroups`, the heads are those of long runs.
+  void call_collective(const Batch&, int number, const std::string& heads, const std::string& carry, bool regroups = false);
   /// The code for a part at the current slot, with "{}" for its channel if it has several.
   std::string held_text(const dsl::Node* part) const;
 
@@ -65,7 +68,6 @@ class StageEmitter {
   std::vector<Member> members_of(const Batch&) const;
   std::vector<Need> bind_operands(const Batch&);
   void emit_monoid(const Batch&, int number);
-  void emit_items(const Batch&, int number, const std::vector<Need>& operands);
   GroupSummary summary() const;
 };
 

@@ -6,10 +6,15 @@
 #include "codegen/emit/stages.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
+#include "codegen/tune.hpp"
+#include "codegen/emit/prefetch.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
 namespace {
+
+/// As in regroup.cuh.
+constexpr int long_run = 16;
 
 std::string packed_rows(Arguments& arguments, int buffer) {
   const std::string starts = arguments.column(buffer, 0);
@@ -32,7 +37,11 @@ class TileEmitter final : public StageEmitter {
   }
 
   Dim begin() override {
-    types.line("using Mine = Slots<Threads, {}, {}>;", layout.runs, layout.elements);
+    types.line("using Mine = Slots<Threads, {}, {}, /*Adjoin*/ {}>;", layout.runs, layout.elements, layout.streams);
+    if (regroups()) {
+      types.line("using Long = Slots<Threads, {}, long_run>;", layout.slots() / long_run);
+      shared_members.emplace_back("Staging<Threads> staging;");
+    }
     if (has_bitmap()) {
       shared_members.push_back(fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group.segment_count), with_ids_));
       code.add("shared.boundaries.clear();");
@@ -52,11 +61,12 @@ class TileEmitter final : public StageEmitter {
     code.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step", layout.positions());
     code.line("const i64 left = {} - base;", size(tiling_.positions));
     code.line("const bool whole = left >= {};", layout.positions());
+    const int run_step = layout.streams ? 1 : layout.lanes();
     // The number of the thread's first vector among those of all tiles.
-    const Dim first = declare_variable(code, 1, "first", tiling_.tiles * (layout.team * layout.runs) - (layout.runs - 1) * layout.lanes(),
+    first_ = declare_variable(code, 1, "first", tiling_.tiles * (layout.team * layout.runs) - (layout.runs - 1) * run_step,
                                        fmt::format("u64(base + Mine::local(0)) / {}", layout.elements));
     const Loops loops = loops_for(group.extents);
-    flat_ = (first + loops.run() * layout.lanes()) * layout.elements + loops.element();
+    flat_ = (first_ + loops.run() * run_step) * layout.elements + loops.element();
     body.edge = tiling_.positions - 1 - flat_;
     return tiling_.tiles * tiling_.slices;
   }
@@ -77,14 +87,25 @@ class TileEmitter final : public StageEmitter {
       return x->kind == ExprKind::held && x->node->op == Op::membership && x->node->number == static_cast<int>(fact);
     });
   }
-  bool scans() const { return std::ranges::any_of(batches, [](const Batch& batch) { return !batch.is_total; }); }
-  bool needs_firsts() const { return (scans() && !reverse_ && !is_one_row()) || uses_fact(SegmentFact::first); }
-  bool needs_lasts() const {
-    const auto at_ends = [&](const GroupStore& store) { return store.per_total_of && !is_total(store); };
-    return (scans() && reverse_) || uses_fact(SegmentFact::last) || std::ranges::any_of(group.stores, at_ends);
+  bool has_batch(BatchKind kind) const { return std::ranges::count(batches, kind, &Batch::kind) > 0; }
+  /// Keys give their heads for short runs only.
+  bool regroups() const {
+    const bool has_long_runs = layout.slots() % long_run == 0 && layout.elements % 4 == 0 && layout.elements < long_run;
+    return has_long_runs && has_batch(BatchKind::scan) && !group.is_wide() && !group.key && tune("REGROUP", 1);
   }
-  bool is_total(const GroupStore& store) const {
-    return is_one_row() || std::ranges::find(group.stages, store.per_total_of, &Stage::node)->is_whole;
+  bool needs_heads(bool reverse) const { return has_batch(BatchKind::scan) && reverse_ == reverse && !regroups(); }
+  bool needs_firsts() const { return (needs_heads(false) && !is_one_row()) || uses_fact(SegmentFact::first); }
+  bool needs_lasts() const { return needs_heads(true) || has_batch(BatchKind::walk) || uses_fact(SegmentFact::last); }
+
+  std::vector<const GroupStore*> totals_of(BatchKind kind) const {
+    std::vector<const GroupStore*> totals;
+    for (const Batch& batch : batches) {
+      for (const GroupStore& store : group.stores) {
+        const auto makes_it = [&](const Stage* stage) { return stage->node == store.per_total_of; };
+        if (batch.kind == kind && std::ranges::any_of(batch.stages, makes_it)) totals.push_back(&store);
+      }
+    }
+    return totals;
   }
 
   /// The keys of a thread's slots, then those just before and just after each of its runs.
@@ -132,7 +153,8 @@ class TileEmitter final : public StageEmitter {
     if (needs_lasts()) code.add("const u64 lasts = Mine::read</*Next*/ true>(shared.boundaries.cuts);");
   }
 
-  void after_first_loads() override {
+  void after_first_loads(const std::vector<Need>& all) override {
+    if (tiling_.carries) emit_prefetch(arguments, code, scheduled_, all, first_);
     if (group.key) {
       compare_keys();
     } else if (has_bitmap()) {
@@ -144,68 +166,97 @@ class TileEmitter final : public StageEmitter {
 
   /// Heads keep the padding out of scans. A total has none.
   Guard padding_bounds(const Batch& batch, const Extents& /*extents*/) override {
-    return batch.is_total ? Guard{tiling_.positions - 1 - flat_} : Guard{};
+    return batch.kind == BatchKind::total ? Guard{tiling_.positions - 1 - flat_} : Guard{};
   }
 
-  void combine(const Batch& batch, int number) override {
-    std::string carry = "NoCarry{}";
-    if (tiling_.carries) {
-      const Dim per_slice = tiling_.nodes_per_slice * layout.channel_lanes * state_words(group, layout, batch);
-      code.line("static_assert(sizeof(State{}) == {});", number, 4 * state_words(group, layout, batch));
-      carry = fmt::format("Carry{{{}{}, step, u32({})}}", carry_words(tiling_.tree_offsets[number]),
-                          group.is_wide() ? " + i64(slice) * " + size(per_slice) : "", size(tiling_.tiles));
-    }
-    call_collective(batch, number, reverse_ ? "lasts" : is_one_row() ? "" : "firsts", carry);
-    const auto is_scan = [](const Stage* stage) { return stage->node->op == Op::scan; };
-    if (is_counted(group.form) && std::ranges::any_of(batch.stages, is_scan)) code.line("Mine::keep(items{}, inside);", number);
+  std::string carry_of(const Batch& batch, int number) {
+    if (!tiling_.carries) return "NoCarry{}";
+    const Dim per_slice = tiling_.nodes_per_slice * layout.channel_lanes * state_words(group, layout, batch);
+    return fmt::format("Carry{{{}{}, step, u32({})}}", carry_words(tiling_.tree_offsets[number]),
+                       group.is_wide() ? " + i64(slice) * " + size(per_slice) : "", size(tiling_.tiles));
+  }
+
+  /// The slots at which a scan starts afresh. Empty if there are none.
+  std::string heads() const {
+    if (is_one_row()) return !reverse_ ? "" : regroups() ? "Long::within(left - 1, left)" : "lasts";
+    if (regroups()) return fmt::format("Long::read</*Next*/ {}>(shared.boundaries.cuts)", reverse_);
+    return reverse_ ? "lasts" : "firsts";
+  }
+
+  void combine(const Batch& batch, int number, const std::vector<Need>& operands) override {
+    code.line("static_assert(sizeof(State{}) == {});", number, 4 * state_words(group, layout, batch));
+    if (batch.kind == BatchKind::walk) return walk(batch, number, operands);
+    emit_items(batch, number, operands);
+    call_collective(batch, number, heads(), carry_of(batch, number), regroups());
+    if (is_counted(group.form) && batch.kind == BatchKind::scan) code.line("Mine::keep(items{}, inside);", number);
   }
 
   std::string has(std::string_view mask) const {
     const Loops loops = loops_for(group.extents);
-    const bool has_gaps = is_counted(group.form) || group.form == SegmentForm::dense;
-    return fmt::format("Mine::has({}{}, {}, {})", mask, has_gaps && mask != "inside" ? " & inside" : "", to_string(loops.run()), to_string(loops.element()));
+    return fmt::format("Mine::has({}, {}, {})", mask, to_string(loops.run()), to_string(loops.element()));
   }
 
-  std::string segment_id() {
+  std::string local_place() const {
     const Loops loops = loops_for(group.extents);
-    return fmt::format("shared.boundaries.id_at(Mine::local({}) + {}, {})", to_string(loops.run()), to_string(loops.element()), size(group.segment_count));
+    return fmt::format("Mine::local({}) + {}", to_string(loops.run()), to_string(loops.element()));
   }
+
+  std::string segment_id(const std::string& place) { return fmt::format("shared.boundaries.id_at({}, {})", place, size(group.segment_count)); }
 
   Expr provide(Expr x, const Loops& /*loops*/) override {
     const auto fact = static_cast<SegmentFact>(x.node->number);
-    const std::string text = fact == SegmentFact::id      ? fmt::format("({} ? {} : i64(-1))", has("inside"), segment_id())
-                             : fact == SegmentFact::first ? has("firsts")
-                             : fact == SegmentFact::last  ? has("lasts")
+    const std::string in_segment = is_counted(group.form) ? " & inside" : "";
+    const std::string text = fact == SegmentFact::id      ? fmt::format("({} ? {} : i64(-1))", has("inside"), segment_id(local_place()))
+                             : fact == SegmentFact::first ? has("firsts" + in_segment)
+                             : fact == SegmentFact::last  ? has("lasts" + in_segment)
                                                           : has("inside");
     return {.kind = ExprKind::code, .dtype = x.dtype, .number = run_loop | element_loop, .text = text};
   }
 
-  void store_for(const Dim& row, const std::vector<const GroupStore*>& totals) {
+  /// The stores of the totals of one kind of batch, for the row or segment `row`.
+  void store_for(BatchKind kind, const Dim& row) {
     std::vector<BoundStore> stores;
-    for (const GroupStore* total : totals) {
+    for (const GroupStore* total : totals_of(kind)) {
       const Placement at = place(total->extents);
       stores.push_back(binder({{.channels = at.loops.channels}, row, 0, at.channel, at.bounds})(total->store));
     }
     Body(arguments, code).store(stores);
   }
 
-  void store_totals(const std::vector<const GroupStore*>& totals) override {
-    std::vector<const GroupStore*> whole;
-    std::vector<const GroupStore*> at_ends;
-    for (const GroupStore* total : totals) (is_total(*total) ? whole : at_ends).push_back(total);
-    if (!whole.empty()) {
-      const auto last = code.open_if(fmt::format("left <= {} && Threads::warp() == 0 && Threads::lane() == 0", layout.positions()));
-      store_for(0, whole);
-    }
-    if (at_ends.empty()) return;
-    const auto runs = code.open_loop("r", layout.runs);
-    const auto elements = code.open_loop("e", layout.elements);
-    const auto end = code.open_if(has("lasts"));
-    const std::string id = group.form == SegmentForm::dense ? body.printer().index(place(group.extents).row) : segment_id();
-    store_for(declare_variable(code, 2, "segment", at_ends[0]->extents.rows, id), at_ends);
+  void store_totals() override {
+    if (totals_of(BatchKind::total).empty()) return;
+    const auto last = code.open_if(fmt::format("left <= {} && Threads::warp() == 0 && Threads::lane() == 0", layout.positions()));
+    store_for(BatchKind::total, 0);
   }
 
-  std::string header() const override { return group.form == SegmentForm::packed_info ? "packed" : "segments"; }
+  void walk(const Batch& batch, int number, const std::vector<Need>& operands) {
+    {
+      const auto function = code.open(fmt::format("const auto store_total = [&](State{0} total{0}, int place)", number), "};");
+      const bool is_dense = group.form == SegmentForm::dense;
+      const std::string id = is_dense ? fmt::format("quotient<i64>(base + place, {})", size(group.extents.length)) : segment_id("place");
+      store_for(BatchKind::walk, declare_variable(code, 2, "segment", is_dense ? group.extents.rows : group.segment_count, id));
+    }
+    const int count = layout.streams ? 1 : layout.runs;
+    const std::string monoid = fmt::format("identity{0}, combine{0}", number);
+    code.line("Walk<State{}> walks[{}];", number, count);
+    code.line("KERF_FOR(i, {}) walks[i].start(identity{});", count, number);
+    if (!layout.streams) body.fetch(operands);
+    {
+      const auto runs = layout.streams ? code.open(fmt::format("KERF_ROLLED for (int r = 0; r < {}; ++r)", layout.runs)) : code.open_loop("r", layout.runs);
+      if (layout.streams) body.fetch_run(operands);
+      const auto elements = code.open_loop("e", layout.elements);
+      code.line("State{} item = {{}};", number);
+      assign_item(body, batch, "item", operands);
+      code.line("walks[{}].step(item, {}, {}, {}, {}, store_total);", count > 1 ? "r" : "0", has("lasts"), has("inside"), local_place(), monoid);
+    }
+    code.line("finish_walks<Threads>(walks, {}, shared.exchange{}, {}, store_total);", monoid, number, carry_of(batch, number));
+  }
+
+  std::vector<std::string> headers() const override {
+    std::vector<std::string> names{group.form == SegmentForm::packed_info ? "packed" : "segments", regroups() ? "regroup" : "team"};
+    if (has_batch(BatchKind::walk)) names.emplace_back("walk");
+    return names;
+  }
 
   std::string describe_layout() const override {
     constexpr std::array forms{"dense rows", "offsets", "", "packed_info", "", "indices", "flags"};
@@ -221,6 +272,7 @@ class TileEmitter final : public StageEmitter {
   /// The current element's place among all rows laid end to end, and the thread's place across the channels.
   Dim flat_ = 0;
   Dim column_ = 0;
+  Dim first_ = 0;
   std::vector<Need> keys_;
 };
 

@@ -57,7 +57,7 @@ class Demand {
   std::int64_t state(const Layout& layout, bool later_phases_only) const {
     std::int64_t words = 0;
     for (const Batch& batch : make_batches(group_)) {
-      if (!batch.is_total && (batch.phase() > 0 || !later_phases_only)) words += state_words(group_, layout, batch);
+      if (batch.kind == BatchKind::scan && (batch.phase() > 0 || !later_phases_only)) words += state_words(group_, layout, batch);
     }
     return words;
   }
@@ -73,7 +73,7 @@ class Demand {
           if (atom.kind == AtomKind::index && atom.slot == slot::channel) copies = channels_held(group_, layout, atom.right);
         });
       }
-      loaded += copies * words_of(x->dtype);
+      loaded += divide_up(copies * static_cast<std::int64_t>(size_of(x->dtype)), 4);
     }
     return std::max<std::int64_t>({loaded, state(layout, false), (loaded + state(layout, true) + 1) / 2, 1});
   }
@@ -97,7 +97,7 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   std::int64_t multiple = 0;
   for (const Stage& stage : group.stages) multiple = std::gcd(multiple, known_divisor(stage.extents.length));
   // Without vectors, single elements coalesce best. A scan still wants runs, which save it shuffles.
-  const bool scans = std::ranges::any_of(make_batches(group), [](const Batch& batch) { return !batch.is_total; });
+  const bool scans = std::ranges::any_of(make_batches(group), [](const Batch& batch) { return batch.kind == BatchKind::scan; });
   if (multiple % layout.elements != 0) layout.elements = scans ? 4 : static_cast<int>(std::gcd(multiple, layout.elements));
   if (longest <= 4) layout.elements = static_cast<int>(longest);
 
@@ -120,6 +120,10 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   return layout;
 }
 
+bool stores_elements(const Group& group) {
+  return std::ranges::any_of(group.stores, [](const GroupStore& store) { return !store.per_total_of; });
+}
+
 Layout wide_tile_layout(const Context& context, const Group& group, const Demand& demand) {
   const std::int64_t channels = context.request.typical(group.extents.channels);
   Layout layout{.threads = context.request.small_tiles ? 64 : tune("WIDETHREADS", 256), .channels = demand.channel_width()};
@@ -131,6 +135,14 @@ Layout wide_tile_layout(const Context& context, const Group& group, const Demand
   layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), tune("CL", 8));
   layout.team = layout.threads / layout.channel_lanes;
   layout.elements = context.request.small_tiles ? 2 : std::min(demand.slots_within(tune("WIDEREGS", 72), layout), tune("WIDEP", 16));
+  // A tile that only reduces keeps nothing, so it can be as long as its segment ids allow.
+  const std::vector<Batch> batches = make_batches(group);
+  layout.streams = batches.size() == 1 && batches[0].kind == BatchKind::walk && !stores_elements(group) && !group.key;
+  if (layout.streams) {
+    layout.elements = std::min(layout.elements, tune("STREAMP", 8));
+    const std::int64_t threads = context.request.typical(group.extents.rows * group.extents.length * group.extents.channels) / layout.channels / layout.elements;
+    layout.runs = context.request.small_tiles ? 2 : power_at_most(std::min<std::int64_t>({tune("STREAMS", max_slots) / layout.elements, max_positions_with_ids / layout.positions(), threads / saturating_threads}));
+  }
   return layout;
 }
 
@@ -141,9 +153,11 @@ Layout tile_layout(const Context& context, const Group& group, const Demand& dem
   const std::int64_t typical = context.request.typical(positions);
   // Short segments keep a tile busy with their heads, which smaller tiles overlap better.
   const bool is_short = is_counted(group.form) && typical < 128 * context.request.typical(group.segment_count);
-  int slots = demand.slots_within(tune("REGS", is_short ? 40 : 64), layout);
+  int slots = demand.slots_within(tune("REGS", is_short && !needs_segment_ids(context.pool, group) ? 40 : 64), layout);
   if (needs_segment_ids(context.pool, group)) slots = std::min(slots, max_positions_with_ids / layout.threads);
-  layout.elements = std::min(layout.elements, std::max(slots, 2));
+  // Long runs save shuffles. Only stores need them short, since the cache makes up for scattered loads.
+  if (!stores_elements(group) && is_counted(group.form)) layout.elements = tune("BLOCKED", 8);
+  layout.elements = std::min(std::max(layout.elements, tune("ELEMS", 1)), std::max(slots, 2));
   layout.runs = std::max(slots / layout.elements, 1);
   // One tile needs no carry at all. Failing that, a small job needs enough tiles to spread out.
   const std::int64_t most = range_of(positions).high;
@@ -167,12 +181,13 @@ std::vector<Batch> make_batches(const Group& group) {
   std::vector<Batch> batches;
   for (const Stage& stage : group.stages) {
     const Collective& mode = stage.node->collective;
-    const bool is_total = stage.node->op == Op::reduce && (group.family == Family::row || is_one_row || stage.is_whole);
+    const bool is_total = group.family == Family::row || is_one_row || stage.is_whole;
+    const Batch own{{&stage}, stage.node->op == Op::scan ? BatchKind::scan : is_total ? BatchKind::total : BatchKind::walk};
     const auto same = std::ranges::find_if(batches, [&](const Batch& batch) {
-      return batch.phase() == stage.phase && batch.is_total == is_total && batch.mode().exclusive == mode.exclusive &&
+      return batch.phase() == own.phase() && batch.kind == own.kind && batch.mode().exclusive == mode.exclusive &&
              batch.mode().reverse == mode.reverse && batch.stages[0]->extents.length == stage.extents.length;
     });
-    (same == batches.end() ? batches.emplace_back(Batch{{}, is_total}) : *same).stages.push_back(&stage);
+    (same == batches.end() ? batches.emplace_back(Batch{{}, own.kind}) : *same).stages.push_back(&stage);
   }
   std::ranges::stable_sort(batches, {}, &Batch::phase);
   return batches;

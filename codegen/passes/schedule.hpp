@@ -23,6 +23,9 @@ struct Layout {
   int channels = 1;
   bool channels_adjoin = true;
 
+  /// Whether a thread's runs follow each other, and are loaded one at a time as it walks along them.
+  bool streams = false;
+
   int slots() const { return runs * elements; }
   int positions() const { return team * slots(); }
   /// The team's threads along the axis within one warp.
@@ -31,13 +34,20 @@ struct Layout {
 
 Layout choose_layout(const Context&, const Group&);
 
+enum class BatchKind : std::uint8_t {
+  scan,
+  /// One total for the whole team.
+  total,
+  /// A total for each row or segment that ends in a tile. No stage can read these, so they come last.
+  walk,
+};
+
 /// Stages that are combined as one tuple, with one pass through the warp and one carry.
 struct Batch {
   std::vector<const Stage*> stages;
-  /// Whether it yields one total for the whole team, and not a value for each element.
-  bool is_total;
+  BatchKind kind;
   const dsl::Collective& mode() const { return stages[0]->node->collective; }
-  int phase() const { return stages[0]->phase; }
+  int phase() const { return kind == BatchKind::walk ? INT32_MAX : stages[0]->phase; }
 };
 /// In the order in which they run.
 std::vector<Batch> make_batches(const Group&);

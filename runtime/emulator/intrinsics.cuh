@@ -36,6 +36,7 @@ inline int thread_index() { return kerf_hooks.thread_index(); }
 inline unsigned block_index() { return kerf_hooks.block_index(); }
 
 inline void sync_block() { kerf_hooks.barrier(false); }
+inline void sync_warp() { kerf_hooks.exchange(0); }
 inline int sync_block_count(bool vote) { return kerf_hooks.barrier(vote); }
 
 inline unsigned ballot(bool vote) {
@@ -91,6 +92,14 @@ template <int Bytes>
 void store_chunk(void* memory, const void* registers) {
   check_aligned(memory, Bytes);
   memcpy(memory, registers, Bytes);
+}
+
+// A hint reads nothing, but these do, so that one beyond its tensor is caught.
+inline void prefetch(const void* word) { (void)*static_cast<const volatile char*>(word); }
+inline void prefetch(const void* first, int bytes) {
+  check_aligned(first, 16);
+  prefetch(first);
+  prefetch(static_cast<const char*>(first) + bytes - 1);
 }
 
 inline float widen_f16(unsigned short bits) { return kerf_hooks.widen_f16(bits); }

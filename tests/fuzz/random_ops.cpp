@@ -1,0 +1,190 @@
+// How the fuzzer applies each op.
+#include <algorithm>
+#include <numeric>
+
+#include "dsl/symbolic/polynomial.hpp"
+#include "fuzz/random_graph.hpp"
+
+namespace kerf::test {
+namespace {
+
+using Made = std::vector<Bounded>;
+
+int any_axis(RandomGraph& g, const Value& x) { return g.between(0, x.rank() - 1); }
+Axis any_run(RandomGraph& g, const Value& x, bool counted = false) { return g.chance(45) ? Axis(g.new_segments(x.size(0), counted)) : Axis(any_axis(g, x)); }
+double longest(const RandomGraph& g, const Value& x, const Axis& along) { return static_cast<double>(g.largest(x.size(along.index)) + 1); }
+
+/// Replaces the infinite identity of a maximum or minimum.
+Bounded finite(const Value& x, double bound) { return {clamp(cast(x, is_float(x.dtype()) ? x.dtype() : i64), -100, 100), std::max(bound, 100.0)}; }
+
+Made unary(RandomGraph& g, const Bounded& x) {
+  const Value& v = x.value;
+  switch (g.between(0, 4)) {
+    case 0: return {{-v, x.bound}};
+    case 1: return {{relu(v), x.bound}};
+    case 2: return {{v + 1, x.bound + 1}};
+    case 3: return {{v > 0, 1}};
+    default: return {{cast(v, g.any_dtype()), x.bound}};
+  }
+}
+
+Made binary(RandomGraph& g, const Bounded& x) {
+  const auto [y, bound] = g.partner(x.value.shape());
+  switch (g.between(0, 4)) {
+    case 0: return {{x.value + y, x.bound + bound}};
+    case 1: return {{x.value - y, x.bound + bound}};
+    case 2: return {{x.value * y, x.bound * bound}};
+    case 3: return {{maximum(x.value, y), x.bound + bound}};
+    default: return {{where(y > 0, x.value, y), x.bound + bound}};
+  }
+}
+
+Made reshaped(RandomGraph& g, const Bounded& x) {
+  Shape shape = x.value.shape();
+  const int axis = any_axis(g, x.value);
+  if (axis > 0 && g.chance(50)) {
+    shape[axis - 1] = shape[axis - 1] * shape[axis];
+    shape.erase(shape.begin() + axis);
+  } else {
+    const int factor = g.one_of<int>({1, 2, 3, 4, 8});
+    shape[axis] = shape[axis] / factor;
+    shape.insert(shape.begin() + axis + g.between(0, 1), factor);
+  }
+  return dsl::product(shape) == dsl::product(x.value.shape()) ? Made{{reshape(x.value, shape), x.bound}} : Made{};
+}
+
+Made viewed(RandomGraph& g, const Bounded& x) {
+  const Value& v = x.value;
+  const int axis = any_axis(g, v);
+  const auto bound = [&] { return g.one_of<Dim>({0, 1, 2, 4, -1, -3, v.size(axis) / 2, to_end}); };
+  switch (g.between(0, 6)) {
+    case 0: return {{transpose(v, axis, any_axis(g, v)), x.bound}};
+    case 1: return {{flip(v, axis), x.bound}};
+    case 2: return {{select(v, axis, g.between(-1, 1)), x.bound}};
+    case 3: return {{pad(v, axis, g.between(0, 4), g.between(0, 4), 1), x.bound + 1}};
+    case 4: return {{shift(v, any_run(g, v), g.between(-4, 4), 1), x.bound + 1}};
+    case 5: {
+      Shape shape = v.shape();
+      shape.insert(shape.begin() + axis + 1, g.any_size());
+      return {{broadcast_to(unsqueeze(v, axis + 1), shape), x.bound}};
+    }
+    default: {
+      const Dim start = g.one_of<Dim>({0, 0, 1, 4, -3, v.size(axis) / 2});
+      const Dim stop = g.chance(50) ? to_end : bound();
+      return {{slice(v, axis, start, stop, g.one_of<int>({1, 1, 2, 3})), x.bound}};
+    }
+  }
+}
+
+Made joined(RandomGraph& g, const Bounded& x) {
+  const int axis = any_axis(g, x.value);
+  Values parts{x.value};
+  double bound = x.bound;
+  for (int more = g.chance(10) ? 20 : g.between(1, 3); more > 0; --more) {
+    Shape shape = x.value.shape();
+    if (g.chance(50)) shape[axis] = g.one_of<Dim>({1, 2, 3, 4, 8, g.any_size()});
+    if (g.largest(dsl::product(shape)) > 40000) continue;
+    const Bounded other = g.partner(shape);
+    parts.insert(parts.begin() + g.between(0, static_cast<int>(parts.size())), broadcast_to(other.value, shape));
+    bound = std::max(bound, other.bound);
+  }
+  return {{cat(parts, axis), bound}};
+}
+
+/// Splits, picks some parts in any order, changes a few, and joins them again.
+Made reshuffled(RandomGraph& g, const Bounded& x) {
+  const int axis = any_axis(g, x.value);
+  const Dim length = x.value.size(axis);
+  const Values parts = length.constant() ? chunk(x.value, g.one_of<int>({2, 3, 4, 12, 30}), axis)
+                                         : split_with_sizes(x.value, {length / 3, length - length / 3}, axis);
+  Values picked;
+  const int count = static_cast<int>(parts.size());
+  for (int i = 0, next = 0, step = g.between(0, 2); i < count; ++i, next += step) {
+    if (g.chance(20)) next = g.between(0, count);
+    picked.push_back(g.chance(15) ? parts[next % count] + g.between(1, 3) : parts[next % count]);
+  }
+  return {{parts.back(), x.bound}, {cat(picked, g.chance(80) ? axis : any_axis(g, x.value)), x.bound + 3}};
+}
+
+/// The count so far and the last value that was not zero, which does not commute.
+Monoid last_nonzero() {
+  return {{0, 0}, [](const Values& a, const Values& b) { return Values{a[0] + b[0], where(b[1] != 0, b[1], a[1])}; }};
+}
+
+Made scanned(RandomGraph& g, const Bounded& x) {
+  const Value& v = x.value;
+  const bool with_init = g.chance(20);
+  const Axis along = any_run(g, v, with_init);
+  const Scan mode{g.chance(40), g.chance(40), with_init ? std::optional<Value>(1) : std::nullopt};
+  const double total = (x.bound + 1) * longest(g, v, along);
+  switch (g.between(0, 5)) {
+    case 0: return {{cumprod(where(v > 1, -1, cast(v * 0 + 1, f64)), along, mode), 1}};
+    case 1: return {finite(cummax(v, along, mode), x.bound)};
+    case 2: return {{linear_scan(cast(sign(g.partner(v.shape()).value), f64), v, along, mode), 1000 * total}};
+    case 3: {
+      const Values both = scan({cast(v != 0, i32), v}, last_nonzero(), along, {mode.exclusive, mode.reverse});
+      return {{both[0], total}, {both[1], x.bound}};
+    }
+    default: return {{cumsum(v, along, mode), total}};
+  }
+}
+
+Made reduced(RandomGraph& g, const Bounded& x) {
+  const Value& v = x.value;
+  const Reduce mode{g.chance(50)};
+  const Axis along = any_run(g, v, !mode.keep);
+  const double total = (x.bound + 1) * longest(g, v, along);
+  switch (g.between(0, 6)) {
+    case 0: return {finite(amin(v, along, mode), x.bound)};
+    case 1: return {{argmax(v, along, mode), total}};
+    case 2: return {{reduce({cast(v != 0, i32), v}, last_nonzero(), along, mode)[1], x.bound}};
+    case 3: return {{sum(v), x.bound * 40000}};
+    case 4: return {{v - sum(v, along, {.keep = true}), total}};
+    default: return {{sum(v, along, mode), total}};
+  }
+}
+
+Made indexed(RandomGraph& g, const Bounded& x) {
+  const Value& v = x.value;
+  const int axis = any_axis(g, v);
+  const int most = static_cast<int>(std::min<std::int64_t>(g.largest(v.size(axis)), 5000));
+  Shape shape = v.shape();
+  shape[axis] = g.one_of<Dim>({1, 3, 8, shape[axis]});
+  switch (g.between(0, 2)) {
+    case 0: return {{gather(v, g.new_input(i32, shape, -1, most).value, axis), x.bound}};
+    case 1: return {{take(v, g.new_input(i64, {shape[axis]}, -1, most).value, axis), x.bound}};
+    default: {
+      const Bounded source = g.partner(shape);
+      const Value index = g.new_input(i32, shape, -1, most).value;
+      return {{scatter_add(v, index, broadcast_to(source.value, shape), axis), x.bound + source.bound * longest(g, index, axis)}};
+    }
+  }
+}
+
+Made ragged(RandomGraph& g, const Bounded& x) {
+  const Value& v = x.value;
+  const Dim n = v.size(0);
+  const Segments segments = g.new_segments(n, g.chance(70));
+  const double total = longest(g, v, 0) + 1000;
+  switch (g.between(0, 3)) {
+    case 0: return {{segments.ids(n), total}, {segments.positions(n), total}};
+    case 1: return {{segments.lengths(), total}};
+    case 2: return {{segments.expand(sum(v, segments), n), x.bound * total}};
+    default: {
+      const Value padded = to_padded(v, segments, g.between(1, 6), 1);
+      return {{padded, x.bound + 1}, {from_padded(padded + 1, segments, n), x.bound + 2}};
+    }
+  }
+}
+
+}  // namespace
+
+const std::vector<RandomOp>& random_ops() {
+  static const std::vector<RandomOp> ops{
+      {"unary", 2, unary},   {"binary", 4, binary}, {"reshape", 3, reshaped}, {"view", 5, viewed},   {"cat", 3, joined},
+      {"split and cat", 3, reshuffled}, {"scan", 5, scanned}, {"reduce", 4, reduced}, {"index", 2, indexed}, {"segments", 1, ragged},
+  };
+  return ops;
+}
+
+}  // namespace kerf::test

@@ -1,4 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
+
+# The host code mostly plans and launches kernels: -O3 would only make it slower to build.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Compiler flags of a Release build")
+endif()
 project(kerf VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A JIT engine for memory-bound GPU work")
 
 option(KERF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -35,10 +40,12 @@ add_library(kerf_internals INTERFACE)
 target_link_libraries(kerf_internals INTERFACE kerf_runtime $<TARGET_OBJECTS:kerf_runtime>
                       $<TARGET_OBJECTS:kerf_codegen> $<TARGET_OBJECTS:kerf_dsl>)
 
-if(KERF_BUILD_PROGRAMS)
-  add_subdirectory(bench)
-endif()
 if(KERF_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+if(KERF_BUILD_PROGRAMS)
+  add_subdirectory(bench)
+  add_subdirectory(examples)
+endif()
+include(cmake/Install.cmake)

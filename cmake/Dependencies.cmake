@@ -6,12 +6,17 @@ find_package(fmt REQUIRED)
 find_library(KERF_BOOST_CONTEXT NAMES libboost_context.a REQUIRED)
 find_path(KERF_BOOST_INCLUDE_DIR boost/context/fiber.hpp REQUIRED)
 
+# .deps/cuda is where scripts/setup puts NVRTC on a machine without the toolkit.
 find_path(KERF_CUDA_INCLUDE_DIR NAMES nvrtc.h
-          HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH
+          HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ${PROJECT_SOURCE_DIR}/.deps/cuda ENV CUDA_HOME ENV CUDA_PATH
           PATHS /usr/local/cuda
           PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
-if(NOT KERF_CUDA_INCLUDE_DIR OR NOT EXISTS ${KERF_CUDA_INCLUDE_DIR}/cuda.h)
-  message(FATAL_ERROR "kerf needs nvrtc.h and cuda.h. Run scripts/setup, or install the CUDA Toolkit 13 "
+if(EXISTS ${KERF_CUDA_INCLUDE_DIR}/cuda.h)
+  file(STRINGS ${KERF_CUDA_INCLUDE_DIR}/cuda.h cuda_13 REGEX "^#define CUDA_VERSION 13[0-9][0-9][0-9]")
+endif()
+if(NOT cuda_13)
+  unset(KERF_CUDA_INCLUDE_DIR CACHE)
+  message(FATAL_ERROR "kerf needs nvrtc.h and cuda.h of CUDA 13. Run scripts/setup, or install the CUDA Toolkit 13 "
                       "and pass -DCUDAToolkit_ROOT=DIR.")
 endif()
 

@@ -4,8 +4,11 @@ target_include_directories(kerf_runtime SYSTEM PUBLIC ${KERF_CUDA_INCLUDE_DIR} $
 
 # The last place in which NVRTC is looked for at run time is beside the headers that kerf was built with.
 cmake_path(GET KERF_CUDA_INCLUDE_DIR PARENT_PATH cuda_root)
-set_source_files_properties(cuda/nvrtc.cpp PROPERTIES
-                            COMPILE_DEFINITIONS KERF_NVRTC_AT_BUILD="${cuda_root}/lib/libnvrtc.so.13")
+set(nvrtc ${cuda_root}/lib64/libnvrtc.so.13)
+if(NOT EXISTS ${nvrtc})
+  set(nvrtc ${cuda_root}/lib/libnvrtc.so.13)
+endif()
+set_source_files_properties(cuda/nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS KERF_NVRTC_AT_BUILD="${nvrtc}")
 set_source_files_properties(emulator/host_toolchain.cpp PROPERTIES
                             COMPILE_DEFINITIONS KERF_SANITIZE="${KERF_SANITIZE}")
 

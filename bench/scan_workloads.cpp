@@ -121,6 +121,9 @@ std::vector<Entry> scan_workloads() {
       {"render", 2.0, 2, render},
       {"jagged_pool", 1.5, 2, jagged_pool},
       {"recurrence", 1.1, 1, recurrence},
+      // The extremes of the shapes above, held to the limits of their nearest relatives.
+      {"cumsum_unit_rows", 1.04, 1, [](Workload& w) { dense_cumsum(w, {large, 1}, 1); }},
+      {"cumsum_8_cols", 1.4, 2, [](Workload& w) { dense_cumsum(w, {large / 8, 8}, 0); }},
   };
 }
 

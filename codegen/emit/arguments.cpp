@@ -35,7 +35,7 @@ std::string_view index_type(const Dim& x) {
 }
 
 std::string Arguments::field(const std::string& type, std::string_view name, const Dim& value) {
-  const auto [entry, added] = names_.try_emplace(value);
+  const auto [entry, added] = names_[type].try_emplace(value);
   if (added) {
     std::string unique = identifier(name);
     while (const int earlier = uses_of_name_[unique]++) unique += fmt::format("_{}", earlier);

@@ -51,7 +51,8 @@ class Arguments {
   std::string field(const std::string& type, std::string_view name, const Dim& value);
 
   std::vector<Field> fields_;
-  std::unordered_map<Dim, std::string, DimHash> names_;
+  /// By type, since a piece table may want an address as a number too.
+  std::map<std::string, std::unordered_map<Dim, std::string, DimHash>> names_;
   std::map<std::string, int> uses_of_name_;
   std::vector<Dim> table_;
   std::unordered_map<Dim, int, DimHash> entries_;

@@ -20,6 +20,9 @@ constexpr std::int64_t max_unrolled_ops = 3072;
 /// The shared memory for the segment ids of a tile holds this many.
 constexpr int max_positions_with_ids = 4096;
 
+/// Each warp and channel lane has a state in shared memory.
+constexpr std::int64_t max_wide_state_words = 32;
+
 int power_at_least(std::int64_t x) { return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(x, 1, 1 << 30)))); }
 int power_at_most(std::int64_t x) { return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(x, 1, 1 << 30)))); }
 std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
@@ -51,6 +54,12 @@ class Demand {
   int slots_within(std::int64_t registers, const Layout& layout) const {
     const std::int64_t ops = std::ssize(exprs_) * (group_.is_wide() ? layout.channels : 1) + 4 * state(layout, false);
     return std::min(power_at_most(std::min(registers / words(layout), max_unrolled_ops / std::max<std::int64_t>(ops, 1))), max_slots);
+  }
+
+  std::int64_t all_state(const Layout& layout) const {
+    std::int64_t words = 0;
+    for (const Batch& batch : make_batches(group_)) words += state_words(group_, layout, batch);
+    return words;
   }
 
  private:
@@ -131,7 +140,7 @@ Layout wide_tile_layout(const Context& context, const Group& group, const Demand
     layout.channels = 4;
     layout.channels_adjoin = false;
   }
-  while (layout.channels > 1 && demand.slots_within(64, layout) < 4) layout.channels /= 2;
+  while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 || demand.all_state(layout) > max_wide_state_words)) layout.channels /= 2;
   layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), tune("CL", 8));
   layout.team = layout.threads / layout.channel_lanes;
   layout.elements = context.request.small_tiles ? 2 : std::min(demand.slots_within(tune("WIDEREGS", 72), layout), tune("WIDEP", 16));

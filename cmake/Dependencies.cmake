@@ -8,7 +8,8 @@ find_path(KERF_BOOST_INCLUDE_DIR boost/context/fiber.hpp REQUIRED)
 
 # .deps/cuda is where scripts/setup puts NVRTC on a machine without the toolkit.
 find_path(KERF_CUDA_INCLUDE_DIR NAMES nvrtc.h
-          HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ${PROJECT_SOURCE_DIR}/.deps/cuda ENV CUDA_HOME ENV CUDA_PATH
+          HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ${PROJECT_SOURCE_DIR}/.deps/cuda
+                ENV CUDA_HOME ENV CUDA_PATH
           PATHS /usr/local/cuda
           PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
 if(EXISTS ${KERF_CUDA_INCLUDE_DIR}/cuda.h)
@@ -16,8 +17,8 @@ if(EXISTS ${KERF_CUDA_INCLUDE_DIR}/cuda.h)
 endif()
 if(NOT cuda_13)
   unset(KERF_CUDA_INCLUDE_DIR CACHE)
-  message(FATAL_ERROR "kerf needs nvrtc.h and cuda.h of CUDA 13. Run scripts/setup, or install the CUDA Toolkit 13 "
-                      "and pass -DCUDAToolkit_ROOT=DIR.")
+  message(FATAL_ERROR "kerf needs nvrtc.h and cuda.h of CUDA 13. Run scripts/setup, or install the "
+                      "CUDA Toolkit 13 and pass -DCUDAToolkit_ROOT=DIR.")
 endif()
 
 # llvm-config, not LLVM's CMake package: that one fails unless every LLVM component is installed.

@@ -41,25 +41,34 @@ void Guarded::for_each_run(const Visit& visit) const {
   for (std::int64_t i = 0; i < count; i += run) {
     std::int64_t offset = 0;
     std::int64_t rest = i;
-    for (std::size_t axis = shape_.size(); axis-- > 0; rest /= shape_[axis]) offset += rest % shape_[axis] * strides_[axis];
+    for (std::size_t axis = shape_.size(); axis-- > 0; rest /= shape_[axis])
+      offset += rest % shape_[axis] * strides_[axis];
     visit(origin_ + offset * width, i * width, run * width);
   }
 }
 
-Guarded::Guarded(DType dtype, const Sizes& shape, Layout layout, Device device) : Guarded(dtype, shape, layout, device, nullptr) {}
+Guarded::Guarded(DType dtype, const Sizes& shape, Layout layout, Device device)
+    : Guarded(dtype, shape, layout, device, nullptr) {}
 
-Guarded::Guarded(const HostTensor& x, Layout layout, Device device) : Guarded(x.dtype, x.shape, layout, device, x.bytes.data()) {}
+Guarded::Guarded(const HostTensor& x, Layout layout, Device device)
+    : Guarded(x.dtype, x.shape, layout, device, x.bytes.data()) {}
 
 Guarded::Guarded(DType dtype, Sizes shape, Layout layout, Device device, const std::byte* elements)
-    : dtype_(dtype), shape_(std::move(shape)), strides_(strides_for(dtype_, shape_, layout)), memory_(Tensor::empty(u8, {0}, device)) {
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      strides_(strides_for(dtype_, shape_, layout)),
+      memory_(Tensor::empty(u8, {0}, device)) {
   const auto width = static_cast<std::int64_t>(size_of(dtype_));
   std::int64_t reach = 0;
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
     reach += std::abs(strides_[axis]) * std::max<std::int64_t>(shape_[axis] - 1, 0) * width;
   }
-  origin_ = guard_bytes + (layout == Layout::reversed ? reach : 0) + (layout == Layout::misaligned ? width : 0);
+  origin_ =
+      guard_bytes + (layout == Layout::reversed ? reach : 0) + (layout == Layout::misaligned ? width : 0);
   std::vector<std::byte> image(2 * (guard_bytes + width) + reach, garbage);
-  if (elements) for_each_run([&](auto at, auto dense_at, auto length) { std::memcpy(&image[at], elements + dense_at, length); });
+  if (elements)
+    for_each_run(
+        [&](auto at, auto dense_at, auto length) { std::memcpy(&image[at], elements + dense_at, length); });
   memory_ = Tensor::from_host(image.data(), image.size(), u8, u8, {std::ssize(image)}, device);
 }
 
@@ -76,7 +85,8 @@ HostTensor Guarded::read() const {
   });
   const auto changed = std::ranges::find_if(image, [](std::byte value) { return value != garbage; });
   if (changed != image.end()) {
-    throw std::runtime_error("a run wrote outside a tensor, at byte " + std::to_string(changed - image.begin() - origin_));
+    throw std::runtime_error("a run wrote outside a tensor, at byte " +
+                             std::to_string(changed - image.begin() - origin_));
   }
   return result;
 }

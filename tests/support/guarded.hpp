@@ -18,7 +18,8 @@ enum class Layout : std::uint8_t {
   /// Every stride is negative.
   reversed,
 };
-inline constexpr std::array all_layouts{Layout::dense, Layout::misaligned, Layout::padded, Layout::odd_strides, Layout::reversed};
+inline constexpr std::array all_layouts{Layout::dense, Layout::misaligned, Layout::padded,
+                                        Layout::odd_strides, Layout::reversed};
 
 std::string_view name_of(Layout);
 

@@ -15,7 +15,8 @@ namespace {
 template <class T>
 std::vector<std::byte> encode(const std::vector<T>& values, DType dtype, const Sizes& shape) {
   if (std::ssize(values) != element_count(shape)) {
-    throw std::logic_error(fmt::format("{} values do not fill the shape {}", values.size(), runtime::shape_text(shape)));
+    throw std::logic_error(
+        fmt::format("{} values do not fill the shape {}", values.size(), runtime::shape_text(shape)));
   }
   std::vector<std::byte> bytes(values.size() * size_of(dtype));
   if (!bytes.empty()) dsl::convert_elements(values.data(), dtype_of<T>(), bytes.data(), dtype, values.size());
@@ -25,7 +26,8 @@ std::vector<std::byte> encode(const std::vector<T>& values, DType dtype, const S
 template <class T>
 std::vector<T> decode(const HostTensor& x) {
   std::vector<T> values(x.size());
-  if (!values.empty()) dsl::convert_elements(x.bytes.data(), x.dtype, values.data(), dtype_of<T>(), values.size());
+  if (!values.empty())
+    dsl::convert_elements(x.bytes.data(), x.dtype, values.data(), dtype_of<T>(), values.size());
   return values;
 }
 
@@ -74,7 +76,8 @@ std::int64_t element_count(const Sizes& shape) {
   return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
 }
 
-HostTensor::HostTensor(DType type, Sizes sizes) : dtype(type), shape(std::move(sizes)), bytes(size() * size_of(dtype)) {}
+HostTensor::HostTensor(DType type, Sizes sizes)
+    : dtype(type), shape(std::move(sizes)), bytes(size() * size_of(dtype)) {}
 HostTensor::HostTensor(DType type, Sizes sizes, const Reals& values)
     : dtype(type), shape(std::move(sizes)), bytes(encode(values, dtype, shape)) {}
 HostTensor::HostTensor(DType type, Sizes sizes, const Integers& values)
@@ -92,7 +95,9 @@ HostTensor HostTensor::reshaped(Sizes sizes) const {
   return result;
 }
 
-Tensor HostTensor::to(Device device) const { return Tensor::from_host(bytes.data(), size(), dtype, dtype, shape, device); }
+Tensor HostTensor::to(Device device) const {
+  return Tensor::from_host(bytes.data(), size(), dtype, dtype, shape, device);
+}
 
 HostTensor to_host(const Tensor& tensor) {
   HostTensor result(tensor.dtype(), tensor.shape());
@@ -102,7 +107,9 @@ HostTensor to_host(const Tensor& tensor) {
 
 HostTensor vector_of(DType dtype, const Reals& values) { return {dtype, {std::ssize(values)}, values}; }
 
-HostTensor filled(DType dtype, const Sizes& shape, double value) { return {dtype, shape, Reals(element_count(shape), value)}; }
+HostTensor filled(DType dtype, const Sizes& shape, double value) {
+  return {dtype, shape, Reals(element_count(shape), value)};
+}
 
 HostTensor counting(DType dtype, const Sizes& shape) {
   Integers values(element_count(shape));
@@ -132,8 +139,9 @@ std::string difference(const HostTensor& actual, const HostTensor& expected, Tol
 }
 
 std::string bit_difference(const HostTensor& actual, const HostTensor& expected) {
-  return compare(actual, expected,
-                 [](double got, double wanted) { return got == wanted && std::signbit(got) == std::signbit(wanted); });
+  return compare(actual, expected, [](double got, double wanted) {
+    return got == wanted && std::signbit(got) == std::signbit(wanted);
+  });
 }
 
 }  // namespace kerf::test

@@ -33,7 +33,8 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
 std::string read_to_end(int file) {
   std::string text;
   std::array<char, 4096> block{};
-  for (ssize_t count = 0; (count = read(file, block.data(), block.size())) > 0;) text.append(block.data(), count);
+  for (ssize_t count = 0; (count = read(file, block.data(), block.size())) > 0;)
+    text.append(block.data(), count);
   close(file);
   return text;
 }

@@ -23,7 +23,8 @@ Input::Input(std::string port, HostTensor data) : name(std::move(port)), tensor(
 
 Args shapes_of(const Inputs& inputs) {
   Args args;
-  for (const auto& [name, tensor, number] : inputs) args.push_back(number ? *number : Arg(name, View(nullptr, tensor.dtype, tensor.shape)));
+  for (const auto& [name, tensor, number] : inputs)
+    args.push_back(number ? *number : Arg(name, View(nullptr, tensor.dtype, tensor.shape)));
   return args;
 }
 
@@ -33,11 +34,14 @@ Results run(const Program& program, const Inputs& inputs, Layout layout) {
   Args args;
   std::map<std::string, Guarded> memory;
   for (const auto& [name, tensor, number] : inputs) {
-    args.push_back(number ? *number : Arg(name, memory.try_emplace(name, tensor, layout, device).first->second.view()));
+    args.push_back(number ? *number
+                          : Arg(name, memory.try_emplace(name, tensor, layout, device).first->second.view()));
   }
   std::map<std::string, Guarded> outputs;
   for (const auto& [name, dtype, shape] : program.outputs()) {
-    args.emplace_back(name, outputs.try_emplace(name, dtype, program.output_shape(name, shapes), layout, device).first->second.view());
+    args.emplace_back(name,
+                      outputs.try_emplace(name, dtype, program.output_shape(name, shapes), layout, device)
+                          .first->second.view());
   }
   const std::size_t workspace_bytes = program.workspace_bytes(shapes);
   const Guarded workspace(u8, {static_cast<std::int64_t>(workspace_bytes)}, Layout::dense, device);
@@ -47,17 +51,21 @@ Results run(const Program& program, const Inputs& inputs, Layout layout) {
 
   workspace.read();
   for (const auto& [name, tensor, number] : inputs) {
-    if (!number && memory.at(name).read().bytes != tensor.bytes) throw std::runtime_error("a run changed its input " + name);
+    if (!number && memory.at(name).read().bytes != tensor.bytes)
+      throw std::runtime_error("a run changed its input " + name);
   }
   Results results;
   for (const auto& [name, output] : outputs) results.emplace(name, output.read());
   return results;
 }
 
-Results run_reference(const Graph& graph, const Inputs& inputs) { return run(compile(graph, Device::cpu()), inputs); }
+Results run_reference(const Graph& graph, const Inputs& inputs) {
+  return run(compile(graph, Device::cpu()), inputs);
+}
 
 void check_results(const Results& actual, const Results& expected, Tolerance tolerance, Where where) {
-  for (const auto& [name, tensor] : expected) report(difference(actual.at(name), tensor, tolerance), name, where);
+  for (const auto& [name, tensor] : expected)
+    report(difference(actual.at(name), tensor, tolerance), name, where);
 }
 
 Programs::Programs(const Graph& graph, const Options& options) {
@@ -65,7 +73,8 @@ Programs::Programs(const Graph& graph, const Options& options) {
   if (!has_gpu()) precompile(graph, {"sm_90"}, options);
 }
 
-void Programs::check(const Inputs& inputs, const Results& expected, const Comparison& comparison, Where where) const {
+void Programs::check(const Inputs& inputs, const Results& expected, const Comparison& comparison,
+                     Where where) const {
   Results wanted = expected;
   for (const Program& program : all_) {
     INFO("on ", program.device().name());
@@ -77,7 +86,8 @@ void Programs::check(const Inputs& inputs, const Results& expected, const Compar
     }
     for (const Layout layout : comparison.layouts) {
       for (const auto& [name, tensor] : run(program, inputs, layout)) {
-        report(bit_difference(tensor, dense.at(name)), fmt::format("{}, {} against dense", name, name_of(layout)), where);
+        report(bit_difference(tensor, dense.at(name)),
+               fmt::format("{}, {} against dense", name, name_of(layout)), where);
       }
     }
   }
@@ -86,7 +96,8 @@ void Programs::check(const Inputs& inputs, const Results& expected, const Compar
 void Programs::check_launches(const Inputs& inputs, std::size_t count, Where where) const {
   for (const Program& program : with_kernels()) {
     const std::size_t actual = program.kernel_count(shapes_of(inputs));
-    report(actual == count ? "" : fmt::format("{} launches, not {}\n{}", actual, count, program.explain()), program.device().name(), where);
+    report(actual == count ? "" : fmt::format("{} launches, not {}\n{}", actual, count, program.explain()),
+           program.device().name(), where);
   }
 }
 

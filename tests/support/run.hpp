@@ -47,7 +47,8 @@ class Programs {
   explicit Programs(const Graph&, const Options& = {});
 
   /// Every device gives the outputs that `expected` names, and the reference's for the others.
-  void check(const Inputs&, const Results& expected = {}, const Comparison& = {}, Where = Where::here()) const;
+  void check(const Inputs&, const Results& expected = {}, const Comparison& = {},
+             Where = Where::here()) const;
   /// Every kernel device needs exactly this many launches.
   void check_launches(const Inputs&, std::size_t count, Where = Where::here()) const;
 

@@ -1,0 +1,56 @@
+// Scans and reductions along dense axes that take many blocks.
+#include <doctest/doctest.h>
+
+#include "support/along.hpp"
+#include "support/examples.hpp"
+
+namespace kerf::test {
+namespace {
+
+AxisOps a_few_reductions(DType type = f32) {
+  return only(every_reduction(type), {"sum", "max kept", "maps", "argmin", "mean"});
+}
+
+TEST_CASE("one row is scanned and reduced across tiles") {
+  const std::vector<Sizes> shapes{{0}, {1}, {255}, {256}, {257}, {9001}};
+  check_dense(some_scans(0), shapes, 0, small_tiles());
+  check_dense(every_reduction(), shapes, 0, small_tiles());
+}
+
+TEST_CASE("rows of any length are scanned and reduced across tiles") {
+  const std::vector<Sizes> shapes{{0, 5}, {4, 0}, {700, 1}, {90, 7}, {3, 256}, {3, 1001}};
+  check_dense(some_scans(2), shapes, 1, small_tiles());
+  check_dense(a_few_reductions() + every_normalisation(), shapes, 1, small_tiles());
+}
+
+TEST_CASE("rows with a few channels are scanned and reduced across tiles") {
+  check_dense(some_scans(4), {{0, 3}, {5, 3}, {1100, 3}}, 0, small_tiles());
+  check_dense(some_scans(6), {{1, 8}, {1100, 8}}, 0, small_tiles());
+  check_dense(a_few_reductions(), {{2, 0, 3}, {40, 5, 3}, {2, 700, 3}}, 1, small_tiles());
+}
+
+TEST_CASE("columns are scanned and reduced across tiles") {
+  const std::vector<Sizes> shapes{{1, 3, 0}, {2, 0, 5}, {3, 1, 1}, {2, 17, 37}, {1, 300, 9}};
+  check_dense(some_scans(7), shapes, 1, small_tiles());
+  check_dense(a_few_reductions(), shapes, 1, small_tiles());
+}
+
+TEST_CASE("other dtypes are scanned across tiles") {
+  const std::vector<Sizes> shapes{{3}, {1500}};
+  check_dense(some_scans(0, true, f64), shapes, 0, small_tiles());
+  check_dense(only(every_scan(f16), {"sum scan", "max scan exclusive"}) +
+                  only(every_scan(bf16), {"prod scan", "linear scan init"}) +
+                  only(every_scan(boolean), {"sum scan", "max scan"}) +
+                  only(every_scan(i8), {"sum scan exclusive", "min scan"}),
+              shapes, 0, small_tiles());
+}
+
+TEST_CASE("tiles of the planner's own size carry") {
+  const AxisOps ops =
+      only(every_scan(), {"maps scan", "sum scan exclusive reverse"}) + only(every_reduction(), {"maps"});
+  check_dense(ops, {{1}, {40001}}, 0, Options{});
+  check_dense(ops, {{2, 64}, {700, 64}}, 0, Options{});
+}
+
+}  // namespace
+}  // namespace kerf::test

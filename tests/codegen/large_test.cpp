@@ -1,0 +1,62 @@
+// Sizes at which rounding adds up, and indices outgrow 32 bits.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kerf/kerf.hpp"
+#include "support/run.hpp"
+
+namespace kerf::test {
+namespace {
+
+TEST_SUITE_BEGIN("large");
+
+TEST_CASE("a long f32 sum scan stays within 1e-6 of the f64 one") {
+  Graph graph;
+  graph.output("y", cumsum(graph.input("x", f32, {graph.dim("n")}), 0));
+  for (const Device device : kernel_devices()) {
+    const HostTensor x = uniform(f32, {std::int64_t{1} << (device.is_cuda() ? 26 : 22)}, 1, 0, 1);
+    Reals exact = x.reals();
+    for (std::size_t i = 1; i < exact.size(); ++i) exact[i] += exact[i - 1];
+    const HostTensor y = to_host(compile(graph, device)({{"x", x.to(device)}})["y"]);
+    CHECK(difference(HostTensor(f64, y.shape, y.reals()), vector_of(f64, exact),
+                     {.epsilons = 1e-6 * 0x1p52, .scale = 0}) == "");
+  }
+}
+
+TEST_CASE("a small slice may start past element 2^31") {
+  constexpr std::int64_t start = (std::int64_t{1} << 31) + 16;
+  Graph graph;
+  const Value x = graph.input("x", u8, {start + 8});
+  graph.output("y", slice(x, 0, start + 1, start + 4) + 1);
+  Graph writer;
+  writer.output("tail", writer.iota(8, u8));
+  for (const Device device : all_devices()) {
+    // The host never touches the other pages, so they cost no memory.
+    const Tensor memory = Tensor::empty(u8, {start + 8}, device);
+    compile(writer, device).run({{"tail", View(static_cast<char*>(memory.data()) + start, u8, {8})}});
+    CHECK(difference(to_host(compile(graph, device)({{"x", memory}})["y"]), vector_of(u8, {2, 3, 4})) == "");
+  }
+}
+
+TEST_CASE("a scan may have more than 2^32 elements" * doctest::skip(!has_gpu())) {
+  const Sizes sizes{32769, 2, 65536};
+  const Shape shape(sizes.begin(), sizes.end());
+  Graph ones;
+  ones.output("x", ones.full(f16, shape, 1));
+  Graph graph;
+  graph.output("y", cumsum(graph.input("x", f16, shape), 1));
+  Graph summary;
+  const Value y = summary.input("y", f16, shape);
+  summary.output("extremes", cat({amin(amin(y, 2), 0), amax(amax(y, 2), 0)}, 0));
+
+  const Tensor scanned = compile(graph)({{"x", compile(ones)({})["x"]}})["y"];
+  CHECK(difference(to_host(compile(summary)({{"y", scanned}})["extremes"]), vector_of(f16, {1, 2, 1, 2})) ==
+        "");
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace kerf::test

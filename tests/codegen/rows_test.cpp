@@ -1,0 +1,55 @@
+// Scans and reductions along dense axes that fit one block.
+#include <doctest/doctest.h>
+
+#include "support/along.hpp"
+
+namespace kerf::test {
+namespace {
+
+TEST_CASE("rows of a constant length are scanned") {
+  for (int turn = 0; const std::int64_t length : {1, 7, 64, 1000}) {
+    check_dense(some_scans(turn), {{0, length}, {1, length}, {37, length}}, 1, Options{});
+    turn += 2;
+  }
+}
+
+TEST_CASE("rows whose length a profile bounds are scanned and reduced") {
+  const Options bounded{.profiles = {{{"n1", 0, 100, 300}}}};
+  const std::vector<Sizes> shapes{{2, 0}, {3, 1}, {9, 31}, {5, 32}, {1, 33}, {20, 129}, {3, 300}};
+  check_dense(some_scans(1), shapes, 1, bounded);
+  check_dense(every_reduction(), shapes, 1, bounded);
+  check_dense(every_normalisation() + every_shift(), shapes, 1, bounded);
+}
+
+TEST_CASE("rows of a constant length are reduced and normalised") {
+  check_dense(only(every_reduction(), {"sum", "max kept", "logsumexp", "maps", "argmin", "mean"}) +
+                  every_normalisation(),
+              {{1, 1024}, {9, 1024}}, 1, Options{});
+}
+
+TEST_CASE("a short axis with channels is scanned and reduced") {
+  check_dense(some_scans(3), {{1, 5, 8}, {30, 5, 8}}, 1, Options{});
+  check_dense(some_scans(5), {{4, 1}, {4, 333}}, 0, Options{});
+  check_dense(only(every_reduction(), {"sum", "prod kept", "maps", "argmax"}), {{2, 6, 3}, {50, 6, 3}}, 1,
+              Options{});
+}
+
+TEST_CASE("rows of integers and booleans are scanned and reduced") {
+  AxisOps ops;
+  for (int turn = 0; const DType type : {boolean, u8, i8, i16, i32, i64}) {
+    ops = ops + some_scans(turn++, true, type) + only(every_reduction(type), {"sum", "min", "argmax"});
+  }
+  check_dense(ops, {{1, 24}, {19, 24}}, 1, Options{});
+}
+
+TEST_CASE("rows of the other floats are scanned and reduced") {
+  for (int turn = 0; const DType type : {f16, bf16, f64}) {
+    check_dense(some_scans(turn++, true, type) +
+                    only(every_reduction(type), {"sum", "max", "argmin", "mean"}) +
+                    only(every_normalisation(type), {"softmax"}),
+                {{1, 40}, {11, 40}}, 1, Options{});
+  }
+}
+
+}  // namespace
+}  // namespace kerf::test

@@ -22,7 +22,8 @@ enum class Op : std::uint8_t {
   pointwise,  // function. Each operand has the node's shape or rank 0
 
   assume,     // the operand under an equal shape. dims: an expression that must be zero if number
-              // is 1, else nonnegative. text: the condition in words
+              // is 1, else nonnegative. text: the condition in words.
+              // A negative number instead marks the operand as a descriptor: see `descriptor_form`
   reshape,    //
   permute,    // dims: the order
   broadcast,  //
@@ -89,6 +90,10 @@ struct Node {
   /// The monoid's combine, as an expression of parameters.
   std::span<const Node* const> combined() const { return tuple(2); }
   const Node* descriptor() const { return operands.back(); }
+  /// The form that this node takes its descriptor for, also if it only marks one for checked runs.
+  SegmentForm descriptor_form() const {
+    return op == Op::assume && number < 0 ? static_cast<SegmentForm>(-number) : form;
+  }
 
  private:
   std::span<const Node* const> tuple(std::size_t which) const {

@@ -16,7 +16,7 @@ namespace {
 using Fault = std::optional<std::string>;
 
 bool is_indexed(const Node& node) { return node.op == Op::gather || node.op == Op::scatter_add; }
-bool is_descriptor_user(const Node& node) { return is_counted(node.form) || node.op == Op::lower_bound; }
+bool is_descriptor_user(const Node& node) { return is_counted(node.descriptor_form()) || node.op == Op::lower_bound; }
 
 /// An index before it was broadcast, which is the form in which the user knows it.
 const Node* subject_of(const Node& user) {
@@ -30,6 +30,7 @@ const Node* subject_of(const Node& user) {
 
 Dim limit_of(const Node& user) {
   if (is_indexed(user)) return user.operands[0]->shape[user.axis];
+  if (user.op == Op::assume) return INT64_MAX;  // A mark does not know the number of elements.
   return user.op == Op::reduce ? user.operands[0]->shape[0] : user.op == Op::lower_bound ? Dim(0) : user.shape[0];
 }
 
@@ -78,7 +79,7 @@ Fault check_packed(const Sizes& entries, std::int64_t n) {
 
 Fault find_fault(const Node& user, const Sizes& entries, std::int64_t limit) {
   if (is_indexed(user)) return check_indices(entries, limit);
-  switch (user.form) {
+  switch (user.descriptor_form()) {
     case SegmentForm::offsets: return check_ascending(entries, 0, limit);
     case SegmentForm::lengths: return check_lengths(entries, limit);
     case SegmentForm::packed_info: return check_packed(entries, limit);
@@ -87,8 +88,9 @@ Fault find_fault(const Node& user, const Sizes& entries, std::int64_t limit) {
 }
 
 std::string role_of(const Node& user) {
-  if (is_indexed(user)) return "index of " + describe(user);
-  switch (user.form) {
+  // A take is built as a gather.
+  if (is_indexed(user)) return user.op == Op::gather ? "index of gather or take" : "index of scatter_add";
+  switch (user.descriptor_form()) {
     case SegmentForm::offsets: return "offsets";
     case SegmentForm::lengths: return "lengths";
     case SegmentForm::packed_info: return "packed_info";
@@ -105,9 +107,12 @@ Checker::Checker(const GraphData& graph, Device device, Options options) : graph
   const GraphRef probe = rewrite(graph, [&](const GraphRef& target, const Node& old, Node copy) { return copies[&old] = target->intern(std::move(copy)); });
   probe->outputs.clear();
   probe->declarations.lists.clear();
-  for (const Node* node : graph.live_nodes()) {
+  Nodes nodes = graph.live_nodes();
+  // Marks come last, as they would pass over an entry that only lies beyond the elements.
+  std::ranges::stable_partition(nodes, [](const Node* node) { return node->op != Op::assume; });
+  for (const Node* node : nodes) {
     const auto asks_the_same = [&](const Node* other) {
-      return subject_of(*other) == subject_of(*node) && other->form == node->form && is_indexed(*other) == is_indexed(*node) && limit_of(*other) == limit_of(*node);
+      return subject_of(*other) == subject_of(*node) && other->descriptor_form() == node->descriptor_form() && is_indexed(*other) == is_indexed(*node) && limit_of(*other) == limit_of(*node);
     };
     if ((!is_indexed(*node) && !is_descriptor_user(*node)) || std::ranges::any_of(users_, asks_the_same)) continue;
     std::string name = std::to_string(users_.size());

@@ -27,6 +27,16 @@ Value descriptor_for(const Segments& segments, const Dim& n) {
   return conform(descriptor, 0, n);
 }
 
+/// For results that are plain arithmetic on a descriptor, in which a checked run would not know it for one.
+Value marked(const Value& descriptor, SegmentForm form) {
+  return make({.op = Op::assume,
+               .dtype = descriptor.dtype(),
+               .shape = descriptor.shape(),
+               .number = -static_cast<std::int64_t>(form),
+               .dims = {0}},
+              {descriptor});
+}
+
 Value fact(SegmentFact which, const Segments& segments, const Dim& n) {
   const Node node{.op = Op::membership,
                   .dtype = which == SegmentFact::id ? i64 : boolean,
@@ -143,22 +153,25 @@ Segments Segments::from_flags(const Value& starts_here, Where where) {
 Value Segments::starts(Where where) const {
   const Call call("starts", where);
   const Dim count = require_count(*this);
-  return convert(form_ == SegmentForm::packed_info ? select(descriptor_, 1, 0) : narrow(offsets_of(*this), 0, 0, count), i64);
+  const Value descriptor = marked(descriptor_, form_);
+  if (form_ == SegmentForm::packed_info) return convert(select(descriptor, 1, 0), i64);
+  return convert(narrow(offsets_of({form_, descriptor, count}), 0, 0, count), i64);
 }
 
 Value Segments::lengths(Where where) const {
   const Call call("lengths", where);
   const Dim count = require_count(*this);
-  if (form_ == SegmentForm::lengths) return convert(descriptor_, i64);
-  if (form_ == SegmentForm::packed_info) return convert(select(descriptor_, 1, 1), i64);
-  return narrow(offsets_of(*this), 0, 1, count) - starts();
+  const Value descriptor = marked(descriptor_, form_);
+  if (form_ == SegmentForm::lengths) return convert(descriptor, i64);
+  if (form_ == SegmentForm::packed_info) return convert(select(descriptor, 1, 1), i64);
+  return narrow(offsets_of({form_, descriptor, count}), 0, 1, count) - starts();
 }
 
 Value Segments::ids(const Dim& n, Where place) const {
   const Call call("ids", place);
   if (!count_) return cumsum(fact(SegmentFact::first, *this, n), 0) - 1;
   if (form_ != SegmentForm::sorted_ids) return fact(SegmentFact::id, *this, n);
-  const Value given = convert(descriptor_for(*this, n), i64);
+  const Value given = convert(marked(descriptor_for(*this, n), form_), i64);
   return where((given >= 0) & (given < as_value(*count_)), given, -1);
 }
 

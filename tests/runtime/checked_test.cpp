@@ -69,8 +69,8 @@ void check_indexing(const std::string& op, Value (*build)(const Value& x, const 
 }
 
 TEST_CASE("checked gather, take and scatter_add") {
-  check_indexing("gather", [](const Value& x, const Value& index) { return gather(x, index, 0); }, {4, 1, 4});
-  check_indexing("take", [](const Value& x, const Value& index) { return take(x, index, 0); }, {4, 1, 4});
+  check_indexing("gather or take", [](const Value& x, const Value& index) { return gather(x, index, 0); }, {4, 1, 4});
+  check_indexing("gather or take", [](const Value& x, const Value& index) { return take(x, index, 0); }, {4, 1, 4});
   check_indexing("scatter_add",
                  [](const Value& x, const Value& index) { return scatter_add(x, index, x, 0); }, {3, 2, 9});
 }
@@ -104,6 +104,8 @@ TEST_CASE("checked runs see a descriptor whichever op uses it") {
       {"sum", [](const Value& x, const Segments& segments) { return sum(x, segments); }},
       {"shift", [](const Value& x, const Segments& segments) { return shift(x, segments, 1); }},
       {"ids", [](const Value& x, const Segments& segments) { return segments.ids(x.size(0)); }},
+      {"starts", [](const Value&, const Segments& segments) { return segments.starts(); }},
+      {"lengths", [](const Value&, const Segments& segments) { return segments.lengths(); }},
       {"expand", [](const Value& x,
                     const Segments& segments) { return segments.expand(slice(x, 0, 0, 2), x.size(0)); }},
       {"to_padded", [](const Value& x, const Segments& segments) { return to_padded(x, segments, 2); }},

@@ -4,8 +4,8 @@
 #define KERF_INLINE __forceinline__
 #define KERF_UNROLL _Pragma("unroll")
 #define KERF_ROLLED _Pragma("unroll 1")
-#define KERF_KERNEL(name, threads, resident_blocks) \
-  extern "C" __global__ __launch_bounds__(threads, resident_blocks) void name(const __grid_constant__ Args args)
+#define KERF_KERNEL(name, threads) \
+  extern "C" __global__ __launch_bounds__(threads) void name(const __grid_constant__ Args args)
 #define KERF_SHARED(Type, name) __shared__ Type name
 #define KERF_TABLE __device__ const
 
@@ -81,24 +81,15 @@ template <> struct Chunk<16> { using Bits = uint4; };
 // One aligned access. No kernel writes what it loads this way.
 template <int Bytes>
 KERF_INLINE void load_chunk(void* registers, const void* memory) {
-#if KT_LD == 1
-  const auto bits = __ldcs(static_cast<const typename Chunk<Bytes>::Bits*>(memory));
-#else
   const auto bits = __ldg(static_cast<const typename Chunk<Bytes>::Bits*>(memory));
-#endif
   memcpy(registers, &bits, Bytes);
 }
 // The compiler would split a plain vector assignment into single words.
-#if KT_ST == 1
-#define KT_HINT ".cs"
-#else
-#define KT_HINT ""
-#endif
 KERF_INLINE void store_bits(uint4* memory, uint4 bits) {
-  asm volatile("st.global" KT_HINT ".v4.b32 [%0], {%1, %2, %3, %4};" : : "l"(memory), "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" : : "l"(memory), "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
 }
 KERF_INLINE void store_bits(uint2* memory, uint2 bits) {
-  asm volatile("st.global" KT_HINT ".v2.b32 [%0], {%1, %2};" : : "l"(memory), "r"(bits.x), "r"(bits.y));
+  asm volatile("st.global.v2.b32 [%0], {%1, %2};" : : "l"(memory), "r"(bits.x), "r"(bits.y));
 }
 template <class Bits>
 KERF_INLINE void store_bits(Bits* memory, Bits bits) {

@@ -113,20 +113,39 @@ KERF_INLINE void prefetch_offsets(i64 base, i64 n, Column<T> offsets) {
   if (thread_index() * per_sector <= S::positions * density && entry < offsets.size) prefetch(offsets.data + entry * offsets.stride);
 }
 
+/// A block-wide search of the offsets. Its first loads are the same for every tile, so they fly while
+/// the block waits for its ticket.
+template <class S, class T>
+struct OffsetSearch {
+  Column<T> offsets;
+  i64 begin = offsets[0];
+  i64 end = offsets[offsets.size - 1];
+  i64 coarse = probe(0, narrower(offsets.size));
+
+  static KERF_INLINE i64 narrower(i64 span) { return u64(span + S::threads - 1) / S::threads; }
+  KERF_INLINE i64 probe(i64 first, i64 step) const {
+    const i64 entry = first + thread_index() * step;
+    return entry < offsets.size ? offsets[entry] : i64(~0ULL >> 1);
+  }
+
+  /// A segment so shortly before the one that holds `base` that marking can cover the rest of the way.
+  KERF_INLINE i64 approach(i64 base) const {
+    i64 first = 0;
+    i64 value = coarse;
+    KERF_ROLLED for (i64 step = narrower(offsets.size);; value = probe(first, step = narrower(step))) {
+      first += maximum(sync_block_count(value <= base) - 1, 0) * step;
+      if (step <= 3 * S::threads / 2) return first;
+    }
+  }
+};
+
 /// Gives the slots that are in a segment.
 template <class S, class Id, bool WithIds, class T>
-KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n, Column<T> offsets) {
+KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n, const OffsetSearch<S, T>& search) {
   constexpr int per_thread = 3;
-  const i64 begin = offsets[0];
-  const i64 end = offsets[offsets.size - 1];
-
-  // Narrows down the segment that holds `base`, until the marking can cover the rest of the way.
-  i64 first = 0;
-  for (u64 span = offsets.size; span > S::threads;) {
-    span = (span + S::threads - 1) / S::threads;
-    const i64 probe = first + thread_index() * span;
-    first += maximum(sync_block_count(probe < offsets.size && offsets[probe] <= base) - 1, 0) * span;
-  }
+  const Column<T> offsets = search.offsets;
+  const u64 inside = offsets.size > 1 ? S::within(maximum<i64>(search.begin, 0) - base, maximum<i64>(minimum(search.end, n), 0) - base) : 0;
+  const i64 first = search.approach(base);
 
   if (thread_index() == 0) shared.cut(n - base);
   KERF_ROLLED for (int visited = 0;; visited += per_thread * S::threads) {
@@ -149,7 +168,7 @@ KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n
     if (sync_block_count(starts[per_thread - 1] > S::positions)) break;
   }
   shared.template finish<false>();
-  return offsets.size > 1 ? S::within(maximum<i64>(begin, 0) - base, maximum<i64>(minimum(end, n), 0) - base) : 0;
+  return inside;
 }
 
 }  // namespace kerf

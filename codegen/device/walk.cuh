@@ -21,7 +21,8 @@ struct Walk {
   /// `ends` says that a segment or gap ends with this item, which lies at `place`.
   template <class Combine, class Store>
   KERF_INLINE void step(State item, bool ends, bool inside, int place, State identity, Combine combine, Store store) {
-    trail = combine(trail, item);
+    // A gap that ends with the tile has no boundary there, so it must add nothing to the carry.
+    if (inside) trail = combine(trail, item);
     if (!ends) return;
     if (!has_boundary) {
       lead = trail;

@@ -4,7 +4,6 @@
 
 #include "codegen/emit/routine.hpp"
 #include "dsl/text.hpp"
-#include "codegen/tune.hpp"
 
 namespace kerf::codegen {
 namespace {
@@ -31,7 +30,7 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
     for (std::size_t i = 0; i < routines.size(); ++i) code.line("group{0}::Shared group{0};", i);
   }
   {
-    const auto function = code.open(fmt::format("KERF_KERNEL({}, {}, {})", kernel.name, kernel.threads, kernel.name == "kerf_map" ? 0 : tune("MINB", 0)));
+    const auto function = code.open(fmt::format("KERF_KERNEL({}, {})", kernel.name, kernel.threads));
     code.add("KERF_SHARED(Arena, arena);");
     code.add("const u32 block = block_index();");
     for (std::size_t i = 0; i < routines.size(); ++i) {
@@ -49,7 +48,6 @@ Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, con
   std::set<std::string> headers{"access"};
   for (const Routine& routine : routines) headers.insert(routine.headers.begin(), routine.headers.end());
   Code head;
-  head.line("#define KT_ST {}\n#define KT_LD {}", tune("ST", 0), tune("LD", 0));
   for (const std::string& header : headers) head.line("#include \"kerf/{}.cuh\"", header);
   head.add("using namespace kerf;\n");
   arguments.declare(head);

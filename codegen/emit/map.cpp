@@ -6,7 +6,6 @@
 #include "codegen/emit/routine.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
-#include "codegen/tune.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -76,7 +75,7 @@ class MapEmitter {
       ops = std::max(ops, std::ssize(exprs) * vectors_[i]);
     }
     const std::int64_t rows = context_.request.typical(band_.rows);
-    const std::int64_t wanted = std::min({tune("MAPBYTES", 32) / bytes, 512 / ops, rows, context_.request.typical(band_.rows * starts_.back()) / tune("SAT", saturating_threads)});
+    const std::int64_t wanted = std::min({32 / bytes, 512 / ops, rows, context_.request.typical(band_.rows * starts_.back()) / saturating_threads});
     unroll_ = static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(wanted, 1))));
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "codegen/tune.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -39,7 +38,7 @@ std::optional<Stream> as_stream(Arguments& arguments, const Expr& read, const At
 void emit_prefetch(Arguments& arguments, Code& code, const ScheduledGroup& scheduled, const std::vector<Need>& needs, const Dim& first) {
   const Group& group = *scheduled.group;
   const int tile = scheduled.layout.positions();
-  if (group.is_wide() || tune("AHEAD", 4) == 0) return;
+  if (group.is_wide()) return;
   std::vector<Stream> streams;
   std::int64_t bytes = 0;
   for (const Need& need : needs) {
@@ -50,13 +49,13 @@ void emit_prefetch(Arguments& arguments, Code& code, const ScheduledGroup& sched
   }
   if (streams.empty()) return;
 
-  const std::int64_t distance = (arguments.context.request.small_tiles ? 2 : tune("AHEAD", 4) * bytes_ahead / 4 / bytes + 1) * tile;
+  const std::int64_t distance = (arguments.context.request.small_tiles ? 2 : bytes_ahead / bytes + 1) * tile;
   const std::string n = arguments.size(group.extents.rows * group.extents.length);
   const auto guard = code.open(fmt::format("if (const i64 ahead = base {} {}; ahead >= 0 && ahead + {} <= {})", group.reverse.value_or(false) ? '-' : '+', distance, tile, n));
   for (const auto& [buffer, start, per_position, bytes_per_position] : streams) {
     code.line("prefetch({} + (ahead * {} + {}), {});", arguments.pointer(buffer), per_position, arguments.size(start), bytes_per_position * tile);
   }
-  if (group.form == SegmentForm::offsets && tune("PFO", 1)) {
+  if (group.form == SegmentForm::offsets) {
     code.line("prefetch_offsets<Mine>(ahead, {}, {});", n, arguments.column(arguments.context.memory.buffer_of(group.descriptor)));
   }
 }

@@ -162,13 +162,14 @@ Routine StageEmitter::emit() {
       operands.push_back(bind_operands(batch));
       all.insert(all.end(), operands.back().begin(), operands.back().end());
     }
+    const std::vector<Need> of_stages = all;
     std::vector<BoundStore> stores;
     for (const GroupStore& placed : group.stores) {
       if (!placed.per_total_of) all.push_back(body.need_of(stores.emplace_back(binder(place(placed.extents))(placed.store))));
     }
     // What comes from far is asked for at once. What many rows share is near, and would only hold registers.
     const Dim positions = group.extents.rows * group.extents.length;
-    body.fetch(all, [&](const Expr* x) { return !layout.streams && !x->is_late && arguments.addressing.is_stream(x->sources[0].buffer, positions); });
+    body.fetch(loads_for_stores_late(group) ? of_stages : all, [&](const Expr* x) { return !layout.streams && !x->is_late && arguments.addressing.is_stream(x->sources[0].buffer, positions); });
     after_first_loads(all);
 
     for (int number = 0; number < std::ssize(batches); ++number) {

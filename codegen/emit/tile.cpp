@@ -6,7 +6,6 @@
 #include "codegen/emit/stages.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
-#include "codegen/tune.hpp"
 #include "codegen/emit/prefetch.hpp"
 
 namespace kerf::codegen {
@@ -45,6 +44,9 @@ class TileEmitter final : public StageEmitter {
     if (has_bitmap()) {
       shared_members.push_back(fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group.segment_count), with_ids_));
       code.add("shared.boundaries.clear();");
+    }
+    if (group.form == SegmentForm::offsets) {
+      code.line("const OffsetSearch<Mine, {}> search{{{}}};", type_name(group.descriptor->dtype), arguments.column(context.memory.buffer_of(group.descriptor)));
     }
     if (tiling_.carries) {
       shared_members.emplace_back("u32 ticket;");
@@ -91,7 +93,7 @@ class TileEmitter final : public StageEmitter {
   /// Keys give their heads for short runs only.
   bool regroups() const {
     const bool has_long_runs = layout.slots() % long_run == 0 && layout.elements % 4 == 0 && layout.elements < long_run;
-    return has_long_runs && has_batch(BatchKind::scan) && !group.is_wide() && !group.key && tune("REGROUP", 1);
+    return has_long_runs && has_batch(BatchKind::scan) && !group.is_wide() && !group.key;
   }
   bool needs_heads(bool reverse) const { return has_batch(BatchKind::scan) && reverse_ == reverse && !regroups(); }
   bool needs_firsts() const { return (needs_heads(false) && !is_one_row()) || uses_fact(SegmentFact::first); }
@@ -144,10 +146,10 @@ class TileEmitter final : public StageEmitter {
     if (group.form == SegmentForm::dense) {
       code.line("mark_rows({});", start);
       code.add("const u64 inside = Mine::within(0, left);");
-    } else if (const int descriptor = context.memory.buffer_of(group.descriptor); group.form == SegmentForm::offsets) {
-      code.line("const u64 inside = mark_offsets({}, {});", start, arguments.column(descriptor));
+    } else if (group.form == SegmentForm::offsets) {
+      code.line("const u64 inside = mark_offsets({}, search);", start);
     } else {
-      code.line("const u64 inside = mark_packed({}, {}, {});", start, packed_rows(arguments, descriptor), arguments.pointer(group.summary));
+      code.line("const u64 inside = mark_packed({}, {}, {});", start, packed_rows(arguments, context.memory.buffer_of(group.descriptor)), arguments.pointer(group.summary));
     }
     if (needs_firsts()) code.add("const u64 firsts = Mine::read(shared.boundaries.cuts);");
     if (needs_lasts()) code.add("const u64 lasts = Mine::read</*Next*/ true>(shared.boundaries.cuts);");

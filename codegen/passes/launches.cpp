@@ -4,7 +4,6 @@
 #include <map>
 
 #include "dsl/symbolic/bounds.hpp"
-#include "codegen/tune.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -113,7 +112,7 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
     });
     (same == launches.end() ? start(scheduled.layout.threads) : *same).jobs.emplace_back(scheduled);
   }
-  std::vector<Job>& jobs = (level.groups.empty() ? start(tune("MAPTHREADS", map_threads)) : launches.back()).jobs;
+  std::vector<Job>& jobs = (level.groups.empty() ? start(map_threads) : launches.back()).jobs;
   jobs.insert(jobs.end(), level.summaries.begin(), level.summaries.end());
   for (Band& band : make_bands(context, std::move(level.pieces))) jobs.emplace_back(std::move(band));
 }

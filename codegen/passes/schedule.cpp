@@ -7,7 +7,6 @@
 #include "codegen/addressing.hpp"
 #include "codegen/passes/locality.hpp"
 #include "dsl/symbolic/bounds.hpp"
-#include "codegen/tune.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -35,11 +34,13 @@ class Demand {
     std::vector<Store> stores;
     Exprs roots = group.key ? Exprs{group.key} : Exprs{};
     for (const Stage& stage : group.stages) roots.insert(roots.end(), stage.operands.begin(), stage.operands.end());
+    const Exprs of_stages = post_order(roots);
     for (const GroupStore& placed : group.stores) {
       if (!placed.per_total_of) stores.push_back(placed.store);
     }
     for (const Expr* root : roots_of(context.pool, stores)) roots.push_back(root);
     exprs_ = post_order(roots);
+    early_ = loads_for_stores_late(group) ? of_stages.size() : exprs_.size();
     streams_ = fast_.streams(roots, stores, group.extents.rows * group.extents.length * group.extents.channels);
     if (group.is_wide()) std::erase_if(streams_, [](const Access& access) { return !uses_index(access.offset, slot::channel); });
   }
@@ -73,8 +74,14 @@ class Demand {
 
   /// The first phase's state takes the place of what it was computed from.
   std::int64_t words(const Layout& layout) const {
+    const std::int64_t loaded = words_read(std::span(exprs_).first(early_), layout);
+    const std::int64_t late = words_read(std::span(exprs_).subspan(early_), layout);
+    return std::max({loaded, state(layout, false), (loaded + state(layout, true) + 1) / 2, late + 1});
+  }
+
+  std::int64_t words_read(std::span<const Expr* const> exprs, const Layout& layout) const {
     std::int64_t loaded = 0;
-    for (const Expr* x : exprs_) {
+    for (const Expr* x : exprs) {
       if (x->kind != ExprKind::read || !fast_.is_stream(context_.memory.buffer_of(x->sources[0].node), group_.extents.rows * group_.extents.length)) continue;
       std::int64_t copies = 1;
       for (const Dim& index : x->sources[0].indices) {
@@ -84,13 +91,15 @@ class Demand {
       }
       loaded += divide_up(copies * static_cast<std::int64_t>(size_of(x->dtype)), 4);
     }
-    return std::max<std::int64_t>({loaded, state(layout, false), (loaded + state(layout, true) + 1) / 2, 1});
+    return loaded;
   }
 
   const Context& context_;
   const Group& group_;
   Addressing fast_;
   Exprs exprs_;
+  /// How many of them come before the stages.
+  std::size_t early_ = 0;
   std::vector<Access> streams_;
 };
 
@@ -111,7 +120,7 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   if (longest <= 4) layout.elements = static_cast<int>(longest);
 
   const std::int64_t vectors = divide_up(longest, layout.elements);
-  const int most_runs = std::max(demand.slots_within(tune("ROWREGS", 32), layout) / layout.elements, tune("MINRUNS", 2));
+  const int most_runs = std::max(demand.slots_within(32, layout) / layout.elements, 2);
   // Eight lanes of vectors fill a cache line.
   layout.team = std::max(power_at_least(divide_up(vectors, most_runs)), std::min(power_at_least(vectors), 32 / std::min(layout.elements, 4)));
   const std::int64_t rows = context.request.typical(group.extents.rows);
@@ -135,38 +144,38 @@ bool stores_elements(const Group& group) {
 
 Layout wide_tile_layout(const Context& context, const Group& group, const Demand& demand) {
   const std::int64_t channels = context.request.typical(group.extents.channels);
-  Layout layout{.threads = context.request.small_tiles ? 64 : tune("WIDETHREADS", 256), .channels = demand.channel_width()};
+  Layout layout{.threads = context.request.small_tiles ? 64 : 256, .channels = demand.channel_width()};
   if (layout.channels == 1) {
     layout.channels = 4;
     layout.channels_adjoin = false;
   }
   while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 || demand.all_state(layout) > max_wide_state_words)) layout.channels /= 2;
-  layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), tune("CL", 8));
+  layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), 8);
   layout.team = layout.threads / layout.channel_lanes;
-  layout.elements = context.request.small_tiles ? 2 : std::min(demand.slots_within(tune("WIDEREGS", 72), layout), tune("WIDEP", 16));
+  layout.elements = context.request.small_tiles ? 2 : std::min(demand.slots_within(72, layout), 16);
   // A tile that only reduces keeps nothing, so it can be as long as its segment ids allow.
   const std::vector<Batch> batches = make_batches(group);
   layout.streams = batches.size() == 1 && batches[0].kind == BatchKind::walk && !stores_elements(group) && !group.key;
   if (layout.streams) {
-    layout.elements = std::min(layout.elements, tune("STREAMP", 8));
+    layout.elements = std::min(layout.elements, 4);
     const std::int64_t threads = context.request.typical(group.extents.rows * group.extents.length * group.extents.channels) / layout.channels / layout.elements;
-    layout.runs = context.request.small_tiles ? 2 : power_at_most(std::min<std::int64_t>({tune("STREAMS", max_slots) / layout.elements, max_positions_with_ids / layout.positions(), threads / saturating_threads}));
+    layout.runs = context.request.small_tiles ? 2 : power_at_most(std::min<std::int64_t>({max_slots / layout.elements, max_positions_with_ids / layout.positions(), threads / saturating_threads}));
   }
   return layout;
 }
 
 Layout tile_layout(const Context& context, const Group& group, const Demand& demand) {
   if (context.request.small_tiles) return {.threads = 64, .team = 64, .elements = 4};
-  Layout layout{.threads = tune("THREADS", 128), .team = tune("THREADS", 128), .elements = std::max(demand.full_width(), 4)};
+  Layout layout{.threads = 128, .team = 128, .elements = std::max(demand.full_width(), 4)};
   const Dim positions = group.extents.rows * group.extents.length;
   const std::int64_t typical = context.request.typical(positions);
   // Short segments keep a tile busy with their heads, which smaller tiles overlap better.
   const bool is_short = is_counted(group.form) && typical < 128 * context.request.typical(group.segment_count);
-  int slots = demand.slots_within(tune("REGS", is_short && !needs_segment_ids(context.pool, group) ? 40 : 64), layout);
+  int slots = demand.slots_within(is_short && !needs_segment_ids(context.pool, group) ? 40 : 64, layout);
   if (needs_segment_ids(context.pool, group)) slots = std::min(slots, max_positions_with_ids / layout.threads);
   // Long runs save shuffles. Only stores need them short, since the cache makes up for scattered loads.
-  if (!stores_elements(group) && is_counted(group.form)) layout.elements = tune("BLOCKED", 8);
-  layout.elements = std::min(std::max(layout.elements, tune("ELEMS", 1)), std::max(slots, 2));
+  if (!stores_elements(group) && is_counted(group.form)) layout.elements = 8;
+  layout.elements = std::min(layout.elements, std::max(slots, 2));
   layout.runs = std::max(slots / layout.elements, 1);
   // One tile needs no carry at all. Failing that, a small job needs enough tiles to spread out.
   const std::int64_t most = range_of(positions).high;
@@ -184,6 +193,8 @@ Layout choose_layout(const Context& context, const Group& group) {
   if (group.family == Family::row) return group.is_wide() ? column_layout(group, demand) : row_layout(context, group, demand);
   return group.is_wide() ? wide_tile_layout(context, group, demand) : tile_layout(context, group, demand);
 }
+
+bool loads_for_stores_late(const Group& group) { return group.family == Family::tile && !group.is_wide() && !group.stages.empty(); }
 
 std::vector<Batch> make_batches(const Group& group) {
   const bool is_one_row = group.form == SegmentForm::dense && group.extents.rows == 1;

@@ -34,6 +34,10 @@ struct Layout {
 
 Layout choose_layout(const Context&, const Group&);
 
+/// Whether what only the stores read is loaded after the stages. A tile has had it prefetched, and
+/// gains more from the registers than it loses by the wait.
+bool loads_for_stores_late(const Group&);
+
 enum class BatchKind : std::uint8_t {
   scan,
   /// One total for the whole team.

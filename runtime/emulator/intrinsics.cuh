@@ -7,7 +7,7 @@
 #define KERF_UNROLL
 #define KERF_ROLLED
 #define KERF_EACH(index, count) for (int index = 0; index < (count); ++index)
-#define KERF_KERNEL(name, threads, resident_blocks) extern "C" __attribute__((visibility("default"))) void name(const Args& args)
+#define KERF_KERNEL(name, threads) extern "C" __attribute__((visibility("default"))) void name(const Args& args)
 #define KERF_SHARED(Type, name) Type& name = *static_cast<Type*>(kerf_hooks.shared_memory(sizeof(Type)))
 #define KERF_TABLE static const
 #define memcpy __builtin_memcpy

@@ -13,7 +13,8 @@ file(GLOB cases main.cpp dsl/*.cpp codegen/*.cpp runtime/*.cpp)
 set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -O0)
 
 # One entry for each *_test.cpp and one for the fuzzers, so that `ctest -j` has work for every core.
-file(GLOB entries RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} dsl/*_test.cpp codegen/*_test.cpp runtime/*_test.cpp fuzz)
+file(GLOB entries RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     dsl/*_test.cpp codegen/*_test.cpp runtime/*_test.cpp support/*_test.cpp fuzz)
 foreach(entry IN LISTS entries)
   string(REPLACE _test.cpp "" name ${entry})
   add_test(NAME ${name} COMMAND kerf-tests --source-file=*tests/${entry}*)

@@ -7,9 +7,7 @@
 namespace kerf::test {
 namespace {
 
-AxisOps a_few_reductions(DType type = f32) {
-  return only(every_reduction(type), {"sum", "max kept", "maps", "argmin", "mean"});
-}
+AxisOps a_few_reductions() { return only(every_reduction(), {"sum", "max kept", "maps", "argmin", "mean"}); }
 
 TEST_CASE("one row is scanned and reduced across tiles") {
   const std::vector<Sizes> shapes{{0}, {1}, {255}, {256}, {257}, {9001}};
@@ -24,14 +22,18 @@ TEST_CASE("rows of any length are scanned and reduced across tiles") {
 }
 
 TEST_CASE("rows with a few channels are scanned and reduced across tiles") {
-  check_dense(some_scans(4), {{0, 3}, {5, 3}, {1100, 3}}, 0, small_tiles());
-  check_dense(some_scans(6), {{1, 8}, {1100, 8}}, 0, small_tiles());
-  check_dense(a_few_reductions(), {{2, 0, 3}, {40, 5, 3}, {2, 700, 3}}, 1, small_tiles());
+  check_dense(only(every_scan(), {"maps scan exclusive init", "prod scan reverse"}),
+              {{0, 3}, {5, 3}, {1100, 3}}, 0, small_tiles());
+  check_dense(only(every_scan(), {"linear scan reverse", "min scan init"}), {{1, 8}, {1100, 8}}, 0,
+              small_tiles());
+  check_dense(only(every_reduction(), {"maps", "max kept"}), {{2, 0, 3}, {40, 5, 3}, {2, 700, 3}}, 1,
+              small_tiles());
 }
 
 TEST_CASE("columns are scanned and reduced across tiles") {
   const std::vector<Sizes> shapes{{1, 3, 0}, {2, 0, 5}, {3, 1, 1}, {2, 17, 37}, {1, 300, 9}};
-  check_dense(some_scans(7), shapes, 1, small_tiles());
+  check_dense(only(every_scan(), {"maps scan reverse init", "logsumexp scan exclusive", "tagged scan"}),
+              shapes, 1, small_tiles());
   check_dense(a_few_reductions(), shapes, 1, small_tiles());
 }
 
@@ -50,6 +52,13 @@ TEST_CASE("tiles of the planner's own size carry") {
       only(every_scan(), {"maps scan", "sum scan exclusive reverse"}) + only(every_reduction(), {"maps"});
   check_dense(ops, {{1}, {40001}}, 0, Options{});
   check_dense(ops, {{2, 64}, {700, 64}}, 0, Options{});
+}
+
+TEST_CASE("carries climb every level of their tree" * doctest::test_suite("large")) {
+  const AxisOps ops = only(every_scan(), {"maps scan reverse"});
+  check_dense(ops, {{1}, {300001}}, 0, small_tiles());
+  check_dense(ops, {{1, 12}, {20001, 12}}, 0, small_tiles());
+  check_ragged(ops, {.form = Form::offsets, .longest = 300001}, small_tiles());
 }
 
 }  // namespace

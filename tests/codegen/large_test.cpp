@@ -40,7 +40,7 @@ TEST_CASE("a small slice may start past element 2^31") {
   }
 }
 
-TEST_CASE("a scan may have more than 2^32 elements" * doctest::skip(!has_gpu())) {
+TEST_CASE("a scan may have more than 2^32 elements") {
   const Sizes sizes{32769, 2, 65536};
   const Shape shape(sizes.begin(), sizes.end());
   Graph ones;
@@ -51,6 +51,10 @@ TEST_CASE("a scan may have more than 2^32 elements" * doctest::skip(!has_gpu()))
   const Value y = summary.input("y", f16, shape);
   summary.output("extremes", cat({amin(amin(y, 2), 0), amax(amax(y, 2), 0)}, 0));
 
+  if (!has_gpu()) {
+    for (const Graph& part : {ones, graph, summary}) CHECK(precompile(part, {"sm_90"}).code_bytes() > 0);
+    return;
+  }
   const Tensor scanned = compile(graph)({{"x", compile(ones)({})["x"]}})["y"];
   CHECK(difference(to_host(compile(summary)({{"y", scanned}})["extremes"]), vector_of(f16, {1, 2, 1, 2})) ==
         "");

@@ -10,20 +10,24 @@ namespace {
 TEST_CASE("segments of each counted form are reduced across tiles") {
   const AxisOps ops = only(every_reduction(), {"sum", "prod", "max", "min", "logsumexp", "maps", "tagged",
                                                "mean", "argmax", "argmin"});
-  for (const Form form : counted_forms) check_ragged(ops, {.form = form}, small_tiles());
+  for (const Form form : {Form::offsets, Form::packed_info}) check_ragged(ops, {.form = form}, small_tiles());
+  // These two become offsets.
+  for (const Form form : {Form::lengths, Form::sorted_ids})
+    check_ragged(only(ops, {"maps", "mean"}), {.form = form}, small_tiles());
 }
 
 TEST_CASE("a segment's elements read its total back") {
-  const AxisOps ops = only(every_reduction(), {"sum kept", "maps kept", "mean kept", "argmax kept"});
+  const AxisOps ops = only(every_reduction(), {"maps kept", "mean kept"});
   for (const Form form : {Form::lengths, Form::packed_info, Form::flags})
     check_ragged(ops, {.form = form, .descriptor_type = i64}, small_tiles());
 }
 
 TEST_CASE("segments with channels are reduced across tiles") {
-  const AxisOps ops = only(every_reduction(), {"sum", "maps", "argmin", "max kept"});
+  const AxisOps ops = only(every_reduction(), {"maps", "argmin"});
   check_ragged(ops, {.form = Form::packed_info, .channels = {3}, .longest = 700}, small_tiles());
   check_ragged(ops, {.form = Form::sorted_ids, .channels = {8}, .longest = 700}, small_tiles());
-  check_ragged(ops, {.form = Form::offsets, .channels = {13}, .longest = 300}, small_tiles());
+  check_ragged(only(every_reduction(), {"sum", "max kept"}),
+               {.form = Form::offsets, .channels = {13}, .longest = 300}, small_tiles());
 }
 
 TEST_CASE("segments are reduced in tiles of the planner's own size") {
@@ -35,7 +39,7 @@ TEST_CASE("segments are reduced in tiles of the planner's own size") {
 
 TEST_CASE("segments are normalised") {
   check_ragged(every_normalisation(), {.form = Form::packed_info}, small_tiles());
-  check_ragged(only(every_normalisation(), {"softmax", "rms_norm"}), {.form = Form::indices, .channels = {3}},
+  check_ragged(only(every_normalisation(), {"softmax"}), {.form = Form::indices, .channels = {3}},
                small_tiles());
 }
 

@@ -8,26 +8,30 @@ namespace kerf::test {
 namespace {
 
 TEST_CASE("segments of each form are scanned across tiles") {
-  for (int turn = 0; const Form form : all_forms) {
-    check_ragged(some_scans(turn, has_count(form)),
-                 {.form = form, .descriptor_type = turn % 2 == 0 ? i32 : i64}, small_tiles());
-    ++turn;
+  check_ragged(some_scans(0), {.form = Form::offsets}, small_tiles());
+  check_ragged(some_scans(5), {.form = Form::packed_info, .descriptor_type = i64}, small_tiles());
+  check_ragged(some_scans(2, false), {.form = Form::indices}, small_tiles());
+  // The other forms differ from those only in how a tile finds its heads.
+  const AxisOps ops = only(every_scan(), {"maps scan exclusive init", "maps scan reverse", "sum scan"});
+  for (const Form form : {Form::lengths, Form::sorted_ids, Form::flags}) {
+    check_ragged(ops, {.form = form, .descriptor_type = i64}, small_tiles());
   }
 }
 
 TEST_CASE("segments with channels are scanned across tiles") {
-  const AxisOps ops = only(every_scan(), {"maps scan", "linear scan reverse init",
-                                          "sum scan exclusive reverse", "max scan exclusive"});
-  check_ragged(ops, {.form = Form::offsets, .channels = {3}, .longest = 700}, small_tiles());
-  check_ragged(ops, {.form = Form::packed_info, .channels = {8}, .longest = 700}, small_tiles());
-  check_ragged(ops, {.form = Form::sorted_ids, .channels = {13}, .longest = 300}, small_tiles());
-  check_ragged(ops, {.form = Form::flags, .channels = {2, 6}, .longest = 300}, small_tiles());
+  const AxisOps forward = only(every_scan(), {"maps scan", "max scan exclusive"});
+  const AxisOps backward = only(every_scan(), {"linear scan reverse init", "sum scan exclusive reverse"});
+  check_ragged(backward, {.form = Form::offsets, .channels = {3}, .longest = 700}, small_tiles());
+  check_ragged(forward, {.form = Form::packed_info, .channels = {8}, .longest = 700}, small_tiles());
+  check_ragged(backward, {.form = Form::sorted_ids, .channels = {13}, .longest = 300}, small_tiles());
+  check_ragged(forward, {.form = Form::flags, .channels = {2, 6}, .longest = 300}, small_tiles());
 }
 
 TEST_CASE("segments are scanned in tiles of the planner's own size") {
-  const AxisOps ops = only(every_scan(), {"maps scan init", "sum scan exclusive reverse"});
-  check_ragged(ops, {.form = Form::packed_info, .descriptor_type = i64, .longest = 20000}, Options{});
-  check_ragged(ops, {.form = Form::indices, .descriptor_type = i64, .longest = 20000}, Options{});
+  check_ragged(only(every_scan(), {"maps scan init"}), {.form = Form::packed_info, .longest = 20000},
+               Options{});
+  check_ragged(only(every_scan(), {"sum scan exclusive reverse"}),
+               {.form = Form::indices, .descriptor_type = i64, .longest = 20000}, Options{});
   check_ragged(only(every_scan(f16), {"linear scan init"}),
                {.form = Form::offsets, .channels = {32}, .longest = 600}, Options{});
 }

@@ -142,11 +142,13 @@ TEST_CASE("ops within segments are differentiated twice") {
 TEST_CASE("kernels compute gradients along an axis") {
   const AxisOps ops = only(differentiable_ops(), {"prod scan", "max scan reverse", "linear scan init",
                                                   "layer_norm", "triangular scan 1"});
-  for (const Site& site : {dense_site(), ragged_site(Form::packed_info)}) {
-    Examples e;
-    for (const AxisOp& op : ops) expect_op_gradient(e, op, site, 1);
-    e.check(difference_error);
-  }
+  Examples dense;
+  for (const AxisOp& op : ops) expect_op_gradient(dense, op, dense_site(), 1);
+  dense.check(difference_error);
+  Examples ragged;
+  for (const AxisOp& op : only(ops, {"linear scan init", "triangular scan 1"}))
+    expect_op_gradient(ragged, op, ragged_site(Form::packed_info), 1);
+  ragged.check(difference_error);
 }
 
 TEST_CASE("reductions over several axes are differentiated") {

@@ -123,5 +123,28 @@ TEST_CASE("indexing is differentiated twice") {
   second.check_reference(difference_error);
 }
 
+TEST_CASE("a gradient with named sizes is the one with constant sizes") {
+  const auto gradient_graph = [](const std::optional<std::int64_t>& rows) {
+    Graph graph;
+    const Dim n = rows ? *rows : graph.dim("n");
+    const Value x = graph.input("x", f64, {n, 2});
+    const Values halves = split_with_sizes(x, {n / 2, n - n / 2}, 0);
+    Value loss = 0;
+    for (const Value& y : {slice(x, 0, -3, to_end), slice(x, 0, 1, to_end, 3), reshape(x, {2, n}),
+                           cat({halves[1], halves[0]}, 0), pad(x, 0, n, 1), shift(x, 0, 2), layer_norm(x, 0),
+                           cumprod(flip(x, 0), 0), x * sum(x, 0)}) {
+      loss += sum(sin(cumsum(reshape(y, {-1}), 0)));
+    }
+    graph.output("dx", grad(loss, x));
+    return graph;
+  };
+  const Graph named = gradient_graph(std::nullopt);
+  for (const std::int64_t rows : {0, 1, 2, 3, 7, 8}) {
+    const Inputs inputs{{"x", uniform(f64, {rows, 2}, 1)}};
+    check_results(run_reference(named, inputs), run_reference(gradient_graph(rows), inputs),
+                  {.epsilons = 1024});
+  }
+}
+
 }  // namespace
 }  // namespace kerf::test

@@ -78,17 +78,21 @@ const std::vector<Unary> real_unaries{{"exp", exp, ln2, 2},
                                       {"atanh", atanh, 0.6, ln2},
                                       {"erf", erf, 1, 0.8427007929497149},
                                       {"erfc", erfc, 1, 0.15729920705028513},
-                                      {"lgamma", lgamma, 3, ln2},
                                       {"tgamma", tgamma, 5, 24},
                                       {"sigmoid", sigmoid, 2 * ln2, 0.8},
                                       {"silu", silu, 2 * ln2, 1.6 * ln2},
                                       {"softplus", softplus, 0, ln2},
                                       {"gelu", gelu, 1, 0.8413447460685429}};
 
-const std::vector<Binary> real_binaries{
-    {"atan2", atan2, 1, -1, 3 * pi / 4}, {"hypot", hypot, 3, -4, 5},
-    {"copysign", copysign, 3, -0.0, -3}, {"logaddexp", logaddexp, ln2, ln2, 2 * ln2},
-    {"elu", elu, -ln2, 3, -1.5},         {"leaky_relu", leaky_relu, -4, 0.25, -1}};
+const std::vector<Binary> real_binaries{{"atan2", atan2, 1, -1, 3 * pi / 4},
+                                        {"hypot", hypot, 3, -4, 5},
+                                        {"copysign", copysign, 3, -0.0, -3},
+                                        {"elu", elu, -ln2, 3, -1.5},
+                                        {"leaky_relu", leaky_relu, -4, 0.25, -1}};
+
+// These cancel near their zeros, so their error is small beside 1, not beside their result.
+const std::vector<Unary> cancelling_unaries{{"lgamma", lgamma, 3, ln2}};
+const std::vector<Binary> cancelling_binaries{{"logaddexp", logaddexp, ln2, ln2, 2 * ln2}};
 
 HostTensor special_values(DType type) {
   if (is_float(type))
@@ -140,11 +144,11 @@ class Sweep {
 
 TEST_CASE("each pointwise function gives a known value") {
   Examples e;
-  for (const auto* table : {&exact_unaries, &real_unaries}) {
+  for (const auto* table : {&exact_unaries, &real_unaries, &cancelling_unaries}) {
     for (const auto& [name, function, x, result] : *table)
       e.expect_values(function(e.given(f64, {x})), {result}, name);
   }
-  for (const auto* table : {&comparisons, &arithmetic, &bitwise, &real_binaries}) {
+  for (const auto* table : {&comparisons, &arithmetic, &bitwise, &real_binaries, &cancelling_binaries}) {
     const DType type = table == &bitwise ? i32 : f64;
     for (const auto& [name, function, x, y, result] : *table)
       e.expect_values(function(e.given(type, {x}), e.given(type, {y})), {result}, name);
@@ -173,7 +177,13 @@ TEST_CASE("kernels agree with the reference on special floats") {
     for (const auto* table : {&exact_unaries, &real_unaries}) sweep.add(type, *table);
     for (const auto* table : {&comparisons, &arithmetic, &real_binaries}) sweep.add(type, *table);
     // The GPU's least accurate functions are documented to be within 10 units in the last place.
-    sweep.check({.epsilons = size_of(type) == 2 ? 1.0 : 10.0, .scale = 1e-3});
+    const double epsilons = size_of(type) == 2 ? 1 : 10;
+    sweep.check({.epsilons = epsilons, .scale = 1e-3});
+
+    Sweep cancelling;
+    cancelling.add(type, cancelling_unaries);
+    cancelling.add(type, cancelling_binaries);
+    cancelling.check({.epsilons = epsilons, .scale = 1});
   }
 }
 

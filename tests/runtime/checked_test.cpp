@@ -69,8 +69,10 @@ void check_indexing(const std::string& op, Value (*build)(const Value& x, const 
 }
 
 TEST_CASE("checked gather, take and scatter_add") {
-  check_indexing("gather or take", [](const Value& x, const Value& index) { return gather(x, index, 0); }, {4, 1, 4});
-  check_indexing("gather or take", [](const Value& x, const Value& index) { return take(x, index, 0); }, {4, 1, 4});
+  check_indexing("gather or take", [](const Value& x, const Value& index) { return gather(x, index, 0); },
+                 {4, 1, 4});
+  check_indexing("gather or take", [](const Value& x, const Value& index) { return take(x, index, 0); },
+                 {4, 1, 4});
   check_indexing("scatter_add",
                  [](const Value& x, const Value& index) { return scatter_add(x, index, x, 0); }, {3, 2, 9});
 }

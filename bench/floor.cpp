@@ -53,20 +53,25 @@ double measure_floor(Device device, const Rotation& rotation, std::size_t bytes,
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   for (std::size_t i = 0; i < rotation.sets; ++i) inputs.push_back(noise(vectors, device));
-  for (std::size_t i = 0; i < rotation.calls; ++i) outputs.push_back(Tensor::empty(i64, {only_reads ? 2 : 2 * vectors}, device));
+  for (std::size_t i = 0; i < rotation.calls; ++i)
+    outputs.push_back(Tensor::empty(i64, {only_reads ? 2 : 2 * vectors}, device));
   device.synchronize();
 
   const runtime::KernelRunner& runner = *runtime::Access::backend(device).runner();
   double least = HUGE_VAL;
   for (const Form& form : forms) {
-    const std::string source = fmt::format("constexpr int threads = {}, unroll = {}, only_reads = {};{}", form.threads, form.unroll, only_reads, stream_source);
-    const auto kernel = runner.load(*runtime::compile_all({{runner.toolchain().get(), &source}}, {})[0], "stream");
+    const std::string source = fmt::format("constexpr int threads = {}, unroll = {}, only_reads = {};{}",
+                                           form.threads, form.unroll, only_reads, stream_source);
+    const auto kernel =
+        runner.load(*runtime::compile_all({{runner.toolchain().get(), &source}}, {})[0], "stream");
     const std::int64_t per_block = std::int64_t{form.threads} * form.unroll;
     least = std::min(least, time_calls(rotation.calls, [&](std::size_t call, void* stream) {
-      const std::array<std::int64_t, 3> arguments{reinterpret_cast<std::intptr_t>(inputs[call % rotation.sets].data()),
-                                                  reinterpret_cast<std::intptr_t>(outputs[call].data()), vectors};
-      kernel->launch((vectors + per_block - 1) / per_block, form.threads, arguments, stream);
-    }).microseconds);
+                              const std::array<std::int64_t, 3> arguments{
+                                  reinterpret_cast<std::intptr_t>(inputs[call % rotation.sets].data()),
+                                  reinterpret_cast<std::intptr_t>(outputs[call].data()), vectors};
+                              kernel->launch((vectors + per_block - 1) / per_block, form.threads, arguments,
+                                             stream);
+                            }).microseconds);
   }
   return least;
 }

@@ -70,11 +70,13 @@ int run_all(const Command& command) {
   if (command.json) json.open(*command.json);
   if (command.json && !json) throw FileError("cannot write " + quote(*command.json));
 
-  fmt::print("{}\n{:<22} {:>9} {:>9} {:>6} {:>6} {:>9}\n", device.name(), "workload", "gpu us", "floor us", "ratio", "limit", "launches");
+  fmt::print("{}\n{:<22} {:>9} {:>9} {:>6} {:>6} {:>9}\n", device.name(), "workload", "gpu us", "floor us",
+             "ratio", "limit", "launches");
   std::vector<Measurement> results;
   for (const Entry& entry : command.entries) {
     const Measurement& m = results.emplace_back(measure(define(entry), device, !command.has("--no-check")));
-    fmt::print("{:<22} {:>9.2f} {:>9.2f} {:>6.2f} {:>6.2f} {:>4} of {}\n", entry.name, m.gpu_us, m.floor_us, m.gpu_us / m.floor_us, entry.limit, m.launches, entry.launches);
+    fmt::print("{:<22} {:>9.2f} {:>9.2f} {:>6.2f} {:>6.2f} {:>4} of {}\n", entry.name, m.gpu_us, m.floor_us,
+               m.gpu_us / m.floor_us, entry.limit, m.launches, entry.launches);
     std::fflush(stdout);
   }
 
@@ -86,7 +88,10 @@ int run_all(const Command& command) {
       fmt::print(stderr, "kerf-bench: {} is wrong: {}\n", name, mismatch);
       ++wrong;
     } else if (command.json) {
-      json << fmt::format(R"({{"workload": {}, "gpu_us": {:.3f}, "floor_us": {:.3f}, "launches": {}, "device": {}}})", quote(name), m.gpu_us, m.floor_us, m.launches, quote(device.name())) << '\n';
+      json << fmt::format(
+                  R"({{"workload": {}, "gpu_us": {:.3f}, "floor_us": {:.3f}, "launches": {}, "device": {}}})",
+                  quote(name), m.gpu_us, m.floor_us, m.launches, quote(device.name()))
+           << '\n';
     }
   }
   if (command.json && !json.flush()) throw FileError("cannot write " + quote(*command.json));
@@ -102,7 +107,9 @@ int run(const Command& command) {
   } else if (command.has("--explain") || command.has("--source")) {
     for (const Entry& entry : command.entries) {
       const Workload workload = define(entry);
-      fmt::print("== {}\n{}\n", entry.name, precompile(workload.graph, {"sm_90"}, options_for(workload)).explain({.source = command.has("--source")}));
+      fmt::print("== {}\n{}\n", entry.name,
+                 precompile(workload.graph, {"sm_90"}, options_for(workload))
+                     .explain({.source = command.has("--source")}));
     }
   } else {
     return run_all(command);

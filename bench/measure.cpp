@@ -29,7 +29,8 @@ Args arguments(const Workload& workload, const std::vector<Tensor>& inputs) {
 }
 
 std::string compare(const Tensor& result, const Tensor& reference, double tolerance) {
-  if (tolerance == 0) return std::memcmp(result.data(), reference.data(), bytes_of(result)) == 0 ? "" : "the bits differ";
+  if (tolerance == 0)
+    return std::memcmp(result.data(), reference.data(), bytes_of(result)) == 0 ? "" : "the bits differ";
   const auto got = result.to_vector<float>();
   const auto wanted = reference.to_vector<float>();
   double squares = 0;
@@ -42,7 +43,8 @@ std::string compare(const Tensor& result, const Tensor& reference, double tolera
   return "";
 }
 
-std::string find_mismatch(const Program& reference, const Args& inputs, const std::vector<Tensor>& results, double tolerance) {
+std::string find_mismatch(const Program& reference, const Args& inputs, const std::vector<Tensor>& results,
+                          double tolerance) {
   const Outputs wanted = reference(inputs);
   for (std::size_t i = 0; const Port& port : reference.outputs()) {
     const std::string fault = compare(results[i++], wanted[port.name], tolerance);
@@ -78,17 +80,23 @@ Measurement measure(const Workload& workload, Device device, bool check) {
   for (std::size_t call = 0; call < rotation.calls; ++call) {
     Args args = arguments(workload, sets[call % rotation.sets]);
     outputs.clear();
-    for (const Port& port : program.outputs()) outputs.push_back(Tensor::empty(port.dtype, program.output_shape(port.name, args), device));
+    for (const Port& port : program.outputs())
+      outputs.push_back(Tensor::empty(port.dtype, program.output_shape(port.name, args), device));
     for (std::size_t i = 0; const Port& port : program.outputs()) args.emplace_back(port.name, outputs[i++]);
     calls.push_back(program.bind(args, {nullptr, workspace.data(), workspace_bytes}));
   }
   for (const Tensor& output : outputs) moved += static_cast<double>(bytes_of(output));
 
-  const Timing timing = time_calls(rotation.calls, [&](std::size_t call, void* stream) { calls[call].launch(stream); });
-  Measurement result{timing.microseconds, measure_floor(device, rotation, static_cast<std::size_t>(moved), workload.mostly_reads), timing.launches, {}};
+  const Timing timing =
+      time_calls(rotation.calls, [&](std::size_t call, void* stream) { calls[call].launch(stream); });
+  Measurement result{timing.microseconds,
+                     measure_floor(device, rotation, static_cast<std::size_t>(moved), workload.mostly_reads),
+                     timing.launches,
+                     {}};
   if (check) {
     for (Tensor& output : outputs) output = copy_to_host(output);
-    result.mismatch = std::async(std::launch::async, find_mismatch, compile(workload.graph, Device::cpu()), arguments(workload, drawn), outputs, workload.tolerance);
+    result.mismatch = std::async(std::launch::async, find_mismatch, compile(workload.graph, Device::cpu()),
+                                 arguments(workload, drawn), outputs, workload.tolerance);
   }
   return result;
 }

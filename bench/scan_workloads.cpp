@@ -14,7 +14,9 @@ Sizes offsets_for(Lengths kind, std::int64_t n) {
   Sizes offsets{0};
   for (std::int64_t i = 0; offsets.back() < n; ++i) {
     const std::int64_t mixed = (i * 2654435761 >> 7) & 0xffff;
-    const std::int64_t length = kind == Lengths::uniform ? 8192 : kind == Lengths::brief ? mixed % 65 : (1 << 20) / (mixed + 1);
+    const std::int64_t length = kind == Lengths::uniform ? 8192
+                                : kind == Lengths::brief ? mixed % 65
+                                                         : (1 << 20) / (mixed + 1);
     offsets.push_back(std::min(offsets.back() + length, n));
   }
   return offsets;
@@ -48,7 +50,8 @@ void dense_cumsum(Workload& w, const Shape& shape, int axis) {
 
 void segmented_sum(Workload& w, std::optional<Lengths> kind) {
   const Dim n = w.named("n", large);
-  w.graph.output("out", cumsum(w.uniform("x", f32, {n}, 0, 1), kind ? by_offsets(w, *kind, large) : by_indices(w, n)));
+  w.graph.output(
+      "out", cumsum(w.uniform("x", f32, {n}, 0, 1), kind ? by_offsets(w, *kind, large) : by_indices(w, n)));
   w.tolerance = f32_sums;
 }
 
@@ -77,8 +80,8 @@ void render(Workload& w) {
   const Value ends = w.uniform("ends", f32, {n}, 0.01, 0.02);
   const Value tau = w.uniform("sigma", f32, {n}, 0, 10) * (ends - starts);
   const Value weight = exp(-cumsum(tau, rays, {.exclusive = true})) * (1 - exp(-tau));
-  w.graph.output_list("out", {sum(unsqueeze(weight, 1) * w.uniform("rgb", f32, {n, 3}, 0, 1), rays), sum(weight, rays),
-                              sum(weight * (starts + ends) / 2, rays)});
+  w.graph.output_list("out", {sum(unsqueeze(weight, 1) * w.uniform("rgb", f32, {n, 3}, 0, 1), rays),
+                              sum(weight, rays), sum(weight * (starts + ends) / 2, rays)});
   w.mostly_reads = true;
   w.tolerance = f32_sums;
 }
@@ -99,7 +102,8 @@ void softmax_rows(Workload& w) {
 }
 
 void recurrence(Workload& w) {
-  w.graph.output("out", linear_scan(w.uniform("a", f32, {8192, 4096}, 0, 1), w.centred("b", f32, {8192, 4096}), 1));
+  w.graph.output("out",
+                 linear_scan(w.uniform("a", f32, {8192, 4096}, 0, 1), w.centred("b", f32, {8192, 4096}), 1));
   w.tolerance = f32_sums;
 }
 

@@ -7,10 +7,13 @@
 namespace kerf::bench {
 namespace {
 
-void append(Values& all, const Values& parts, int first, int end) { all.insert(all.end(), parts.begin() + first, parts.begin() + end); }
+void append(Values& all, const Values& parts, int first, int end) {
+  all.insert(all.end(), parts.begin() + first, parts.begin() + end);
+}
 
 void split_cat(Workload& w, int batch) {
-  const Values parts = split(cat({w.centred("x", f32, {batch, 128}), w.centred("y", f32, {batch, 128})}, 1), 32, 1);
+  const Values parts =
+      split(cat({w.centred("x", f32, {batch, 128}), w.centred("y", f32, {batch, 128})}, 1), 32, 1);
   w.graph.output("out", cat({cat(parts, 1), cat({parts[0], w.centred("z", f32, {batch, 32})}, 1)}, 1));
 }
 
@@ -38,7 +41,8 @@ void select_cat(Workload& w, int batch) {
     for (const int row : rows) picked.push_back(select(from, 1, row));
     return cat(picked, 1);
   };
-  w.graph.output_list("out", {pick(x, {0, 1, 2, 3, 4, 5}), pick(x, {0, 1, 2, 3, 4}), pick(x, {0, 2, 4}), pick(y, {0, 1, 2, 3, 4})});
+  w.graph.output_list("out", {pick(x, {0, 1, 2, 3, 4, 5}), pick(x, {0, 1, 2, 3, 4}), pick(x, {0, 2, 4}),
+                              pick(y, {0, 1, 2, 3, 4})});
 }
 
 void view_cat(Workload& w) {
@@ -65,7 +69,8 @@ void regroup(Workload& w) {
     Shape sizes;
     for (int i = 80 * table; i < 80 * (table + 1); ++i) sizes.emplace_back(widths.at(i * 7 % 6));
     const Dim width = std::accumulate(sizes.begin(), sizes.end(), Dim(0));
-    append(features, split_with_sizes(w.centred("table" + std::to_string(table), f32, {4096, width}), sizes, 1), 0, 80);
+    append(features,
+           split_with_sizes(w.centred("table" + std::to_string(table), f32, {4096, width}), sizes, 1), 0, 80);
   }
   std::array<Values, 2> groups;
   for (int i = 0; i < 240; ++i) groups.at(i / 120).push_back(features[i * 77 % 240]);
@@ -74,7 +79,8 @@ void regroup(Workload& w) {
 
 void cat_odd(Workload& w) {
   Values columns;
-  for (int i = 0; i < 100; ++i) columns.push_back(w.centred("x" + std::to_string(i), f16, {16384, 1 + i * 37 % 61}));
+  for (int i = 0; i < 100; ++i)
+    columns.push_back(w.centred("x" + std::to_string(i), f16, {16384, 1 + i * 37 % 61}));
   w.graph.output("out", cat(columns, 1));
 }
 
@@ -87,7 +93,8 @@ void qkv_rope(Workload& w) {
     const auto [low, high] = split(rms_norm(cast(reshape(x, {8192, -1, 128}), f32), -1) * gain, {64, 64}, -1);
     return cast(cat({low * c - high * s, high * c + low * s}, -1), bf16);
   };
-  w.graph.output_list("out", {heads(q, w.centred("q_gain", f32, {128})), heads(k, w.centred("k_gain", f32, {128})), v});
+  w.graph.output_list(
+      "out", {heads(q, w.centred("q_gain", f32, {128})), heads(k, w.centred("k_gain", f32, {128})), v});
   w.tolerance = 0x1p-7;  // one step of bf16
 }
 

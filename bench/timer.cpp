@@ -41,7 +41,8 @@ struct Stopwatch {
 }  // namespace
 
 Rotation::Rotation(std::size_t input_bytes)
-    : sets(std::clamp<std::size_t>((rotation_bytes + input_bytes - 1) / input_bytes, 2, 128)), calls(sets * std::max<std::size_t>(1, 8 / sets)) {}
+    : sets(std::clamp<std::size_t>((rotation_bytes + input_bytes - 1) / input_bytes, 2, 128)),
+      calls(sets * std::max<std::size_t>(1, 8 / sets)) {}
 
 Timing time_calls(std::size_t calls, const std::function<void(std::size_t, void*)>& enqueue) {
   static const Stopwatch stopwatch;

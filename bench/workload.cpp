@@ -14,11 +14,13 @@ Sizes Workload::sizes_of(const Shape& shape) const {
   return runtime::evaluate(shape, named_sizes);
 }
 
-Value Workload::uniform(const std::string& name, DType type, const Shape& shape, double low, double high, double share_read) {
+Value Workload::uniform(const std::string& name, DType type, const Shape& shape, double low, double high,
+                        double share_read) {
   const auto draw = [=, sizes = sizes_of(shape), seed = inputs.size()] {
     std::vector<float> values(runtime::element_count(sizes));
     for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = static_cast<float>(low + (high - low) * 0x1p-24 * static_cast<double>(dsl::mix(dsl::mix(seed, i), 0) >> 40));
+      values[i] = static_cast<float>(low + (high - low) * 0x1p-24 *
+                                               static_cast<double>(dsl::mix(dsl::mix(seed, i), 0) >> 40));
     }
     return Tensor::from(values, type, sizes, Device::cpu());
   };
@@ -31,7 +33,8 @@ Value Workload::centred(const std::string& name, DType type, const Shape& shape,
 }
 
 Value Workload::given(const std::string& name, const Shape& shape, const Sizes& values) {
-  inputs.push_back({name, [values, sizes = sizes_of(shape)] { return Tensor::from(values, sizes, Device::cpu()); }});
+  inputs.push_back(
+      {name, [values, sizes = sizes_of(shape)] { return Tensor::from(values, sizes, Device::cpu()); }});
   return graph.input(name, i64, shape);
 }
 

@@ -40,10 +40,12 @@ std::int64_t Addressing::alignment(int index, const Dim& offset) const {
 }
 
 bool Addressing::is_stream(int buffer, const Dim& elements) const {
-  return 4 * context_.request.typical(product(context_.memory[buffer].shape)) >= context_.request.typical(elements);
+  return 4 * context_.request.typical(product(context_.memory[buffer].shape)) >=
+         context_.request.typical(elements);
 }
 
-std::vector<Access> Addressing::streams(const Exprs& roots, const std::vector<Store>& stores, const Dim& elements) const {
+std::vector<Access> Addressing::streams(const Exprs& roots, const std::vector<Store>& stores,
+                                        const Dim& elements) const {
   std::vector<Access> accesses;
   const auto add = [&](int buffer, const Indices& indices) {
     if (is_stream(buffer, elements)) accesses.push_back({buffer, offset(buffer, indices)});
@@ -66,14 +68,17 @@ std::int64_t Addressing::full_width(const std::vector<Access>& accesses) const {
   return std::min(widest, limit);
 }
 
-std::int64_t Addressing::vector_width(const std::vector<Access>& accesses, int along, const Dim& extent, std::int64_t multiple) const {
+std::int64_t Addressing::vector_width(const std::vector<Access>& accesses, int along, const Dim& extent,
+                                      std::int64_t multiple) const {
   std::int64_t width = std::gcd(full_width(accesses), multiple);
   const auto is_vector = [&](const Access& access) {
-    const Dim index = index_symbol(slot::first_variable, "vector", ceil_div(extent, width)) * width + index_symbol(slot::element, "e", width);
+    const Dim index = index_symbol(slot::first_variable, "vector", ceil_div(extent, width)) * width +
+                      index_symbol(slot::element, "e", width);
     const auto linear = linear_in_index(substitute(access.offset, along, index), slot::element);
     if (!linear || (linear->slope != 0 && linear->slope != 1 && linear->slope != -1)) return false;
     const Dim lowest = linear->slope == -1 ? linear->rest - (width - 1) : linear->rest;
-    return linear->slope == 0 || alignment(access.buffer, lowest) >= std::min(width, per_vector(context_.memory[access.buffer].dtype));
+    return linear->slope == 0 || alignment(access.buffer, lowest) >=
+                                     std::min(width, per_vector(context_.memory[access.buffer].dtype));
   };
   while (width > 1 && !std::ranges::all_of(accesses, is_vector)) width /= 2;
   return width;

@@ -23,11 +23,13 @@ class Addressing {
 
   /// The reads behind `roots` and these stores, for the buffers that are not small beside `elements`.
   /// They are the ones that decide a kernel's speed.
-  std::vector<Access> streams(const Exprs& roots, const std::vector<Store>& stores, const Dim& elements) const;
+  std::vector<Access> streams(const Exprs& roots, const std::vector<Store>& stores,
+                              const Dim& elements) const;
   bool is_stream(int buffer, const Dim& elements) const;
 
   /// The widest power of two, dividing `multiple`, for which all accesses are vectors along an index symbol.
-  std::int64_t vector_width(const std::vector<Access>&, int slot, const Dim& extent, std::int64_t multiple) const;
+  std::int64_t vector_width(const std::vector<Access>&, int slot, const Dim& extent,
+                            std::int64_t multiple) const;
   /// The width at which the narrowest of these accesses would be a whole vector.
   std::int64_t full_width(const std::vector<Access>&) const;
 

@@ -21,12 +21,14 @@ std::string bytes_text(std::int64_t bytes) {
 std::string explain_kernel(const Kernel& kernel, std::size_t number, const Request& request) {
   std::size_t pieces = 0;
   for (const GroupSummary& group : kernel.groups) pieces += group.pieces;
-  std::string text = fmt::format("kernel {}: {}, {} of {} threads, reads {}, writes {}\n", number, counted(pieces, "piece"),
-                                 counted(request.typical(kernel.fast.blocks), "block"), kernel.threads,
-                                 bytes_text(request.typical(kernel.bytes_read)), bytes_text(request.typical(kernel.bytes_written)));
+  std::string text = fmt::format(
+      "kernel {}: {}, {} of {} threads, reads {}, writes {}\n", number, counted(pieces, "piece"),
+      counted(request.typical(kernel.fast.blocks), "block"), kernel.threads,
+      bytes_text(request.typical(kernel.bytes_read)), bytes_text(request.typical(kernel.bytes_written)));
   if (number > 1) text += fmt::format("  separate because {}\n", kernel.boundary);
   for (const GroupSummary& group : kernel.groups) {
-    text += fmt::format("  {}: {}{}\n", group.family, group.ops, group.layout.empty() ? "" : " (" + group.layout + ")");
+    text += fmt::format("  {}: {}{}\n", group.family, group.ops,
+                        group.layout.empty() ? "" : " (" + group.layout + ")");
   }
   return text;
 }
@@ -35,9 +37,12 @@ std::string explain_kernel(const Kernel& kernel, std::size_t number, const Reque
 
 std::string explain(const Plan& plan, const Request& request, bool with_source) {
   const NormaliserCounts& counts = plan.counts;
-  std::string text = fmt::format("normaliser: ops normalised {}, split/cat pairs cancelled {}, selects merged {}, views moved past a cat {}\n",
-                                 counts.ops_normalised, counts.pairs_cancelled, counts.selects_merged, counts.views_moved);
-  text += fmt::format("{}, workspace {}\n", counted(plan.kernels.size(), "kernel"), bytes_text(request.typical(plan.workspace_bytes)));
+  std::string text = fmt::format(
+      "normaliser: ops normalised {}, split/cat pairs cancelled {}, selects merged {}, views moved past a "
+      "cat {}\n",
+      counts.ops_normalised, counts.pairs_cancelled, counts.selects_merged, counts.views_moved);
+  text += fmt::format("{}, workspace {}\n", counted(plan.kernels.size(), "kernel"),
+                      bytes_text(request.typical(plan.workspace_bytes)));
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
     text += explain_kernel(plan.kernels[i], i + 1, request);
     if (with_source) text += "\n" + plan.kernels[i].fast.source + "\n";

@@ -28,11 +28,13 @@ void append_post_order(const Expr* x, std::unordered_set<const Expr*>& seen, Exp
 }  // namespace
 
 void add_condition(Guard& guard, const Dim& nonnegative) {
-  if (!proves_nonnegative(nonnegative) && std::ranges::count(guard, nonnegative) == 0) guard.push_back(nonnegative);
+  if (!proves_nonnegative(nonnegative) && std::ranges::count(guard, nonnegative) == 0)
+    guard.push_back(nonnegative);
 }
 
 std::size_t ExprPool::Hash::operator()(const Expr* x) const {
-  std::uint64_t result = mix(mix(mix(static_cast<int>(x->kind), static_cast<int>(x->function)), x->number), std::hash<std::string>()(x->text));
+  std::uint64_t result = mix(mix(mix(static_cast<int>(x->kind), static_cast<int>(x->function)), x->number),
+                             std::hash<std::string>()(x->text));
   for (const Expr* operand : x->operands) result = mix(result, operand->id);
   for (const Source& source : x->sources) result = mix(result, source.node->id);
   for (const Dim& dim : all_dims(*x)) result = mix(result, hash(dim));
@@ -63,15 +65,19 @@ const Expr* ExprPool::literal(Scalar value, DType type) {
   return intern({.kind = ExprKind::literal, .dtype = type, .number = value.integer()});
 }
 
-const Expr* ExprPool::index(const Dim& x) { return intern({.kind = ExprKind::index, .dtype = i64, .dims = {x}}); }
+const Expr* ExprPool::index(const Dim& x) {
+  return intern({.kind = ExprKind::index, .dtype = i64, .dims = {x}});
+}
 
 const Expr* ExprPool::apply(Function function, DType result, Exprs operands) {
-  return intern({.kind = ExprKind::function, .dtype = result, .operands = std::move(operands), .function = function});
+  return intern(
+      {.kind = ExprKind::function, .dtype = result, .operands = std::move(operands), .function = function});
 }
 
 const Expr* ExprPool::convert(const Expr* x, DType type) {
   if (x->dtype == type) return x;
-  if (x->kind == ExprKind::literal && !is_half(type)) return literal(dsl::convert(Scalar::of_integer(x->number), x->dtype, type), type);
+  if (x->kind == ExprKind::literal && !is_half(type))
+    return literal(dsl::convert(Scalar::of_integer(x->number), x->dtype, type), type);
   // The 16-bit floats convert only to and from f32.
   if (x->dtype != f32 && type != f32 && (is_half(x->dtype) || is_half(type))) x = convert(x, f32);
   return apply(Function::convert, type, {x});
@@ -80,18 +86,23 @@ const Expr* ExprPool::convert(const Expr* x, DType type) {
 const Expr* ExprPool::choose(const Expr* condition, const Expr* if_true, const Expr* if_false) {
   // A literal that a 16-bit float holds exactly takes that type, so that padding keeps the other bits.
   const auto narrows = [](const Expr* x, const Expr* other) {
-    return x->kind == ExprKind::literal && dsl::convert(Scalar::of_integer(x->number), x->dtype, other->dtype).integer() == x->number;
+    return x->kind == ExprKind::literal &&
+           dsl::convert(Scalar::of_integer(x->number), x->dtype, other->dtype).integer() == x->number;
   };
   const DType type = if_true->dtype == if_false->dtype || narrows(if_false, if_true) ? if_true->dtype
-                     : narrows(if_true, if_false)                                  ? if_false->dtype
-                                                                                   : f32;
+                     : narrows(if_true, if_false)                                    ? if_false->dtype
+                                                                                     : f32;
   return apply(Function::where, type, {condition, convert(if_true, type), convert(if_false, type)});
 }
 
-Dim ExprPool::symbol_for(const Expr* x, const Dim& extent) { return index_symbol(slot::first_dynamic + x->id, "found", extent); }
+Dim ExprPool::symbol_for(const Expr* x, const Dim& extent) {
+  return index_symbol(slot::first_dynamic + x->id, "found", extent);
+}
 
 const Expr* ExprPool::behind(const Atom& atom) const {
-  return atom.kind == AtomKind::index && atom.slot >= slot::first_dynamic ? &exprs_[atom.slot - slot::first_dynamic] : nullptr;
+  return atom.kind == AtomKind::index && atom.slot >= slot::first_dynamic
+             ? &exprs_[atom.slot - slot::first_dynamic]
+             : nullptr;
 }
 
 Exprs ExprPool::behind(const std::vector<Dim>& dims) const {

@@ -61,7 +61,9 @@ struct Expr {
   /// The operands, and the expressions behind its data-dependent indices.
   Exprs inputs = {};
 
-  auto attributes() const { return std::tie(kind, dtype, operands, function, number, dims, node, sources, guard, text); }
+  auto attributes() const {
+    return std::tie(kind, dtype, operands, function, number, dims, node, sources, guard, text);
+  }
 };
 
 /// Adds a condition, unless it always holds.

@@ -8,7 +8,8 @@ void append(Exprs& all, const Exprs& more) { all.insert(all.end(), more.begin(),
 }  // namespace
 
 Store rewritten(ExprRewriter& rewrite, const Store& store) {
-  return {store.buffer, rewrite.indices(store.indices), rewrite(store.value), rewrite.guard(store.guard), store.adds};
+  return {store.buffer, rewrite.indices(store.indices), rewrite(store.value), rewrite.guard(store.guard),
+          store.adds};
 }
 
 Exprs roots_of(const ExprPool& pool, const Store& store) {

@@ -29,7 +29,9 @@ struct Piece {
 
 /// Channels up to this many are registers of one thread. More lie across lanes.
 inline constexpr std::int64_t max_narrow_channels = 4;
-inline bool is_narrow(const Dim& channels) { return channels.constant().value_or(INT64_MAX) <= max_narrow_channels; }
+inline bool is_narrow(const Dim& channels) {
+  return channels.constant().value_or(INT64_MAX) <= max_narrow_channels;
+}
 
 /// A tensor seen as [rows, length, channels] around the axis of a collective.
 struct Extents {

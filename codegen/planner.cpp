@@ -18,10 +18,13 @@ constexpr std::size_t max_parameters = 4095;
 /// Beyond this, two kernels compile sooner than one.
 constexpr std::size_t max_source_bytes = 160 << 10;
 
-bool has_room(const Kernel& kernel) { return std::max(kernel.fast.parameters.size(), kernel.general.parameters.size()) <= max_parameters; }
+bool has_room(const Kernel& kernel) {
+  return std::max(kernel.fast.parameters.size(), kernel.general.parameters.size()) <= max_parameters;
+}
 
 /// Adds the launch's kernel to the plan, or several if one would be too large.
-void add_kernels(const Context& context, const PlannedLaunch& launch, Plan& plan, std::vector<Traffic>& traffic) {
+void add_kernels(const Context& context, const PlannedLaunch& launch, Plan& plan,
+                 std::vector<Traffic>& traffic) {
   Kernel kernel = emit_kernel(context, launch);
   if (!has_room(kernel) || kernel.general.source.size() > max_source_bytes) {
     if (const auto halves = halve(launch)) {
@@ -51,7 +54,8 @@ Plan make_plan(const dsl::GraphData& original, const Request& request) {
   const Context context{*graph, request, pool, memory};
   const Fusion fusion = fuse(*graph, request, pool, memory);
   std::vector<Traffic> traffic;
-  for (const PlannedLaunch& launch : plan_launches(context, fusion)) add_kernels(context, launch, plan, traffic);
+  for (const PlannedLaunch& launch : plan_launches(context, fusion))
+    add_kernels(context, launch, plan, traffic);
   plan.workspace_bytes = place_workspace(memory, traffic);
   plan.buffers = std::move(memory.buffers);
   plan.slot_count = memory.slot_count;

@@ -47,7 +47,11 @@ inline Indices substitute_all(Indices indices, const dsl::Replacement& replace) 
 }
 
 inline Dim row_symbol(const Dim& rows) { return dsl::index_symbol(slot::row, "row", rows); }
-inline Dim position_symbol(const Dim& length) { return dsl::index_symbol(slot::position, "position", length); }
-inline Dim channel_symbol(const Dim& channels) { return dsl::index_symbol(slot::channel, "channel", channels); }
+inline Dim position_symbol(const Dim& length) {
+  return dsl::index_symbol(slot::position, "position", length);
+}
+inline Dim channel_symbol(const Dim& channels) {
+  return dsl::index_symbol(slot::channel, "channel", channels);
+}
 
 }  // namespace kerf::codegen

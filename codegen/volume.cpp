@@ -21,7 +21,8 @@ class Tally {
   /// Counts in full whatever has not been counted by element.
   void add_rest(const Traffic& traffic) {
     for (const int buffer : traffic.reads) read_.emplace(buffer, dsl::product(context_.memory[buffer].shape));
-    for (const int buffer : traffic.writes) written_.emplace(buffer, dsl::product(context_.memory[buffer].shape));
+    for (const int buffer : traffic.writes)
+      written_.emplace(buffer, dsl::product(context_.memory[buffer].shape));
   }
 
   std::pair<Dim, Dim> bytes() const { return {total(read_), total(written_)}; }
@@ -36,7 +37,8 @@ class Tally {
   Dim total(const Counts& counts) const {
     Dim bytes = 0;
     for (const auto& [buffer, elements] : counts) {
-      bytes = bytes + min(elements, dsl::product(context_.memory[buffer].shape)) * size_of(context_.memory[buffer].dtype);
+      bytes = bytes + min(elements, dsl::product(context_.memory[buffer].shape)) *
+                          size_of(context_.memory[buffer].dtype);
     }
     return bytes;
   }
@@ -54,10 +56,13 @@ std::pair<Dim, Dim> bytes_moved(const Context& context, const PlannedLaunch& lau
   Tally tally(context);
   for (const Job& job : launch.jobs) {
     if (const auto* band = std::get_if<Band>(&job)) {
-      for (const Stripe& stripe : band->stripes) tally.add(stripe.stores, band->rows * stripe.width * band->needed);
+      for (const Stripe& stripe : band->stripes)
+        tally.add(stripe.stores, band->rows * stripe.width * band->needed);
     } else if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) {
-      for (const Stage& stage : scheduled->group->stages) tally.add(stage.operands, elements_of(stage.extents));
-      for (const GroupStore& placed : scheduled->group->stores) tally.add({placed.store}, elements_of(placed.extents));
+      for (const Stage& stage : scheduled->group->stages)
+        tally.add(stage.operands, elements_of(stage.extents));
+      for (const GroupStore& placed : scheduled->group->stores)
+        tally.add({placed.store}, elements_of(placed.extents));
     }
   }
   for (const Job& job : launch.jobs) tally.add_rest(traffic_of(context, job));

@@ -56,7 +56,9 @@ Values values_of(const GraphRef& graph, std::span<const Node* const> nodes) {
   return values;
 }
 
-Value with_tier(const Value& x, Tier tier) { return ValueAccess::value(ValueAccess::graph(x), &node_of(x), tier); }
+Value with_tier(const Value& x, Tier tier) {
+  return ValueAccess::value(ValueAccess::graph(x), &node_of(x), tier);
+}
 
 const Node* adopt(const GraphRef& graph, const Value& x) {
   const Node* root = &node_of(x);
@@ -78,12 +80,15 @@ Value make(Node node, const Values& operands) {
   return value_of(graph, add_node(*graph, std::move(node)));
 }
 
-Value literal(Scalar value, DType type) { return make({.op = Op::literal, .dtype = type, .number = value.integer()}); }
+Value literal(Scalar value, DType type) {
+  return make({.op = Op::literal, .dtype = type, .number = value.integer()});
+}
 
 Value zeros_like(const Value& x) { return broadcast_to(literal({}, x.dtype()), x.shape()); }
 
 Value index_along(const Shape& shape, int axis) {
-  return pad_rank(make({.op = Op::iota, .dtype = i64, .shape = {shape[axis]}}), static_cast<int>(shape.size()) - axis);
+  return pad_rank(make({.op = Op::iota, .dtype = i64, .shape = {shape[axis]}}),
+                  static_cast<int>(shape.size()) - axis);
 }
 
 Value pad_rank(const Value& x, int rank) {
@@ -99,8 +104,9 @@ Value::Value(std::shared_ptr<dsl::GraphData> graph, const dsl::Node* node, dsl::
     : graph_(std::move(graph)), node_(node), tier_(tier) {}
 
 Value::Value(detail::AnyNumber number)
-    : Value(dsl::with_tier(dsl::literal(dsl::Scalar::of(number), dsl::is_integer(number.dtype) ? i64 : number.dtype),
-                           dsl::Tier::literal)) {}
+    : Value(dsl::with_tier(
+          dsl::literal(dsl::Scalar::of(number), dsl::is_integer(number.dtype) ? i64 : number.dtype),
+          dsl::Tier::literal)) {}
 
 DType Value::dtype() const { return node_->dtype; }
 Shape Value::shape() const { return node_->shape; }

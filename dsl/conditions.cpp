@@ -68,7 +68,8 @@ Shape broadcast_shape(const Values& values) {
     auto size = common.end() - std::ssize(shape);
     for (const Dim& own : shape) {
       if (own != 1 && *size != 1 && !may_equal(own, *size)) {
-        fail("operand {} has shape {}, which does not broadcast against {}", i, to_string(shape), to_string(before));
+        fail("operand {} has shape {}, which does not broadcast against {}", i, to_string(shape),
+             to_string(before));
       }
       if (*size == 1 || (own != 1 && own.constant())) *size = own;
       ++size;

@@ -56,10 +56,15 @@ Value softmax_share(const Value& mine, const Value& other) {
 
 // A row reads as a formula in x and y, and a derivative as one in x, y, the result z and its cotangent g.
 #define REAL(source, formula) source, [](double x, [[maybe_unused]] double y) -> double { return formula; }
-#define INTEGER(source, formula) source, [](Int x, [[maybe_unused]] Int y) { return static_cast<Int>(formula); }
+#define INTEGER(source, formula) \
+  source, [](Int x, [[maybe_unused]] Int y) { return static_cast<Int>(formula); }
 #define NO_REAL {}, nullptr
 #define NO_INTEGER {}, nullptr
-#define D(formula) [](const Chain& chain) -> Value { [[maybe_unused]] const auto& [x, y, z, g] = chain; return formula; }
+#define D(formula)                                     \
+  [](const Chain& chain) -> Value {                    \
+    [[maybe_unused]] const auto& [x, y, z, g] = chain; \
+    return formula;                                    \
+  }
 #define ROW(name, rule) Function::name, #name, TypeRule::rule
 #define MATH(name) ROW(name, floating), REAL(#name "{f}({0})", std::name(x)), NO_INTEGER
 #define MATH2(name) ROW(name, floating), REAL(#name "{f}({0}, {1})", std::name(x, y)), NO_INTEGER

@@ -63,7 +63,8 @@ Value Graph::input(std::string_view name, DType type, const Shape& shape, Where 
   return value_of(data_, node);
 }
 
-Values Graph::input_list(std::string_view name, std::size_t count, DType type, const Shape& shape, Where where) {
+Values Graph::input_list(std::string_view name, std::size_t count, DType type, const Shape& shape,
+                         Where where) {
   const Call call("input_list", where);
   check_list_is_free(*data_, name, count);
   Values items;
@@ -85,9 +86,11 @@ Value Graph::constant(const void* data, std::size_t count, DType type, const Sha
   if (!std::ranges::all_of(shape, [](const Dim& size) { return size.constant().value_or(-1) >= 0; })) {
     fail("the shape {} must be made of nonnegative constants", to_string(shape));
   }
-  if (product(shape) != count) fail("{} do not fill the shape {}", counted(count, "element"), to_string(shape));
+  if (product(shape) != count)
+    fail("{} do not fill the shape {}", counted(count, "element"), to_string(shape));
   auto& constants = data_->declarations.constants;
-  Value x = owned(data_, make({.op = Op::constant, .dtype = type, .shape = shape, .number = std::ssize(constants)}));
+  Value x = owned(data_,
+                  make({.op = Op::constant, .dtype = type, .shape = shape, .number = std::ssize(constants)}));
   const auto* bytes = static_cast<const std::byte*>(data);
   constants.push_back(std::make_shared<const Bytes>(bytes, bytes + count * size_of(type)));
   return x;

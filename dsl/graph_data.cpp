@@ -35,7 +35,8 @@ GraphRef rewrite(const GraphData& graph, const Rewrite& rule) {
 }
 
 GraphRef snapshot(const GraphData& graph) {
-  return rewrite(graph, [](const GraphRef& target, const Node&, Node copy) { return target->intern(std::move(copy)); });
+  return rewrite(
+      graph, [](const GraphRef& target, const Node&, Node copy) { return target->intern(std::move(copy)); });
 }
 
 }  // namespace kerf::dsl

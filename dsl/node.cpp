@@ -33,8 +33,10 @@ std::uint64_t hash(const std::vector<T>& items) {
 }
 
 std::string describe_collective(const Node& node) {
-  constexpr std::array scans{"cumsum", "cumprod", "cummax", "cummin", "logcumsumexp", "scan", "linear_scan", "scan"};
-  constexpr std::array reductions{"sum", "prod", "amax", "amin", "logsumexp", "arg-extremum", "reduce", "reduce"};
+  constexpr std::array scans{"cumsum",       "cumprod", "cummax",      "cummin",
+                             "logcumsumexp", "scan",    "linear_scan", "scan"};
+  constexpr std::array reductions{"sum",       "prod",         "amax",   "amin",
+                                  "logsumexp", "arg-extremum", "reduce", "reduce"};
   const Collective& c = node.collective;
   return std::string(c.reverse ? "reverse " : "") + (c.exclusive ? "exclusive " : "") +
          (node.op == Op::scan ? scans : reductions).at(static_cast<std::size_t>(c.kind));
@@ -44,15 +46,17 @@ std::string describe_collective(const Node& node) {
 
 std::uint64_t hash(const Node& node) {
   std::uint64_t result = 0;
-  std::apply([&](const auto&... attribute) { ((result = mix(result, hash(attribute))), ...); }, node.attributes());
+  std::apply([&](const auto&... attribute) { ((result = mix(result, hash(attribute))), ...); },
+             node.attributes());
   return result;
 }
 
 std::string describe(const Node& node) {
-  constexpr std::array names{"input", "scalar", "constant", "literal", "size", "iota", "parameter", "pointwise",
-                             "assume", "reshape", "permute", "broadcast", "slice", "select", "view", "cat",
-                             "gather", "expand", "gather", "scatter_add", "lower_bound",
-                             "scan", "reduce", "part", "segment lookup"};
+  constexpr std::array names{"input",       "scalar",    "constant",  "literal", "size",
+                             "iota",        "parameter", "pointwise", "assume",  "reshape",
+                             "permute",     "broadcast", "slice",     "select",  "view",
+                             "cat",         "gather",    "expand",    "gather",  "scatter_add",
+                             "lower_bound", "scan",      "reduce",    "part",    "segment lookup"};
   static_assert(names.size() == static_cast<std::size_t>(Op::membership) + 1);
   if (node.op == Op::pointwise) return std::string(info(node.function).name);
   if (node.op == Op::part) return describe_collective(*node.operands[0]);
@@ -66,7 +70,7 @@ Nodes reachable_from(std::span<const Node* const> roots) {
     if (seen.insert(node).second) found.push_back(node);
   };
   std::ranges::for_each(roots, reach);
-  for (std::size_t next = 0; next < found.size(); ++next) std::ranges::for_each(found[next]->operands, reach);
+  for (std::size_t next = 0; next < found.size();) std::ranges::for_each(found[next++]->operands, reach);
   std::ranges::sort(found, {}, &Node::id);
   return found;
 }

@@ -50,7 +50,16 @@ enum class SegmentForm : std::uint8_t { dense, offsets, lengths, packed_info, so
 /// What a ragged kernel knows of each element for free.
 enum class SegmentFact : std::uint8_t { id, inside, first, last };
 
-enum class MonoidKind : std::uint8_t { sum, product, maximum, minimum, logsumexp, arg_extremum, linear, custom };
+enum class MonoidKind : std::uint8_t {
+  sum,
+  product,
+  maximum,
+  minimum,
+  logsumexp,
+  arg_extremum,
+  linear,
+  custom
+};
 
 struct Collective {
   MonoidKind kind = MonoidKind::custom;
@@ -79,7 +88,9 @@ struct Node {
   int id = 0;
 
   /// Everything that tells two nodes apart.
-  auto attributes() const { return std::tie(op, dtype, shape, operands, axis, number, dims, function, collective, form, text); }
+  auto attributes() const {
+    return std::tie(op, dtype, shape, operands, axis, number, dims, function, collective, form, text);
+  }
 
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_collective() const { return op == Op::scan || op == Op::reduce; }
@@ -106,7 +117,9 @@ std::uint64_t hash(const Node&);
 /// The op as a user would call it: "exp", "cat", "reverse cumsum".
 std::string describe(const Node&);
 
-constexpr bool is_counted(SegmentForm form) { return form != SegmentForm::dense && form <= SegmentForm::sorted_ids; }
+constexpr bool is_counted(SegmentForm form) {
+  return form != SegmentForm::dense && form <= SegmentForm::sorted_ids;
+}
 constexpr bool commutes(MonoidKind kind) { return kind <= MonoidKind::arg_extremum; }
 
 /// The roots and all that they depend on, operands first.

@@ -40,7 +40,8 @@ Value convert(const Value& x, DType type) {
   const Value converted =
       node.op == Op::literal
           ? literal(convert(Scalar::of_integer(node.number), node.dtype, compute_type(type)), type)
-          : make({.op = Op::pointwise, .dtype = type, .shape = node.shape, .function = Function::convert}, {x});
+          : make({.op = Op::pointwise, .dtype = type, .shape = node.shape, .function = Function::convert},
+                 {x});
   return with_tier(converted, ValueAccess::tier(x));
 }
 

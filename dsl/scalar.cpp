@@ -8,7 +8,8 @@
 namespace kerf {
 
 std::string_view to_string(DType type) {
-  constexpr std::array<std::string_view, 10> names{"boolean", "u8", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64"};
+  constexpr std::array<std::string_view, 10> names{"boolean", "u8",  "i8",   "i16", "i32",
+                                                   "i64",     "f16", "bf16", "f32", "f64"};
   return names.at(static_cast<std::size_t>(type));
 }
 
@@ -97,7 +98,8 @@ std::uint16_t narrow_to_half(std::uint32_t bits, DType type) {
 }
 
 Scalar convert(Scalar x, DType from, DType to) {
-  if (!is_float(to)) return Scalar::of_integer(is_float(from) ? saturate(x.real(), to) : wrap(x.integer(), to));
+  if (!is_float(to))
+    return Scalar::of_integer(is_float(from) ? saturate(x.real(), to) : wrap(x.integer(), to));
   if (to == f64) return is_float(from) ? x : Scalar::of_real(static_cast<double>(x.integer()));
   const float single = is_float(from) ? static_cast<float>(x.real()) : static_cast<float>(x.integer());
   if (to == f32) return Scalar::of_real(single);
@@ -129,7 +131,8 @@ void store(void* address, DType type, Scalar x) {
     case i64: return write(address, x.integer());
     case f32: return write(address, static_cast<float>(x.real()));
     case f64: return write(address, x.real());
-    default: return write(address, narrow_to_half(std::bit_cast<std::uint32_t>(static_cast<float>(x.real())), type));
+    default:
+      return write(address, narrow_to_half(std::bit_cast<std::uint32_t>(static_cast<float>(x.real())), type));
   }
 }
 

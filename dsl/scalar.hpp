@@ -12,7 +12,9 @@ class Scalar {
   Scalar() = default;
   static Scalar of_integer(std::int64_t value) { return Scalar(value); }
   static Scalar of_real(double value) { return Scalar(std::bit_cast<std::int64_t>(value)); }
-  static Scalar of(const detail::AnyNumber& x) { return is_float(x.dtype) ? of_real(x.real) : of_integer(x.integer); }
+  static Scalar of(const detail::AnyNumber& x) {
+    return is_float(x.dtype) ? of_real(x.real) : of_integer(x.integer);
+  }
 
   std::int64_t integer() const { return bits_; }
   double real() const { return std::bit_cast<double>(bits_); }

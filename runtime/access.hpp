@@ -15,7 +15,9 @@ struct Access {
   static const Sizes& strides(const View& view) { return view.strides_; }
   static bool is_writable(const View& view) { return view.is_writable_; }
   static const Allocation* owner(const View& view) { return view.owner_.get(); }
-  static void set_owner(View& view, std::shared_ptr<const Allocation> owner) { view.owner_ = std::move(owner); }
+  static void set_owner(View& view, std::shared_ptr<const Allocation> owner) {
+    view.owner_ = std::move(owner);
+  }
 
   static const std::string& name(const Arg& arg) { return arg.name_; }
   static const std::vector<View>& views(const Arg& arg) { return arg.views_; }

@@ -20,7 +20,8 @@ class Toolchain {
 class LoadedKernel {
  public:
   virtual ~LoadedKernel() = default;
-  virtual void launch(unsigned blocks, int threads, std::span<const std::int64_t> parameters, void* stream) const = 0;
+  virtual void launch(unsigned blocks, int threads, std::span<const std::int64_t> parameters,
+                      void* stream) const = 0;
 };
 
 /// A device that runs generated kernels.

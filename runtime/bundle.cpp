@@ -33,7 +33,8 @@ Bundle precompile(const Graph& graph, const std::vector<std::string>& archs, con
   data.requests = make_requests(*data.graph, options);
   data.plans = make_plans(*data.graph, data.requests);
   std::vector<CompileJob> jobs;
-  for (const auto& [arch, toolchain] : toolchains) std::ranges::copy(compile_jobs(data.plans, *toolchain), std::back_inserter(jobs));
+  for (const auto& [arch, toolchain] : toolchains)
+    std::ranges::copy(compile_jobs(data.plans, *toolchain), std::back_inserter(jobs));
   const std::vector<Binary> binaries = compile_all(jobs, options.cache_dir);
   const auto each = std::ssize(binaries) / std::ssize(toolchains);
   for (auto next = binaries.begin(); const auto& [arch, toolchain] : toolchains) {
@@ -48,9 +49,11 @@ Program Bundle::program(Device device) const {
   // A cubin runs on its own major version, from its own minor one up.
   const int wanted = Access::backend(device).arch();
   for (const auto& [arch, binaries] : std::views::reverse(data_->binaries)) {
-    if (arch / 10 == wanted / 10 && arch <= wanted) return compile_graph(data_->graph, device, data_->options, Prebuilt{data_->plans, binaries});
+    if (arch / 10 == wanted / 10 && arch <= wanted)
+      return compile_graph(data_->graph, device, data_->options, Prebuilt{data_->plans, binaries});
   }
-  throw DeviceError(fmt::format("the bundle has kernels for {}, but {} needs sm_{}; precompile for that too", join(archs(), ", "), device.name(), wanted));
+  throw DeviceError(fmt::format("the bundle has kernels for {}, but {} needs sm_{}; precompile for that too",
+                                join(archs(), ", "), device.name(), wanted));
 }
 
 Graph Bundle::graph() const {
@@ -74,6 +77,8 @@ std::size_t Bundle::code_bytes() const {
   return bytes;
 }
 
-std::string Bundle::explain(Explain options) const { return runtime::explain(*data_->graph, data_->requests, data_->plans, options.source); }
+std::string Bundle::explain(Explain options) const {
+  return runtime::explain(*data_->graph, data_->requests, data_->plans, options.source);
+}
 
 }  // namespace kerf

@@ -16,7 +16,9 @@ namespace {
 using Fault = std::optional<std::string>;
 
 bool is_indexed(const Node& node) { return node.op == Op::gather || node.op == Op::scatter_add; }
-bool is_descriptor_user(const Node& node) { return is_counted(node.descriptor_form()) || node.op == Op::lower_bound; }
+bool is_descriptor_user(const Node& node) {
+  return is_counted(node.descriptor_form()) || node.op == Op::lower_bound;
+}
 
 /// An index before it was broadcast, which is the form in which the user knows it.
 const Node* subject_of(const Node& user) {
@@ -31,19 +33,24 @@ const Node* subject_of(const Node& user) {
 Dim limit_of(const Node& user) {
   if (is_indexed(user)) return user.operands[0]->shape[user.axis];
   if (user.op == Op::assume) return INT64_MAX;  // A mark does not know the number of elements.
-  return user.op == Op::reduce ? user.operands[0]->shape[0] : user.op == Op::lower_bound ? Dim(0) : user.shape[0];
+  return user.op == Op::reduce        ? user.operands[0]->shape[0]
+         : user.op == Op::lower_bound ? Dim(0)
+                                      : user.shape[0];
 }
 
 Fault check_indices(const Sizes& indices, std::int64_t size) {
-  const auto bad = std::ranges::find_if(indices, [&](std::int64_t index) { return index < 0 || index >= size; });
+  const auto bad =
+      std::ranges::find_if(indices, [&](std::int64_t index) { return index < 0 || index >= size; });
   if (bad == indices.end()) return std::nullopt;
   return fmt::format("entry {} is {}, outside an axis of size {}", bad - indices.begin(), *bad, size);
 }
 
 Fault check_ascending(const Sizes& entries, std::int64_t low, std::int64_t high) {
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (i > 0 && entries[i] < entries[i - 1]) return fmt::format("entry {} is {}, less than the {} before it", i, entries[i], entries[i - 1]);
-    if (entries[i] < low || entries[i] > high) return fmt::format("entry {} is {}, outside {}..{}", i, entries[i], low, high);
+    if (i > 0 && entries[i] < entries[i - 1])
+      return fmt::format("entry {} is {}, less than the {} before it", i, entries[i], entries[i - 1]);
+    if (entries[i] < low || entries[i] > high)
+      return fmt::format("entry {} is {}, outside {}..{}", i, entries[i], low, high);
   }
   return std::nullopt;
 }
@@ -52,7 +59,8 @@ Fault check_lengths(const Sizes& lengths, std::int64_t n) {
   std::int64_t left = n;
   for (std::size_t i = 0; i < lengths.size(); left -= lengths[i++]) {
     if (lengths[i] < 0) return fmt::format("entry {} is {}, which is negative", i, lengths[i]);
-    if (lengths[i] > left) return fmt::format("entry {} is {}, but only {} of the {} elements are left", i, lengths[i], left, n);
+    if (lengths[i] > left)
+      return fmt::format("entry {} is {}, but only {} of the {} elements are left", i, lengths[i], left, n);
   }
   return std::nullopt;
 }
@@ -67,10 +75,12 @@ Fault check_packed(const Sizes& entries, std::int64_t n) {
     const std::int64_t start = entries[2 * row];
     const std::int64_t length = entries[2 * row + 1];
     if (length == 0) continue;
-    if (length < 0 || start < 0 || start > n - length) return fmt::format("row {} is ({}, {}), outside the {} elements", row, start, length, n);
+    if (length < 0 || start < 0 || start > n - length)
+      return fmt::format("row {} is ({}, {}), outside the {} elements", row, start, length, n);
     const auto after = by_start.lower_bound(start + length);
     if (after != by_start.begin() && std::prev(after)->second.end > start) {
-      return fmt::format("row {} is ({}, {}), which overlaps row {}", row, start, length, std::prev(after)->second.row);
+      return fmt::format("row {} is ({}, {}), which overlaps row {}", row, start, length,
+                         std::prev(after)->second.row);
     }
     by_start.emplace_hint(after, start, Taken{start + length, row});
   }
@@ -98,13 +108,17 @@ std::string role_of(const Node& user) {
   }
 }
 
-Arg scalar_arg(const NamedNode& port, Scalar value) { return is_float(port.node->dtype) ? Arg(port.name, value.real()) : Arg(port.name, value.integer()); }
+Arg scalar_arg(const NamedNode& port, Scalar value) {
+  return is_float(port.node->dtype) ? Arg(port.name, value.real()) : Arg(port.name, value.integer());
+}
 
 }  // namespace
 
 Checker::Checker(const GraphData& graph, Device device, Options options) : graph_(graph) {
   std::unordered_map<const Node*, const Node*> copies;
-  const GraphRef probe = rewrite(graph, [&](const GraphRef& target, const Node& old, Node copy) { return copies[&old] = target->intern(std::move(copy)); });
+  const GraphRef probe = rewrite(graph, [&](const GraphRef& target, const Node& old, Node copy) {
+    return copies[&old] = target->intern(std::move(copy));
+  });
   probe->outputs.clear();
   probe->declarations.lists.clear();
   Nodes nodes = graph.live_nodes();
@@ -112,9 +126,11 @@ Checker::Checker(const GraphData& graph, Device device, Options options) : graph
   std::ranges::stable_partition(nodes, [](const Node* node) { return node->op != Op::assume; });
   for (const Node* node : nodes) {
     const auto asks_the_same = [&](const Node* other) {
-      return subject_of(*other) == subject_of(*node) && other->descriptor_form() == node->descriptor_form() && is_indexed(*other) == is_indexed(*node) && limit_of(*other) == limit_of(*node);
+      return subject_of(*other) == subject_of(*node) && other->descriptor_form() == node->descriptor_form() &&
+             is_indexed(*other) == is_indexed(*node) && limit_of(*other) == limit_of(*node);
     };
-    if ((!is_indexed(*node) && !is_descriptor_user(*node)) || std::ranges::any_of(users_, asks_the_same)) continue;
+    if ((!is_indexed(*node) && !is_descriptor_user(*node)) || std::ranges::any_of(users_, asks_the_same))
+      continue;
     std::string name = std::to_string(users_.size());
     while (!probe->taken_names.insert(name).second) name += '_';
     users_.push_back(node);
@@ -128,20 +144,25 @@ Checker::Checker(const GraphData& graph, Device device, Options options) : graph
 void Checker::check(const Resolved& run, void* stream) const {
   if (!probe_) return;
   Args args;
-  for (std::size_t i = 0; i < run.inputs.size(); ++i) args.emplace_back(graph_.inputs[i].name, *run.inputs[i]);
-  for (std::size_t i = 0; i < run.scalars.size(); ++i) args.push_back(scalar_arg(graph_.scalars[i], run.scalars[i]));
+  for (std::size_t i = 0; i < run.inputs.size(); ++i)
+    args.emplace_back(graph_.inputs[i].name, *run.inputs[i]);
+  for (std::size_t i = 0; i < run.scalars.size(); ++i)
+    args.push_back(scalar_arg(graph_.scalars[i], run.scalars[i]));
   for (std::size_t i = 0; i < run.sizes.size(); ++i) {
-    if (run.sizes[i] != SizeSolver::unknown) args.emplace_back(graph_.declarations.size_names[i], run.sizes[i]);
+    if (run.sizes[i] != SizeSolver::unknown)
+      args.emplace_back(graph_.declarations.size_names[i], run.sizes[i]);
   }
   const Outputs subjects = (*probe_)(args, stream);
   for (std::size_t i = 0; i < users_.size(); ++i) {
     const Node& user = *users_[i];
     // An index that is broadcast to nothing is never used.
     if (is_indexed(user) && element_count(evaluate(user.operands[1]->shape, run.sizes)) == 0) continue;
-    const Fault fault = find_fault(user, subjects[output_names_[i]].to_vector<std::int64_t>(), dsl::evaluate(limit_of(user), run.sizes));
+    const Fault fault = find_fault(user, subjects[output_names_[i]].to_vector<std::int64_t>(),
+                                   dsl::evaluate(limit_of(user), run.sizes));
     if (!fault) continue;
     const Node* subject = subject_of(user);
-    const std::string origin = subject->op == Op::input ? " in input " + quote(graph_.inputs[subject->number].name) : "";
+    const std::string origin =
+        subject->op == Op::input ? " in input " + quote(graph_.inputs[subject->number].name) : "";
     throw ArgumentError(fmt::format("bad {}{}: {}", role_of(user), origin, *fault));
   }
 }

@@ -8,7 +8,8 @@ namespace kerf {
 namespace runtime {
 namespace {
 
-std::unique_ptr<const Executor> make_executor(const dsl::GraphData& graph, const std::vector<codegen::Request>& requests, Device device,
+std::unique_ptr<const Executor> make_executor(const dsl::GraphData& graph,
+                                              const std::vector<codegen::Request>& requests, Device device,
                                               const Options& options, std::optional<Prebuilt> built) {
   const KernelRunner* runner = Access::backend(device).runner();
   if (!runner) return nullptr;
@@ -21,25 +22,36 @@ std::unique_ptr<const Executor> make_executor(const dsl::GraphData& graph, const
 
 }  // namespace
 
-Compiled::Compiled(dsl::GraphRef snapshot, Device target, const Options& options, std::optional<Prebuilt> built)
-    : graph(std::move(snapshot)), device(target), requests(make_requests(*graph, options)), signature(*graph, requests, device),
+Compiled::Compiled(dsl::GraphRef snapshot, Device target, const Options& options,
+                   std::optional<Prebuilt> built)
+    : graph(std::move(snapshot)),
+      device(target),
+      requests(make_requests(*graph, options)),
+      signature(*graph, requests, device),
       executor(make_executor(*graph, requests, device, options, std::move(built))),
       checker(options.checked ? std::make_unique<const Checker>(*graph, device, options) : nullptr) {}
 
-Program compile_graph(dsl::GraphRef graph, Device device, const Options& options, std::optional<Prebuilt> built) {
-  return Access::make<Program>(std::make_shared<const Compiled>(std::move(graph), device, options, std::move(built)));
+Program compile_graph(dsl::GraphRef graph, Device device, const Options& options,
+                      std::optional<Prebuilt> built) {
+  return Access::make<Program>(
+      std::make_shared<const Compiled>(std::move(graph), device, options, std::move(built)));
 }
 
 dsl::GraphRef freeze(const Graph& graph) {
   const dsl::GraphData& data = *dsl::ValueAccess::graph(graph);
-  if (data.outputs.empty()) throw GraphError("compile: the graph has no outputs; name them with Graph::output");
+  if (data.outputs.empty())
+    throw GraphError("compile: the graph has no outputs; name them with Graph::output");
   return dsl::snapshot(data);
 }
 
 }  // namespace runtime
 
-Program compile(const Graph& graph, Device device, const Options& options) { return runtime::compile_graph(runtime::freeze(graph), device, options); }
+Program compile(const Graph& graph, Device device, const Options& options) {
+  return runtime::compile_graph(runtime::freeze(graph), device, options);
+}
 
-Program compile(const Graph& graph, const Options& options) { return compile(graph, Device::cuda(), options); }
+Program compile(const Graph& graph, const Options& options) {
+  return compile(graph, Device::cuda(), options);
+}
 
 }  // namespace kerf

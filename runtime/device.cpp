@@ -30,10 +30,15 @@ void* Backend::allocate(std::size_t bytes) const {
 }
 
 void Backend::release(void* data) const noexcept { ::operator delete(data, alignment); }
-void Backend::upload(void* target, const void* host, std::size_t bytes) const { std::memcpy(target, host, bytes); }
-void Backend::download(void* host, const void* source, std::size_t bytes) const { std::memcpy(host, source, bytes); }
+void Backend::upload(void* target, const void* host, std::size_t bytes) const {
+  std::memcpy(target, host, bytes);
+}
+void Backend::download(void* host, const void* source, std::size_t bytes) const {
+  std::memcpy(host, source, bytes);
+}
 
-Allocation::Allocation(Device where, std::size_t bytes) : device(where), data(bytes > 0 ? Access::backend(where).allocate(bytes) : nullptr) {}
+Allocation::Allocation(Device where, std::size_t bytes)
+    : device(where), data(bytes > 0 ? Access::backend(where).allocate(bytes) : nullptr) {}
 
 Allocation::~Allocation() {
   if (data) Access::backend(device).release(data);

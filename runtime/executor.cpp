@@ -10,7 +10,9 @@ namespace kerf::runtime {
 using namespace codegen;
 namespace {
 
-const View& view_of(const Buffer& buffer, const Resolved& run) { return *(buffer.kind == BufferKind::input ? run.inputs : run.outputs)[buffer.index]; }
+const View& view_of(const Buffer& buffer, const Resolved& run) {
+  return *(buffer.kind == BufferKind::input ? run.inputs : run.outputs)[buffer.index];
+}
 
 bool meets(const Requirement& requirement, const Buffer& buffer, const View& view) {
   const Sizes& shape = Access::shape(view);
@@ -21,7 +23,10 @@ bool meets(const Requirement& requirement, const Buffer& buffer, const View& vie
   for (std::size_t axis = shape.size(); axis-- > 0; dense *= shape[axis]) {
     const std::int64_t stride = Access::strides(view)[axis];
     const bool is_pitch = allows_pitch && axis + 1 < shape.size();
-    if (shape[axis] > 1 && (is_pitch ? stride * static_cast<std::int64_t>(size_of(buffer.dtype)) % vector_bytes != 0 : stride != dense)) return false;
+    if (shape[axis] > 1 &&
+        (is_pitch ? stride * static_cast<std::int64_t>(size_of(buffer.dtype)) % vector_bytes != 0
+                  : stride != dense))
+      return false;
   }
   return true;
 }
@@ -30,11 +35,14 @@ bool meets(const Requirement& requirement, const Buffer& buffer, const View& vie
 
 void Launches::enqueue(void* stream) const {
   for (const Entry& entry : entries_) {
-    entry.kernel->launch(entry.blocks, entry.threads, std::span(parameters_).subspan(entry.first_parameter, entry.parameter_count), stream);
+    entry.kernel->launch(entry.blocks, entry.threads,
+                         std::span(parameters_).subspan(entry.first_parameter, entry.parameter_count),
+                         stream);
   }
 }
 
-Executor::Executor(const dsl::GraphData& graph, Plans plans, const std::vector<Binary>& binaries, Device device)
+Executor::Executor(const dsl::GraphData& graph, Plans plans, const std::vector<Binary>& binaries,
+                   Device device)
     : graph_(graph), plans_(std::move(plans)) {
   std::unordered_map<const std::string*, std::shared_ptr<LoadedKernel>> loaded;
   auto binary = binaries.begin();
@@ -48,23 +56,29 @@ Executor::Executor(const dsl::GraphData& graph, Plans plans, const std::vector<B
     for (const Buffer& buffer : plan.buffers) {
       if (buffer.kind != BufferKind::constant || constants_.contains(buffer.index)) continue;
       const dsl::Bytes& bytes = *graph.declarations.constants[buffer.index];
-      constants_.emplace(buffer.index, Tensor::from_host(bytes.data(), bytes.size() / size_of(buffer.dtype), buffer.dtype, buffer.dtype,
-                                                         evaluate(buffer.shape, {}), device));
+      constants_.emplace(buffer.index,
+                         Tensor::from_host(bytes.data(), bytes.size() / size_of(buffer.dtype), buffer.dtype,
+                                           buffer.dtype, evaluate(buffer.shape, {}), device));
     }
   }
 }
 
-std::size_t Executor::workspace_bytes(const Resolved& run) const { return dsl::evaluate(plans_[run.profile].workspace_bytes, run.sizes); }
+std::size_t Executor::workspace_bytes(const Resolved& run) const {
+  return dsl::evaluate(plans_[run.profile].workspace_bytes, run.sizes);
+}
 
 std::size_t Executor::launch_count(const Resolved& run) const {
-  return std::ranges::count_if(plans_[run.profile].kernels, [&](const Kernel& kernel) { return dsl::evaluate(kernel.fast.blocks, run.sizes) > 0; });
+  return std::ranges::count_if(plans_[run.profile].kernels, [&](const Kernel& kernel) {
+    return dsl::evaluate(kernel.fast.blocks, run.sizes) > 0;
+  });
 }
 
 Sizes Executor::fill_slots(const Plan& plan, const Resolved& run, void* workspace) const {
   Sizes slots(plan.slot_count);
   auto next = std::ranges::copy(run.sizes, slots.begin()).out;
   // A scalar lies in the low bytes of its slot.
-  for (std::size_t i = 0; i < run.scalars.size(); ++i) dsl::store(&*next++, dsl::compute_type(graph_.scalars[i].node->dtype), run.scalars[i]);
+  for (std::size_t i = 0; i < run.scalars.size(); ++i)
+    dsl::store(&*next++, dsl::compute_type(graph_.scalars[i].node->dtype), run.scalars[i]);
   for (const Buffer& buffer : plan.buffers) {
     std::int64_t& address = slots[buffer.slot];
     if (buffer.is_callers()) {
@@ -74,7 +88,8 @@ Sizes Executor::fill_slots(const Plan& plan, const Resolved& run, void* workspac
     } else if (buffer.kind == BufferKind::constant) {
       address = reinterpret_cast<std::intptr_t>(constants_.at(buffer.index).data());
     } else {
-      address = reinterpret_cast<std::intptr_t>(workspace) + dsl::evaluate(buffer.workspace_offset, run.sizes);
+      address =
+          reinterpret_cast<std::intptr_t>(workspace) + dsl::evaluate(buffer.workspace_offset, run.sizes);
     }
   }
   return slots;
@@ -92,11 +107,15 @@ Launches Executor::lay_out(const Resolved& run, void* workspace) const {
     });
     const Variant& variant = is_fast ? kernel.fast : kernel.general;
     const std::int64_t blocks = dsl::evaluate(variant.blocks, slots);
-    if (blocks > INT32_MAX) throw ArgumentError(fmt::format("these sizes need {} blocks in one launch, and the limit is {}", blocks, INT32_MAX));
+    if (blocks > INT32_MAX)
+      throw ArgumentError(
+          fmt::format("these sizes need {} blocks in one launch, and the limit is {}", blocks, INT32_MAX));
     if (blocks == 0) continue;
-    launches.entries_.push_back({kernels_[run.profile][2 * i + (is_fast ? 0 : 1)].get(), static_cast<unsigned>(blocks), kernel.threads,
-                                 launches.parameters_.size(), variant.parameters.size()});
-    for (const Dim& parameter : variant.parameters) launches.parameters_.push_back(dsl::evaluate(parameter, slots));
+    launches.entries_.push_back({kernels_[run.profile][2 * i + (is_fast ? 0 : 1)].get(),
+                                 static_cast<unsigned>(blocks), kernel.threads, launches.parameters_.size(),
+                                 variant.parameters.size()});
+    for (const Dim& parameter : variant.parameters)
+      launches.parameters_.push_back(dsl::evaluate(parameter, slots));
   }
   return launches;
 }

@@ -34,7 +34,8 @@ std::error_code write_and_close(int descriptor, std::string_view bytes) {
 }  // namespace
 
 std::string sha256(std::string_view bytes) {
-  return llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef({bytes.data(), bytes.size()})), /*LowerCase=*/true);
+  return llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef({bytes.data(), bytes.size()})),
+                     /*LowerCase=*/true);
 }
 
 std::optional<std::string> read_file(const std::filesystem::path& path) {
@@ -48,7 +49,8 @@ std::optional<std::string> read_file(const std::filesystem::path& path) {
 
 void publish_file(const std::filesystem::path& path, std::string_view bytes) {
   std::error_code error;
-  if (path.has_parent_path()) error = llvm::sys::fs::create_directories(path.parent_path().string(), true, llvm::sys::fs::owner_all);
+  if (path.has_parent_path())
+    error = llvm::sys::fs::create_directories(path.parent_path().string(), true, llvm::sys::fs::owner_all);
   std::string draft = path.string() + ".draft-XXXXXX";
   const int descriptor = error ? -1 : ::mkstemp(draft.data());
   if (descriptor >= 0) {
@@ -68,7 +70,8 @@ std::optional<std::string> environment(const char* name) {
 
 TemporaryFolder::TemporaryFolder() {
   std::string name = environment("TMPDIR").value_or("/tmp") + "/kerf-XXXXXX";
-  if (!::mkdtemp(name.data())) throw FileError(fmt::format("cannot make the folder {}: {}", quote(name), last_error().message()));
+  if (!::mkdtemp(name.data()))
+    throw FileError(fmt::format("cannot make the folder {}: {}", quote(name), last_error().message()));
   path_ = name;
 }
 

@@ -48,7 +48,9 @@ std::string key_of(const CompileJob& job) {
 }
 
 /// The checksum covers the key too, so that an entry under another's name is no hit.
-std::string entry_for(const std::string& key, const std::string& binary) { return std::string(format_line) + sha256(key + binary) + binary; }
+std::string entry_for(const std::string& key, const std::string& binary) {
+  return std::string(format_line) + sha256(key + binary) + binary;
+}
 
 std::optional<std::string> read_entry(const fs::path& file, const std::string& key) {
   const auto entry = read_file(file);
@@ -129,7 +131,8 @@ std::vector<Binary> compile_all(const std::vector<CompileJob>& jobs, const fs::p
   const auto work = [&] {
     for (std::size_t i = next++; i < jobs.size(); i = next++) binaries[i] = obtain(jobs[i], folder);
   };
-  const std::size_t threads = std::min<std::size_t>(llvm::hardware_concurrency().compute_thread_count(), jobs.size());
+  const std::size_t threads =
+      std::min<std::size_t>(llvm::hardware_concurrency().compute_thread_count(), jobs.size());
   std::vector<std::future<void>> helpers;
   for (std::size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
   work();

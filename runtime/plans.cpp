@@ -26,12 +26,14 @@ std::vector<CompileJob> compile_jobs(const Plans& plans, const Toolchain& toolch
   return jobs;
 }
 
-std::string explain(const dsl::GraphData& graph, const std::vector<codegen::Request>& requests, const Plans& plans, bool with_source) {
+std::string explain(const dsl::GraphData& graph, const std::vector<codegen::Request>& requests,
+                    const Plans& plans, bool with_source) {
   std::string text;
   for (std::size_t profile = 0; profile < plans.size(); ++profile) {
     std::vector<std::string> sizes;
     for (std::size_t slot = 0; const codegen::SizeBounds& bounds : requests[profile].sizes) {
-      sizes.push_back(fmt::format("{} = {} ({})", graph.declarations.size_names[slot++], bounds.typical, range_text(bounds)));
+      sizes.push_back(fmt::format("{} = {} ({})", graph.declarations.size_names[slot++], bounds.typical,
+                                  range_text(bounds)));
     }
     if (!sizes.empty()) text += fmt::format("profile {}, with figures for {}\n", profile, join(sizes, ", "));
     text += codegen::explain(plans[profile], requests[profile], with_source);

@@ -14,6 +14,7 @@ Plans make_plans(const dsl::GraphData&, const std::vector<codegen::Request>&);
 /// The fast and then the general variant of each kernel of each plan. Binaries come in this order too.
 std::vector<CompileJob> compile_jobs(const Plans&, const Toolchain&);
 
-std::string explain(const dsl::GraphData&, const std::vector<codegen::Request>&, const Plans&, bool with_source);
+std::string explain(const dsl::GraphData&, const std::vector<codegen::Request>&, const Plans&,
+                    bool with_source);
 
 }  // namespace kerf::runtime

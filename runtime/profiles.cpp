@@ -12,14 +12,17 @@ std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const O
   const std::vector<std::string>& names = graph.declarations.size_names;
   std::vector<codegen::Request> requests;
   for (const Profile& profile : options.profiles.empty() ? std::vector<Profile>(1) : options.profiles) {
-    codegen::Request request{std::vector<codegen::SizeBounds>(names.size()), options.schedule.tiles_only, options.schedule.small_tiles};
+    codegen::Request request{std::vector<codegen::SizeBounds>(names.size()), options.schedule.tiles_only,
+                             options.schedule.small_tiles};
     for (const auto& [dim, min, opt, max] : profile) {
       const std::string subject = fmt::format("compile: profile {} gives {}", requests.size(), quote(dim));
       const auto slot = std::ranges::find(names, dim) - names.begin();
-      if (slot == std::ssize(names)) throw ArgumentError(subject + ", which is no named size of the graph" + suggestion(dim, names));
+      if (slot == std::ssize(names))
+        throw ArgumentError(subject + ", which is no named size of the graph" + suggestion(dim, names));
       if (std::ranges::count(profile, dim, &DimRange::dim) > 1) throw ArgumentError(subject + " twice");
       if (min < 0 || min > opt || opt > max) {
-        throw ArgumentError(fmt::format("{} as {}/{}/{}, but it needs 0 <= min <= opt <= max", subject, min, opt, max));
+        throw ArgumentError(
+            fmt::format("{} as {}/{}/{}, but it needs 0 <= min <= opt <= max", subject, min, opt, max));
       }
       request.sizes[slot] = {{min, max}, opt};
     }

@@ -38,15 +38,19 @@ auto in_call(std::string_view call, const Body& body) {
   }
 }
 
-std::size_t workspace_needed(const Compiled& program, const Resolved& run) { return program.executor ? program.executor->workspace_bytes(run) : 0; }
+std::size_t workspace_needed(const Compiled& program, const Resolved& run) {
+  return program.executor ? program.executor->workspace_bytes(run) : 0;
+}
 
 Launches lay_out(const Compiled& program, const Resolved& run, const Launch& launch) {
   const std::size_t needed = workspace_needed(program, run);
   if (needed > 0 && (!launch.workspace || launch.workspace_bytes < needed)) {
-    throw ArgumentError(fmt::format("these inputs need a workspace of {} bytes, but {} were given", needed, launch.workspace ? launch.workspace_bytes : 0));
+    throw ArgumentError(fmt::format("these inputs need a workspace of {} bytes, but {} were given", needed,
+                                    launch.workspace ? launch.workspace_bytes : 0));
   }
   if (needed > 0 && reinterpret_cast<std::uintptr_t>(launch.workspace) % codegen::workspace_alignment != 0) {
-    throw ArgumentError(fmt::format("the workspace is not aligned to {} bytes", codegen::workspace_alignment));
+    throw ArgumentError(
+        fmt::format("the workspace is not aligned to {} bytes", codegen::workspace_alignment));
   }
   program.signature.check_outputs(run, View(launch.workspace, u8, {static_cast<std::int64_t>(needed)}));
   return program.executor ? program.executor->lay_out(run, launch.workspace) : Launches();
@@ -80,7 +84,9 @@ Outputs Program::operator()(const Args& inputs, void* stream) const {
     const std::size_t bytes = workspace_needed(*compiled_, run);
     Results results{compiled_, {}, Tensor::empty(u8, {static_cast<std::int64_t>(bytes)}, device())};
     for (std::size_t i = 0; const auto& [name, node] : compiled_->graph->outputs) {
-      if (run.outputs[i++]) throw ArgumentError(fmt::format("{} is an output, which this call allocates; Program::run takes your own", quote(name)));
+      if (run.outputs[i++])
+        throw ArgumentError(fmt::format(
+            "{} is an output, which this call allocates; Program::run takes your own", quote(name)));
       results.tensors.push_back(Tensor::empty(node->dtype, evaluate(node->shape, run.sizes), device()));
     }
     const std::vector<View> views(results.tensors.begin(), results.tensors.end());
@@ -107,7 +113,8 @@ Binding Program::bind(const Args& inputs_and_outputs, Launch launch) const {
 }
 
 void Binding::launch(void* stream) const {
-  in_call("launch", [&] { execute(*run_->program, run_->resolved, run_->launches, stream ? stream : run_->stream); });
+  in_call("launch",
+          [&] { execute(*run_->program, run_->resolved, run_->launches, stream ? stream : run_->stream); });
 }
 
 Sizes Program::output_shape(std::string_view name, const Args& inputs) const {
@@ -118,7 +125,8 @@ Sizes Program::output_shape(std::string_view name, const Args& inputs) const {
 }
 
 std::size_t Program::workspace_bytes(const Args& inputs) const {
-  return in_call("workspace_bytes", [&] { return workspace_needed(*compiled_, compiled_->signature.resolve_sizes(inputs)); });
+  return in_call("workspace_bytes",
+                 [&] { return workspace_needed(*compiled_, compiled_->signature.resolve_sizes(inputs)); });
 }
 
 std::size_t Program::kernel_count(const Args& inputs) const {
@@ -135,12 +143,16 @@ Device Program::device() const { return compiled_->device; }
 
 std::string Program::explain(Explain options) const {
   const Compiled& program = *compiled_;
-  if (program.executor) return runtime::explain(*program.graph, program.requests, program.executor->plans(), options.source);
+  if (program.executor)
+    return runtime::explain(*program.graph, program.requests, program.executor->plans(), options.source);
   return "The cpu device interprets the graph. A GPU would run this plan:\n" +
-         runtime::explain(*program.graph, program.requests, make_plans(*program.graph, program.requests), options.source);
+         runtime::explain(*program.graph, program.requests, make_plans(*program.graph, program.requests),
+                          options.source);
 }
 
-Tensor Outputs::operator[](std::string_view name) const { return results_->tensors[results_->program->signature.output_index(name)]; }
+Tensor Outputs::operator[](std::string_view name) const {
+  return results_->tensors[results_->program->signature.output_index(name)];
+}
 
 std::vector<Tensor> Outputs::list(std::string_view name) const {
   const auto [first, length] = results_->program->signature.output_list(name);

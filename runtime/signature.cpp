@@ -23,10 +23,12 @@ bool is_empty(const View& view) { return std::ranges::count(Access::shape(view),
 void check_type(const View* view, std::string_view role, const NamedNode& port) {
   if (!view) refuse("{} {} is missing", role, quote(port.name));
   if (view->dtype() != port.node->dtype) {
-    refuse("{} {} is {}, but the graph says {}", role, quote(port.name), to_string(view->dtype()), to_string(port.node->dtype));
+    refuse("{} {} is {}, but the graph says {}", role, quote(port.name), to_string(view->dtype()),
+           to_string(port.node->dtype));
   }
   if (Access::shape(*view).size() != port.node->shape.size()) {
-    refuse("{} {} has shape {}, but the graph says {}", role, quote(port.name), shape_text(Access::shape(*view)), to_string(port.node->shape));
+    refuse("{} {} has shape {}, but the graph says {}", role, quote(port.name),
+           shape_text(Access::shape(*view)), to_string(port.node->shape));
   }
 }
 
@@ -40,7 +42,8 @@ Signature::Signature(const GraphData& graph, std::vector<codegen::Request> reque
   add(Role::input, graph.inputs);
   add(Role::output, graph.outputs);
   add(Role::scalar, graph.scalars);
-  for (std::size_t slot = 0; const std::string& name : graph.declarations.size_names) entries_.emplace(name, Entry{Role::size, slot++});
+  for (std::size_t slot = 0; const std::string& name : graph.declarations.size_names)
+    entries_.emplace(name, Entry{Role::size, slot++});
   for (const auto& [name, length] : graph.declarations.lists) {
     Entry list = length > 0 ? entries_.at(name + "_0") : Entry{Role::output, 0};
     list.list_length = length;
@@ -58,7 +61,8 @@ const Signature::Entry& Signature::find(std::string_view name, std::string_view 
 std::size_t Signature::output_index(std::string_view name) const {
   const Entry& entry = find(name, "output");
   if (entry.role != Role::output) refuse("{} is not an output", quote(name));
-  if (entry.list_length) refuse("{} is a list of outputs; take it as a list, or one of them by number", quote(name));
+  if (entry.list_length)
+    refuse("{} is a list of outputs; take it as a list, or one of them by number", quote(name));
   return entry.index;
 }
 
@@ -68,17 +72,21 @@ std::pair<std::size_t, std::size_t> Signature::output_list(std::string_view name
   return {entry.index, *entry.list_length};
 }
 
-void Signature::take_number(const Arg& arg, const Entry& entry, Resolved& run, std::vector<bool>& has_scalar) const {
+void Signature::take_number(const Arg& arg, const Entry& entry, Resolved& run,
+                            std::vector<bool>& has_scalar) const {
   const std::string& name = Access::name(arg);
   const auto& number = Access::number(arg);
   if (!number) refuse("{} is a number, but was given a tensor", quote(name));
   const DType type = entry.role == Role::size ? i64 : graph_.scalars[entry.index].node->dtype;
-  if (!is_float(type) && is_float(number->dtype)) refuse("{} is {}, but was given the float {}", quote(name), to_string(type), number->real);
+  if (!is_float(type) && is_float(number->dtype))
+    refuse("{} is {}, but was given the float {}", quote(name), to_string(type), number->real);
   const std::int64_t least = entry.role == Role::size ? 0 : lowest(type).integer();
   if (!is_float(type) && (number->integer < least || number->integer > highest(type).integer())) {
-    refuse("{} was given {}, outside its range of {}..{}", quote(name), number->integer, least, highest(type).integer());
+    refuse("{} was given {}, outside its range of {}..{}", quote(name), number->integer, least,
+           highest(type).integer());
   }
-  if (entry.role == Role::size ? run.sizes[entry.index] != SizeSolver::unknown : has_scalar[entry.index]) refuse("{} is given twice", quote(name));
+  if (entry.role == Role::size ? run.sizes[entry.index] != SizeSolver::unknown : has_scalar[entry.index])
+    refuse("{} is given twice", quote(name));
   if (entry.role == Role::size) {
     run.sizes[entry.index] = number->integer;
   } else {
@@ -91,20 +99,24 @@ void Signature::take_tensors(const Arg& arg, const Entry& entry, Resolved& run) 
   const std::string& name = Access::name(arg);
   const std::vector<View>& views = Access::views(arg);
   if (Access::number(arg)) refuse("{} is a tensor, but was given a number", quote(name));
-  if (!entry.list_length && Access::is_list(arg)) refuse("{} is one tensor, but was given a list", quote(name));
+  if (!entry.list_length && Access::is_list(arg))
+    refuse("{} is one tensor, but was given a list", quote(name));
   if (entry.list_length && (!Access::is_list(arg) || views.size() != *entry.list_length)) {
-    refuse("{} is a list of {}, but was given {}", quote(name), *entry.list_length, Access::is_list(arg) ? counted(views.size(), "tensor") : "no list");
+    refuse("{} is a list of {}, but was given {}", quote(name), *entry.list_length,
+           Access::is_list(arg) ? counted(views.size(), "tensor") : "no list");
   }
   const bool is_input = entry.role == Role::input;
   for (std::size_t i = entry.index; const View& view : views) {
-    if (std::exchange((is_input ? run.inputs : run.outputs)[i], &view)) refuse("{} is given twice", quote((is_input ? graph_.inputs : graph_.outputs)[i].name));
+    if (std::exchange((is_input ? run.inputs : run.outputs)[i], &view))
+      refuse("{} is given twice", quote((is_input ? graph_.inputs : graph_.outputs)[i].name));
     ++i;
   }
 }
 
 Resolved Signature::resolve(const Args& args, std::vector<bool>& has_scalar) const {
-  Resolved run{Sizes(graph_.declarations.size_names.size(), SizeSolver::unknown), std::vector<Scalar>(graph_.scalars.size()),
-               std::vector<const View*>(graph_.inputs.size()), std::vector<const View*>(graph_.outputs.size())};
+  Resolved run{Sizes(graph_.declarations.size_names.size(), SizeSolver::unknown),
+               std::vector<Scalar>(graph_.scalars.size()), std::vector<const View*>(graph_.inputs.size()),
+               std::vector<const View*>(graph_.outputs.size())};
   has_scalar.resize(graph_.scalars.size());
   for (const Arg& arg : args) {
     const Entry& entry = find(Access::name(arg), "input, output, scalar or size");
@@ -130,7 +142,8 @@ Resolved Signature::resolve_inputs(const Args& args) const {
   for (std::size_t i = 0; i < has_scalar.size(); ++i) {
     if (!has_scalar[i]) refuse("scalar {} is missing", quote(graph_.scalars[i].name));
   }
-  for (std::size_t i = 0; i < run.inputs.size(); ++i) check_memory(*run.inputs[i], "input", graph_.inputs[i].name);
+  for (std::size_t i = 0; i < run.inputs.size(); ++i)
+    check_memory(*run.inputs[i], "input", graph_.inputs[i].name);
   return run;
 }
 
@@ -138,12 +151,14 @@ void Signature::check_memory(const View& view, std::string_view role, const std:
   if (is_empty(view)) return;
   if (!view.data()) refuse("{} {} has a null address, but is not empty", role, quote(name));
   if (reinterpret_cast<std::uintptr_t>(view.data()) % size_of(view.dtype()) != 0) {
-    refuse("{} {} has an address that is not aligned to its {}-byte elements", role, quote(name), size_of(view.dtype()));
+    refuse("{} {} has an address that is not aligned to its {}-byte elements", role, quote(name),
+           size_of(view.dtype()));
   }
   // The host devices share one memory.
   const Allocation* owner = Access::owner(view);
   if (owner && owner->device != device_ && (owner->device.is_cuda() || device_.is_cuda())) {
-    refuse("{} {} is on {}, but the program is on {}", role, quote(name), owner->device.name(), device_.name());
+    refuse("{} {} is on {}, but the program is on {}", role, quote(name), owner->device.name(),
+           device_.name());
   }
 }
 
@@ -152,14 +167,18 @@ void Signature::check_outputs(const Resolved& run, const View& workspace) const 
     const auto& [name, node] = graph_.outputs[i];
     check_type(run.outputs[i], "output", graph_.outputs[i]);
     const View& view = *run.outputs[i];
-    const auto matches = [&](std::int64_t given, const Dim& size) { return given == dsl::evaluate(size, run.sizes); };
+    const auto matches = [&](std::int64_t given, const Dim& size) {
+      return given == dsl::evaluate(size, run.sizes);
+    };
     if (!std::ranges::equal(Access::shape(view), node->shape, matches)) {
-      refuse("output {} has shape {}, but these inputs give {}", quote(name), shape_text(Access::shape(view)), shape_text(evaluate(node->shape, run.sizes)));
+      refuse("output {} has shape {}, but these inputs give {}", quote(name), shape_text(Access::shape(view)),
+             shape_text(evaluate(node->shape, run.sizes)));
     }
     check_memory(view, "output", name);
     if (!Access::is_writable(view)) refuse("output {} is a view of const memory", quote(name));
     if (!is_empty(view) && overlaps_itself(view)) {
-      refuse("output {} overlaps itself, with shape {} and strides {}", quote(name), shape_text(Access::shape(view)), shape_text(Access::strides(view)));
+      refuse("output {} overlaps itself, with shape {} and strides {}", quote(name),
+             shape_text(Access::shape(view)), shape_text(Access::strides(view)));
     }
   }
   check_overlaps(run, workspace);
@@ -181,13 +200,16 @@ void Signature::check_overlaps(const Resolved& run, const View& workspace) const
     if (!is_empty(*view)) spans.push_back({byte_range(*view), view, i});
   }
   const auto name = [&](std::size_t i) {
-    return i < inputs ? "input " + quote(graph_.inputs[i].name) : i < tensors ? "output " + quote(graph_.outputs[i - inputs].name) : "the workspace";
+    return i < inputs    ? "input " + quote(graph_.inputs[i].name)
+           : i < tensors ? "output " + quote(graph_.outputs[i - inputs].name)
+                         : "the workspace";
   };
   std::ranges::sort(spans, {}, [](const Span& span) { return span.bytes.first; });
   for (auto a = spans.begin(); a != spans.end(); ++a) {
     for (auto b = a + 1; b != spans.end() && b->bytes.first <= a->bytes.last; ++b) {
       const auto [first, second] = std::minmax(a->number, b->number);
-      if (second >= inputs && overlap(*a->view, *b->view)) refuse("{} overlaps {}", name(second), name(first));
+      if (second >= inputs && overlap(*a->view, *b->view))
+        refuse("{} overlaps {}", name(second), name(first));
     }
   }
 }

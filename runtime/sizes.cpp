@@ -26,7 +26,9 @@ bool is_linear_in(const Dim& x, const Dim& size) {
   return linear && !slots_in({linear->slope, linear->rest}).contains(atom.slot);
 }
 
-bool contains(const codegen::SizeBounds& bounds, std::int64_t size) { return bounds.range.low <= size && size <= bounds.range.high; }
+bool contains(const codegen::SizeBounds& bounds, std::int64_t size) {
+  return bounds.range.low <= size && size <= bounds.range.high;
+}
 
 }  // namespace
 
@@ -38,7 +40,8 @@ SizeSolver::SizeSolver(const GraphData& graph, std::vector<codegen::Request> req
       if (shape[axis].constant()) continue;
       Clue& clue = clues_.emplace_back(Clue{input, axis, {}});
       for (const int slot : slots_in({shape[axis]})) {
-        clue.sizes.emplace_back(slot, is_linear_in(shape[axis], size_symbol(slot, graph.declarations.size_names[slot])));
+        clue.sizes.emplace_back(
+            slot, is_linear_in(shape[axis], size_symbol(slot, graph.declarations.size_names[slot])));
         is_used_[slot] = true;
       }
     }
@@ -49,8 +52,11 @@ SizeSolver::SizeSolver(const GraphData& graph, std::vector<codegen::Request> req
       for (const int slot : slots_in(*dims)) is_used_[slot] = true;
     }
     if (node->op != Op::assume) continue;
-    const auto same = [&](const Node* other) { return other->dims == node->dims && other->number == node->number; };
-    if (seen.insert(node->text).second || std::ranges::none_of(conditions_, same)) conditions_.push_back(node);
+    const auto same = [&](const Node* other) {
+      return other->dims == node->dims && other->number == node->number;
+    };
+    if (seen.insert(node->text).second || std::ranges::none_of(conditions_, same))
+      conditions_.push_back(node);
   }
 }
 
@@ -69,8 +75,9 @@ bool SizeSolver::use_clue(const Clue& clue, const std::vector<const View*>& inpu
   const std::int64_t slope = at(1) - base;
   const std::int64_t excess = shape[clue.axis] - base;
   if (slope != 0 && (excess % slope != 0 || excess / slope < 0)) {
-    throw ArgumentError(fmt::format("input {} has shape {}, which is {} for no value of {}", quote(name), shape_text(shape),
-                                    to_string(node->shape), graph_.declarations.size_names[slot]));
+    throw ArgumentError(fmt::format("input {} has shape {}, which is {} for no value of {}", quote(name),
+                                    shape_text(shape), to_string(node->shape),
+                                    graph_.declarations.size_names[slot]));
   }
   sizes[slot] = slope == 0 ? unknown : excess / slope;
   return slope != 0;
@@ -78,8 +85,10 @@ bool SizeSolver::use_clue(const Clue& clue, const std::vector<const View*>& inpu
 
 std::string SizeSolver::describe(int slot, const Sizes& sizes) const {
   const std::string value = fmt::format("{} = {}", graph_.declarations.size_names[slot], sizes[slot]);
-  const auto clue = std::ranges::find_if(clues_, [&](const Clue& c) { return c.sizes.size() == 1 && c.sizes[0].first == slot; });
-  return clue == clues_.end() ? value : fmt::format("input {} has {}", quote(graph_.inputs[clue->input].name), value);
+  const auto clue = std::ranges::find_if(
+      clues_, [&](const Clue& c) { return c.sizes.size() == 1 && c.sizes[0].first == slot; });
+  return clue == clues_.end() ? value
+                              : fmt::format("input {} has {}", quote(graph_.inputs[clue->input].name), value);
 }
 
 std::string SizeSolver::describe(const std::vector<Dim>& dims, const Sizes& sizes) const {
@@ -95,8 +104,9 @@ void SizeSolver::check_shapes(const std::vector<const View*>& inputs, const Size
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (dsl::evaluate(node->shape[axis], sizes) == shape[axis]) continue;
       const std::string why = describe({node->shape[axis]}, sizes);
-      throw ArgumentError(fmt::format("input {} has shape {}, but the graph says {}{}", quote(name), shape_text(shape),
-                                      to_string(node->shape), why.empty() ? "" : ", and " + why));
+      throw ArgumentError(fmt::format("input {} has shape {}, but the graph says {}{}", quote(name),
+                                      shape_text(shape), to_string(node->shape),
+                                      why.empty() ? "" : ", and " + why));
     }
   }
 }
@@ -104,7 +114,8 @@ void SizeSolver::check_shapes(const std::vector<const View*>& inputs, const Size
 std::size_t SizeSolver::choose_profile(const Sizes& sizes) const {
   const auto misfit = [&](const codegen::Request& request) {
     int slot = 0;
-    while (slot < std::ssize(sizes) && (sizes[slot] == unknown || contains(request.sizes[slot], sizes[slot]))) ++slot;
+    while (slot < std::ssize(sizes) && (sizes[slot] == unknown || contains(request.sizes[slot], sizes[slot])))
+      ++slot;
     return slot;
   };
   for (std::size_t profile = 0; profile < requests_.size(); ++profile) {
@@ -121,7 +132,8 @@ std::size_t SizeSolver::choose_profile(const Sizes& sizes) const {
     values.push_back(describe(slot, sizes));
     limits.push_back(graph_.declarations.size_names[slot] + ": " + join(ranges, ", "));
   }
-  throw ArgumentError(fmt::format("{}, outside every profile ({})", join(values, " and "), join(limits, "; ")));
+  throw ArgumentError(
+      fmt::format("{}, outside every profile ({})", join(values, " and "), join(limits, "; ")));
 }
 
 std::size_t SizeSolver::solve(const std::vector<const View*>& inputs, Sizes& sizes) const {
@@ -131,13 +143,15 @@ std::size_t SizeSolver::solve(const std::vector<const View*>& inputs, Sizes& siz
   }
   for (std::size_t slot = 0; slot < sizes.size(); ++slot) {
     if (sizes[slot] != unknown || !is_used_[slot]) continue;
-    throw ArgumentError(fmt::format("no input's shape gives the size {0}; pass it as {{{0}, value}}", quote(graph_.declarations.size_names[slot])));
+    throw ArgumentError(fmt::format("no input's shape gives the size {0}; pass it as {{{0}, value}}",
+                                    quote(graph_.declarations.size_names[slot])));
   }
   check_shapes(inputs, sizes);
   const std::size_t profile = choose_profile(sizes);
   for (const Node* condition : conditions_) {
     const std::int64_t amount = dsl::evaluate(condition->dims[0], sizes);
-    if (condition->number == 1 ? amount != 0 : amount < 0) throw ArgumentError(fmt::format("{}, but {}", describe(condition->dims, sizes), condition->text));
+    if (condition->number == 1 ? amount != 0 : amount < 0)
+      throw ArgumentError(fmt::format("{}, but {}", describe(condition->dims, sizes), condition->text));
   }
   return profile;
 }

@@ -44,7 +44,8 @@ class SumSearch {
     if (count == 0 || target < 0) return target == 0;
     const Term& term = terms_[count - 1];
     if (target % std::gcd(term.stride, term.finer_divisor) != 0) return false;
-    const std::int64_t fewest = std::max<std::int64_t>(-dsl::floor_quotient(term.finer_reach - target, term.stride), 0);
+    const std::int64_t fewest =
+        std::max<std::int64_t>(-dsl::floor_quotient(term.finer_reach - target, term.stride), 0);
     for (std::int64_t times = std::min(term.most, target / term.stride); times >= fewest; --times) {
       if (--steps_left_ < 0 || solve(count - 1, target - times * term.stride)) return true;
     }
@@ -61,7 +62,8 @@ std::int64_t element_bytes(const View& view) { return static_cast<std::int64_t>(
 void add_bytes(SumSearch& search, const View& view, std::int64_t sign) {
   const Sizes& shape = Access::shape(view);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] > 1) search.add(sign * Access::strides(view)[axis] * element_bytes(view), 0, shape[axis] - 1);
+    if (shape[axis] > 1)
+      search.add(sign * Access::strides(view)[axis] * element_bytes(view), 0, shape[axis] - 1);
   }
   search.add(sign, 0, element_bytes(view) - 1);
 }
@@ -74,7 +76,8 @@ std::int64_t element_count(const Sizes& shape) {
   for (const std::int64_t size : shape) {
     if (size < 0) throw ArgumentError(fmt::format("the shape {} has a negative size", shape_text(shape)));
     is_empty |= size == 0;
-    if (__builtin_mul_overflow(nonzero, std::max<std::int64_t>(size, 1), &nonzero) || nonzero > INT64_MAX / 16) {
+    if (__builtin_mul_overflow(nonzero, std::max<std::int64_t>(size, 1), &nonzero) ||
+        nonzero > INT64_MAX / 16) {
       throw ArgumentError(fmt::format("a tensor of shape {} does not fit in memory", shape_text(shape)));
     }
   }
@@ -83,7 +86,8 @@ std::int64_t element_count(const Sizes& shape) {
 
 Sizes dense_strides(const Sizes& shape) {
   Sizes strides(shape.size(), 1);
-  for (std::size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * std::max<std::int64_t>(shape[axis], 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * std::max<std::int64_t>(shape[axis], 1);
   return strides;
 }
 
@@ -110,7 +114,8 @@ bool overlaps_itself(const View& view) {
     if (std::abs(strides[axis]) <= later_reach) {
       SumSearch search;
       search.add(strides[axis], 1, shape[axis] - 1);
-      for (std::size_t later = axis + 1; later < shape.size(); ++later) search.add(strides[later], 1 - shape[later], shape[later] - 1);
+      for (std::size_t later = axis + 1; later < shape.size(); ++later)
+        search.add(strides[later], 1 - shape[later], shape[later] - 1);
       if (search.reaches(0)) return true;
     }
     later_reach += std::abs(strides[axis]) * (shape[axis] - 1);
@@ -122,7 +127,8 @@ bool overlap(const View& a, const View& b) {
   SumSearch search;
   add_bytes(search, a, 1);
   add_bytes(search, b, -1);
-  return search.reaches(reinterpret_cast<std::intptr_t>(b.data()) - reinterpret_cast<std::intptr_t>(a.data()));
+  return search.reaches(reinterpret_cast<std::intptr_t>(b.data()) -
+                        reinterpret_cast<std::intptr_t>(a.data()));
 }
 
 }  // namespace kerf::runtime

@@ -16,7 +16,8 @@ View::View(void* data, DType dtype, Sizes shape, Sizes strides)
   element_count(shape_);
   if (strides_.empty()) strides_ = dense_strides(shape_);
   if (strides_.size() != shape_.size()) {
-    throw ArgumentError(fmt::format("View: the shape {} and the strides {} differ in rank", shape_text(shape_), shape_text(strides_)));
+    throw ArgumentError(fmt::format("View: the shape {} and the strides {} differ in rank",
+                                    shape_text(shape_), shape_text(strides_)));
   }
   // No address space is this large, and refusing it keeps all arithmetic on addresses in range.
   constexpr std::int64_t max_reach = std::int64_t{1} << 53;
@@ -28,11 +29,13 @@ View::View(void* data, DType dtype, Sizes shape, Sizes strides)
   }
 }
 
-View::View(const void* data, DType dtype, Sizes shape, Sizes strides) : View(const_cast<void*>(data), dtype, std::move(shape), std::move(strides)) {
+View::View(const void* data, DType dtype, Sizes shape, Sizes strides)
+    : View(const_cast<void*>(data), dtype, std::move(shape), std::move(strides)) {
   is_writable_ = false;
 }
 
-View::View(std::nullptr_t, DType dtype, Sizes shape, Sizes strides) : View(static_cast<void*>(nullptr), dtype, std::move(shape), std::move(strides)) {}
+View::View(std::nullptr_t, DType dtype, Sizes shape, Sizes strides)
+    : View(static_cast<void*>(nullptr), dtype, std::move(shape), std::move(strides)) {}
 
 Tensor Tensor::empty(DType dtype, const Sizes& shape, Device device) {
   auto memory = std::make_shared<const Allocation>(device, element_count(shape) * size_of(dtype));
@@ -41,15 +44,18 @@ Tensor Tensor::empty(DType dtype, const Sizes& shape, Device device) {
   return Tensor(std::move(view));
 }
 
-Tensor Tensor::from_host(const void* data, std::size_t count, DType given, DType convert_to, const Sizes& shape, Device device) {
+Tensor Tensor::from_host(const void* data, std::size_t count, DType given, DType convert_to,
+                         const Sizes& shape, Device device) {
   if (std::cmp_not_equal(count, element_count(shape))) {
-    throw ArgumentError(fmt::format("Tensor::from: {} do not fill the shape {}", counted(count, "element"), shape_text(shape)));
+    throw ArgumentError(fmt::format("Tensor::from: {} do not fill the shape {}", counted(count, "element"),
+                                    shape_text(shape)));
   }
   Tensor tensor = empty(convert_to, shape, device);
   if (count == 0) return tensor;
   std::vector<std::byte> converted(given == convert_to ? 0 : count * size_of(convert_to));
   if (!converted.empty()) dsl::convert_elements(data, given, converted.data(), convert_to, count);
-  Access::backend(device).upload(tensor.data(), converted.empty() ? data : converted.data(), count * size_of(convert_to));
+  Access::backend(device).upload(tensor.data(), converted.empty() ? data : converted.data(),
+                                 count * size_of(convert_to));
   return tensor;
 }
 

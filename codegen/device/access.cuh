@@ -7,12 +7,12 @@ namespace kerf {
 /// `Count` neighbours, in accesses of `Width` elements at addresses aligned to that.
 template <int Count = 1, int Width = 1, class T>
 KERF_INLINE void load(T* registers, const T* memory) {
-  KERF_FOR(i, Count / Width) load_chunk<Width * sizeof(T)>(registers + i * Width, memory + i * Width);
+  KERF_FOR (i, Count / Width) load_chunk<Width * sizeof(T)>(registers + i * Width, memory + i * Width);
 }
 
 template <int Count = 1, int Width = 1, class T>
 KERF_INLINE void store(T* memory, const T* registers) {
-  KERF_FOR(i, Count / Width) store_chunk<Width * sizeof(T)>(memory + i * Width, registers + i * Width);
+  KERF_FOR (i, Count / Width) store_chunk<Width * sizeof(T)>(memory + i * Width, registers + i * Width);
 }
 
 /// A strided array of integers.

@@ -42,18 +42,19 @@ struct CarryNode {
   static constexpr i64 head = 1LL << 33;
   i64* first;
 
-  KERF_INLINE CarryNode(i64* tree, i64 number) : first(tree + number * (words * T::stride) + T::channel_lane()) {}
+  KERF_INLINE CarryNode(i64* tree, i64 number)
+      : first(tree + number * (words * T::stride) + T::channel_lane()) {}
 
   KERF_INLINE void write(State state, bool has_head) const {
     u32 bits[words];
     memcpy(bits, &state, sizeof state);
-    KERF_FOR(i, words) publish(first + i * T::stride, bits[i] | ready | (has_head ? head : 0));
+    KERF_FOR (i, words) publish(first + i * T::stride, bits[i] | ready | (has_head ? head : 0));
   }
 
   KERF_INLINE bool try_read(Partial<State>& result) const {
     u32 bits[words];
     i64 flags = ready | head;
-    KERF_FOR(i, words) {
+    KERF_FOR (i, words) {
       const i64 word = load_published(first + i * T::stride);
       bits[i] = u32(word);
       flags &= word;
@@ -66,7 +67,8 @@ struct CarryNode {
 
 /// Combines `count` nodes from `first` on, waiting only for those back to the nearest head.
 template <class T, class State, class Combine>
-KERF_INLINE Partial<State> combine_siblings(i64* tree, i64 first, int count, State identity, Combine combine) {
+KERF_INLINE Partial<State> combine_siblings(i64* tree, i64 first, int count, State identity,
+                                            Combine combine) {
   Partial<State> sibling{identity, false};
   bool is_missing = T::lane() < count;
   u32 heads;
@@ -84,11 +86,13 @@ KERF_INLINE Partial<State> combine_siblings(i64* tree, i64 first, int count, Sta
 /// One whole warp calls this with the tile's total. If `wanted`, it gives the total of the earlier
 /// tiles back to the nearest head; for the first tile that is the identity.
 template <class T, class State, class Combine>
-KERF_INLINE State exchange_carry(Carry carry, Partial<State> own, bool wanted, State identity, Combine combine) {
+KERF_INLINE State exchange_carry(Carry carry, Partial<State> own, bool wanted, State identity,
+                                 Combine combine) {
   constexpr u32 fan_out = T::lanes;
   // A tile with a head is all that later tiles see of the groups that it ends, so it publishes at once.
   i64 level = 0;
-  KERF_ROLLED for (u32 node = carry.step, nodes = carry.steps;; level += nodes, node /= fan_out, nodes /= fan_out) {
+  KERF_ROLLED for (u32 node = carry.step, nodes = carry.steps;;
+                   level += nodes, node /= fan_out, nodes /= fan_out) {
     if (T::lane() == 0) CarryNode<T, State>(carry.tree, level + node).write(own.state, own.has_head);
     if (!own.has_head || node % fan_out != fan_out - 1) break;
   }
@@ -102,13 +106,15 @@ KERF_INLINE State exchange_carry(Carry carry, Partial<State> own, bool wanted, S
     publishes = publishes && place == fan_out - 1;
     if (!publishes && (!wanted || prefix.has_head)) break;
     if (place > 0 && !prefix.has_head) {
-      const Partial<State> siblings = combine_siblings<T>(carry.tree, level + node - place, place, identity, combine);
+      const Partial<State> siblings =
+          combine_siblings<T>(carry.tree, level + node - place, place, identity, combine);
       prefix = {pick(is_empty, siblings.state, combine(siblings.state, prefix.state)), siblings.has_head};
       is_empty = false;
     }
     level += nodes;
     if (publishes && T::lane() == 0) {
-      CarryNode<T, State>(carry.tree, level + node / fan_out).write(combine(prefix.state, own.state), prefix.has_head);
+      CarryNode<T, State>(carry.tree, level + node / fan_out)
+          .write(combine(prefix.state, own.state), prefix.has_head);
     }
   }
   return prefix.state;

@@ -11,7 +11,7 @@
 
 // A loop that is unrolled for certain. `#pragma unroll` gives up once the optimiser has moved work
 // that also follows the loop into its head, and then the registers that it indexes go to memory.
-#define KERF_EACH(index, count) kerf::Unrolled<count>() * [&](int index) __attribute__((always_inline))
+#define KERF_EACH(index, count) kerf::Unrolled<count>()* [&](int index) __attribute__((always_inline))
 
 namespace kerf {
 
@@ -71,12 +71,28 @@ KERF_INLINE void prefetch(const void* first, int bytes) {
 #endif
 }
 
-template <int Bytes> struct Chunk;
-template <> struct Chunk<1> { using Bits = unsigned char; };
-template <> struct Chunk<2> { using Bits = unsigned short; };
-template <> struct Chunk<4> { using Bits = unsigned; };
-template <> struct Chunk<8> { using Bits = uint2; };
-template <> struct Chunk<16> { using Bits = uint4; };
+template <int Bytes>
+struct Chunk;
+template <>
+struct Chunk<1> {
+  using Bits = unsigned char;
+};
+template <>
+struct Chunk<2> {
+  using Bits = unsigned short;
+};
+template <>
+struct Chunk<4> {
+  using Bits = unsigned;
+};
+template <>
+struct Chunk<8> {
+  using Bits = uint2;
+};
+template <>
+struct Chunk<16> {
+  using Bits = uint4;
+};
 
 // One aligned access. No kernel writes what it loads this way.
 template <int Bytes>
@@ -86,7 +102,9 @@ KERF_INLINE void load_chunk(void* registers, const void* memory) {
 }
 // The compiler would split a plain vector assignment into single words.
 KERF_INLINE void store_bits(uint4* memory, uint4 bits) {
-  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" : : "l"(memory), "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+               :
+               : "l"(memory), "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
 }
 KERF_INLINE void store_bits(uint2* memory, uint2 bits) {
   asm volatile("st.global.v2.b32 [%0], {%1, %2};" : : "l"(memory), "r"(bits.x), "r"(bits.y));

@@ -13,12 +13,23 @@ using i32 = int;
 using i64 = long long;
 using u32 = unsigned;
 using u64 = unsigned long long;
-struct f16 { unsigned short bits; };
-struct bf16 { unsigned short bits; };
+struct f16 {
+  unsigned short bits;
+};
+struct bf16 {
+  unsigned short bits;
+};
 
-template <class T> struct UnsignedOf { using Type = u32; };
-template <> struct UnsignedOf<i64> { using Type = u64; };
-template <class T> using Unsigned = typename UnsignedOf<T>::Type;
+template <class T>
+struct UnsignedOf {
+  using Type = u32;
+};
+template <>
+struct UnsignedOf<i64> {
+  using Type = u64;
+};
+template <class T>
+using Unsigned = typename UnsignedOf<T>::Type;
 
 template <class To, class From>
 KERF_INLINE To from_bits(From bits) {
@@ -46,12 +57,30 @@ KERF_INLINE T saturate_to(Real x) {
   return x != x ? T(0) : x <= Real(lowest) ? lowest : x >= Real(highest) ? highest : T(x);
 }
 
-template <class T> KERF_INLINE T wrapping_add(T a, T b) { return T(Unsigned<T>(a) + Unsigned<T>(b)); }
-template <class T> KERF_INLINE T wrapping_subtract(T a, T b) { return T(Unsigned<T>(a) - Unsigned<T>(b)); }
-template <class T> KERF_INLINE T wrapping_multiply(T a, T b) { return T(Unsigned<T>(a) * Unsigned<T>(b)); }
-template <class T> KERF_INLINE T wrapping_negate(T a) { return T(0 - Unsigned<T>(a)); }
-template <class T> KERF_INLINE T shift_left(T a, T by) { return u64(by) < 64 ? T(u64(a) << by) : T(0); }
-template <class T> KERF_INLINE T shift_right(T a, T by) { return T(i64(a) >> (u64(by) < 64 ? by : 63)); }
+template <class T>
+KERF_INLINE T wrapping_add(T a, T b) {
+  return T(Unsigned<T>(a) + Unsigned<T>(b));
+}
+template <class T>
+KERF_INLINE T wrapping_subtract(T a, T b) {
+  return T(Unsigned<T>(a) - Unsigned<T>(b));
+}
+template <class T>
+KERF_INLINE T wrapping_multiply(T a, T b) {
+  return T(Unsigned<T>(a) * Unsigned<T>(b));
+}
+template <class T>
+KERF_INLINE T wrapping_negate(T a) {
+  return T(0 - Unsigned<T>(a));
+}
+template <class T>
+KERF_INLINE T shift_left(T a, T by) {
+  return u64(by) < 64 ? T(u64(a) << by) : T(0);
+}
+template <class T>
+KERF_INLINE T shift_right(T a, T by) {
+  return T(i64(a) >> (u64(by) < 64 ? by : 63));
+}
 
 // Each gives 0 for a divisor of 0.
 template <class T>
@@ -68,8 +97,14 @@ KERF_INLINE T floor_quotient(T a, T b) {
   return b == 0 ? 0 : b == -1 ? wrapping_negate(a) : a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 // The same for indices known to be nonnegative, which is much cheaper.
-template <class T> KERF_INLINE T quotient(T a, T b) { return b == 0 ? 0 : T(Unsigned<T>(a) / Unsigned<T>(b)); }
-template <class T> KERF_INLINE T modulo(T a, T b) { return b == 0 ? 0 : T(Unsigned<T>(a) % Unsigned<T>(b)); }
+template <class T>
+KERF_INLINE T quotient(T a, T b) {
+  return b == 0 ? 0 : T(Unsigned<T>(a) / Unsigned<T>(b));
+}
+template <class T>
+KERF_INLINE T modulo(T a, T b) {
+  return b == 0 ? 0 : T(Unsigned<T>(a) % Unsigned<T>(b));
+}
 
 template <class T>
 KERF_INLINE T integer_power(T base, T exponent) {
@@ -81,8 +116,14 @@ KERF_INLINE T integer_power(T base, T exponent) {
   return T(result);
 }
 
-template <class T> KERF_INLINE T minimum(T a, T b) { return a <= b || a != a ? a : b; }
-template <class T> KERF_INLINE T maximum(T a, T b) { return a >= b || a != a ? a : b; }
+template <class T>
+KERF_INLINE T minimum(T a, T b) {
+  return a <= b || a != a ? a : b;
+}
+template <class T>
+KERF_INLINE T maximum(T a, T b) {
+  return a >= b || a != a ? a : b;
+}
 
 /// Only 0 times infinity makes a NaN of two numbers.
 template <class T>
@@ -91,18 +132,18 @@ KERF_INLINE T absorbing_multiply(T a, T b) {
   return product != product && a == a && b == b ? T(0) : product;
 }
 
-#define KERF_REAL_FUNCTIONS(T, f)                                                       \
-  KERF_INLINE T real_remainder(T a, T b) {                                              \
-    const T rest = fmod##f(a, b);                                                       \
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                        \
-  }                                                                                     \
-  KERF_INLINE T real_floor_div(T a, T b) {                                              \
-    const T rest = fmod##f(a, b);                                                       \
-    if (rest != rest) return floor##f(a / b);                                           \
-    return rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);      \
-  }                                                                                     \
-  KERF_INLINE T logaddexp(T a, T b) {                                                   \
-    return (a < b ? b : a) + log1p##f(a == b ? T(1) : exp##f(-fabs##f(a - b)));         \
+#define KERF_REAL_FUNCTIONS(T, f)                                                  \
+  KERF_INLINE T real_remainder(T a, T b) {                                         \
+    const T rest = fmod##f(a, b);                                                  \
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                   \
+  }                                                                                \
+  KERF_INLINE T real_floor_div(T a, T b) {                                         \
+    const T rest = fmod##f(a, b);                                                  \
+    if (rest != rest) return floor##f(a / b);                                      \
+    return rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0); \
+  }                                                                                \
+  KERF_INLINE T logaddexp(T a, T b) {                                              \
+    return (a < b ? b : a) + log1p##f(a == b ? T(1) : exp##f(-fabs##f(a - b)));    \
   }
 KERF_REAL_FUNCTIONS(float, f)
 KERF_REAL_FUNCTIONS(double, )

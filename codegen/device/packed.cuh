@@ -28,7 +28,10 @@ struct PackedRows {
     const Span span{starts[row], wrapping_add(starts[row], lengths[row])};
     return span.start >= 0 && span.end > span.start ? span : Span::none();
   }
-  KERF_INLINE i64 blocks() const { return quotient<i64>(starts.size + summary_fan_out * summary_fan_out - 1, summary_fan_out * summary_fan_out); }
+  KERF_INLINE i64 blocks() const {
+    return quotient<i64>(starts.size + summary_fan_out * summary_fan_out - 1,
+                         summary_fan_out * summary_fan_out);
+  }
 };
 
 /// The blocks' spans come first in the summary, then the chunks'.
@@ -44,7 +47,8 @@ KERF_INLINE void summarise(PackedRows<T> rows, i64* summary, i64 block, Span (&s
   using Eight = Team<Threads, 8, 1>;
   for (int chunk = thread_index() / 8; chunk < summary_fan_out; chunk += Threads / 8) {
     Span spans[1][summary_fan_out / 8];
-    KERF_FOR(i, summary_fan_out / 8) spans[0][i] = rows[(block * summary_fan_out + chunk) * summary_fan_out + i * 8 + Eight::lane()];
+    KERF_FOR (i, summary_fan_out / 8)
+      spans[0][i] = rows[(block * summary_fan_out + chunk) * summary_fan_out + i * 8 + Eight::lane()];
     const Span span = reduce_warp<Eight, true>(spans, Span::none(), join);
     if (Eight::lane() > 0) continue;
     shared[chunk] = span;
@@ -60,24 +64,26 @@ KERF_INLINE void summarise(PackedRows<T> rows, i64* summary, i64 block, Span (&s
 template <class Visit>
 KERF_INLINE void for_overlapping(const i64* spans, i64 count, i64 base, int size, Visit visit) {
   Span own[2] = {Span::none(), Span::none()};
-  KERF_FOR(half, 2) {
+  KERF_FOR (half, 2) {
     const int i = half * 32 + thread_index() % 32;
     if (i < count) load_chunk<16>(&own[half], spans + 2 * i);
   }
   const u32 low = ballot(own[0].overlaps(base, size));
-  KERF_ROLLED for (u64 hits = u64(ballot(own[1].overlaps(base, size))) << 32 | low; hits != 0; hits &= hits - 1) {
+  KERF_ROLLED for (u64 hits = u64(ballot(own[1].overlaps(base, size))) << 32 | low; hits != 0;
+                   hits &= hits - 1) {
     visit(u32(hits) ? lowest_bit(u32(hits)) : 32 + lowest_bit(u32(hits >> 32)));
   }
 }
 
 /// Gives the slots that are in a segment.
 template <class S, class Id, bool WithIds, class T>
-KERF_INLINE u64 mark_packed(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n, PackedRows<T> rows, const i64* summary) {
+KERF_INLINE u64 mark_packed(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n, PackedRows<T> rows,
+                            const i64* summary) {
   constexpr int size = S::positions;
   const auto mark_chunk = [&](i64 chunk) {
     const i64 row = chunk * summary_fan_out + thread_index() % 32;
     const Span spans[2] = {rows[row], rows[row + 32]};
-    KERF_FOR(half, 2) {
+    KERF_FOR (half, 2) {
       if (!spans[half].overlaps(base, size)) continue;
       const i64 start = spans[half].start - base;
       const i64 end = spans[half].end - base;
@@ -85,7 +91,7 @@ KERF_INLINE u64 mark_packed(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n,
       shared.cut(end);
       shared.name(start, end, row + 32 * half);
       const u32 flips[2] = {u32(maximum<i64>(start, 0)), u32(minimum<i64>(end, size))};
-      KERF_FOR(i, 2) atomic_xor(&shared.covered[flips[i] / 32], 1U << flips[i] % 32);
+      KERF_FOR (i, 2) atomic_xor(&shared.covered[flips[i] / 32], 1U << flips[i] % 32);
     }
   };
   const i64 blocks = rows.blocks();

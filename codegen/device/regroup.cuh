@@ -26,25 +26,30 @@ template <class T, class State, int FromRuns, int From, int ToRuns, int To>
 KERF_INLINE void regroup(const State (&from)[FromRuns][From], State (&to)[ToRuns][To], Staging<T>& staging) {
   constexpr int words = sizeof(State) / 4;
   // The place among the warp's quads of this thread's quad number `q`.
-  const auto place = [](int q, int run) { return (q * 4 / run * 32 + T::lane()) * (run / 4) + q % (run / 4); };
-  KERF_FOR(first, FromRuns * From / long_run) {
+  const auto place = [](int q, int run) {
+    return (q * 4 / run * 32 + T::lane()) * (run / 4) + q % (run / 4);
+  };
+  KERF_FOR (first, FromRuns * From / long_run) {
     u32 bits[long_run][words];
-    KERF_FOR(i, long_run) memcpy(bits[i], &from[(first * long_run + i) / From][i % From], sizeof(State));
-    KERF_FOR(w, words) {
-      KERF_FOR(q, long_run / 4) staging[place(q, From)] = {{bits[4 * q][w], bits[4 * q + 1][w], bits[4 * q + 2][w], bits[4 * q + 3][w]}};
+    KERF_FOR (i, long_run) memcpy(bits[i], &from[(first * long_run + i) / From][i % From], sizeof(State));
+    KERF_FOR (w, words) {
+      KERF_FOR (q, long_run / 4)
+        staging[place(q, From)] = {
+            {bits[4 * q][w], bits[4 * q + 1][w], bits[4 * q + 2][w], bits[4 * q + 3][w]}};
       sync_warp();
-      KERF_FOR(q, long_run / 4) {
+      KERF_FOR (q, long_run / 4) {
         const typename Staging<T>::Quad quad = staging[place(q, To)];
-        KERF_FOR(i, 4) bits[4 * q + i][w] = quad.words[i];
+        KERF_FOR (i, 4) bits[4 * q + i][w] = quad.words[i];
       }
       sync_warp();
     }
-    KERF_FOR(i, long_run) memcpy(&to[(first * long_run + i) / To][i % To], bits[i], sizeof(State));
+    KERF_FOR (i, long_run) memcpy(&to[(first * long_run + i) / To][i % To], bits[i], sizeof(State));
   }
 }
 
 /// `scan_team`, with `heads` given for the long runs.
-template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements, class Combine, class Carrier>
+template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements,
+          class Combine, class Carrier>
 KERF_INLINE void scan_regrouped(State (&items)[Runs][Elements], u64 heads, State identity, Combine combine,
                                 Exchange<T, State>& shared, Carrier carry, Staging<T>& staging) {
   State regrouped[Runs * Elements / long_run][long_run];

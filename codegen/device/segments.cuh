@@ -78,7 +78,7 @@ struct Boundaries {
   }
 
   static KERF_INLINE u32 running_parity(u32 bits) {
-    KERF_FOR(i, 5) bits ^= bits << (1 << i);
+    KERF_FOR (i, 5) bits ^= bits << (1 << i);
     return bits;
   }
 };
@@ -86,7 +86,8 @@ struct Boundaries {
 /// Dense rows of one length. The tile starts at `base`.
 template <class S, class Id>
 KERF_INLINE void mark_rows(Boundaries<S, Id, false>& shared, i64 base, i64 length) {
-  KERF_ROLLED for (i64 place = thread_index() * length - modulo(base, length); place <= S::positions; place += S::threads * length) {
+  KERF_ROLLED for (i64 place = thread_index() * length - modulo(base, length); place <= S::positions;
+                   place += S::threads * length) {
     shared.cut(place);
   }
   sync_block();
@@ -110,7 +111,8 @@ KERF_INLINE void prefetch_offsets(i64 base, i64 n, Column<T> offsets) {
   constexpr int per_sector = 32 / sizeof(T);
   const float density = float(offsets.size) / float(n);
   const i64 entry = i64(float(base) * density) + thread_index() * per_sector;
-  if (thread_index() * per_sector <= S::positions * density && entry < offsets.size) prefetch(offsets.data + entry * offsets.stride);
+  if (thread_index() * per_sector <= S::positions * density && entry < offsets.size)
+    prefetch(offsets.data + entry * offsets.stride);
 }
 
 /// A block-wide search of the offsets. Its first loads are the same for every tile, so they fly while
@@ -141,10 +143,13 @@ struct OffsetSearch {
 
 /// Gives the slots that are in a segment.
 template <class S, class Id, bool WithIds, class T>
-KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n, const OffsetSearch<S, T>& search) {
+KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n,
+                             const OffsetSearch<S, T>& search) {
   constexpr int per_thread = 3;
   const Column<T> offsets = search.offsets;
-  const u64 inside = offsets.size > 1 ? S::within(maximum<i64>(search.begin, 0) - base, maximum<i64>(minimum(search.end, n), 0) - base) : 0;
+  const u64 inside = offsets.size > 1 ? S::within(maximum<i64>(search.begin, 0) - base,
+                                                  maximum<i64>(minimum(search.end, n), 0) - base)
+                                      : 0;
   const i64 first = search.approach(base);
 
   if (thread_index() == 0) shared.cut(n - base);
@@ -156,12 +161,14 @@ KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n
     i64 starts[per_thread];
     i64 ends[per_thread];
     const auto segment = [&](int i) { return first + visited + i * S::threads + thread_index(); };
-    const auto place = [&](i64 entry) { return entry < offsets.size ? wrapping_subtract(offsets[entry], base) : S::positions + 1; };
-    KERF_FOR(i, per_thread) {
+    const auto place = [&](i64 entry) {
+      return entry < offsets.size ? wrapping_subtract(offsets[entry], base) : S::positions + 1;
+    };
+    KERF_FOR (i, per_thread) {
       starts[i] = place(segment(i));
       if (WithIds) ends[i] = place(segment(i) + 1);
     }
-    KERF_FOR(i, per_thread) {
+    KERF_FOR (i, per_thread) {
       shared.cut(starts[i]);
       if (WithIds) shared.name(starts[i], ends[i], segment(i));
     }

@@ -14,13 +14,17 @@ struct Slots {
 
   /// The place in the tile of a run's first element.
   static KERF_INLINE int local(int run) {
- return (T::warp() * Runs * T::lanes + (Adjoin ? T::lane() * Runs + run : run * T::lanes + T::lane())) * Elements; }
-  static KERF_INLINE bool has(u64 mask, int run, int element) { return mask >> (run * Elements + element) & 1; }
+    return (T::warp() * Runs * T::lanes + (Adjoin ? T::lane() * Runs + run : run * T::lanes + T::lane())) *
+           Elements;
+  }
+  static KERF_INLINE bool has(u64 mask, int run, int element) {
+    return mask >> (run * Elements + element) & 1;
+  }
 
   template <class BitsOfRun>
   static KERF_INLINE u64 gather(BitsOfRun bits) {
     u64 mask = 0;
-    KERF_FOR(r, Runs) mask |= u64(bits(r) & run_mask) << r * Elements;
+    KERF_FOR (r, Runs) mask |= u64(bits(r) & run_mask) << r * Elements;
     return mask;
   }
 
@@ -29,7 +33,9 @@ struct Slots {
     if (low <= 0 && high >= positions) return all;
     if (high <= 0 || low >= positions) return 0;
     const auto below = [](i64 bound, int run) {
-      return (1U << minimum(maximum(int(minimum<i64>(maximum<i64>(bound, 0), positions)) - local(run), 0), Elements)) - 1;
+      return (1U << minimum(maximum(int(minimum<i64>(maximum<i64>(bound, 0), positions)) - local(run), 0),
+                            Elements)) -
+             1;
     };
     u64 mask = 0;
     KERF_ROLLED for (int r = 0; r < Runs; ++r) mask |= u64(below(high, r) & ~below(low, r)) << r * Elements;
@@ -41,7 +47,8 @@ struct Slots {
   static KERF_INLINE u64 read(const u32* bitmap) {
     return gather([&](int r) {
       const u32 place = local(r);
-      if constexpr (Next) return u32((u64(bitmap[place / 32 + 1]) << 32 | bitmap[place / 32]) >> (place % 32 + 1));
+      if constexpr (Next)
+        return u32((u64(bitmap[place / 32 + 1]) << 32 | bitmap[place / 32]) >> (place % 32 + 1));
       return bitmap[place / 32] >> place % 32;
     });
   }
@@ -49,12 +56,14 @@ struct Slots {
   /// The slots that `starts(previous key, key)` says begin a segment, or with `Next` end one.
   /// `beside` has the key before each run, or after it.
   template <bool Next, class Key, class Starts>
-  static KERF_INLINE u64 compare(const Key (&keys)[Runs][Elements], const Key (&beside)[Runs], Starts starts) {
+  static KERF_INLINE u64 compare(const Key (&keys)[Runs][Elements], const Key (&beside)[Runs],
+                                 Starts starts) {
     return gather([&](int r) {
       u32 bits = 0;
-      KERF_FOR(e, Elements) {
+      KERF_FOR (e, Elements) {
         const int other = Next ? e + 1 : e - 1;
-        const Key neighbour = other < 0 || other == Elements ? beside[r] : keys[r][(other + Elements) % Elements];
+        const Key neighbour =
+            other < 0 || other == Elements ? beside[r] : keys[r][(other + Elements) % Elements];
         bits |= u32(Next ? starts(keys[r][e], neighbour) : starts(neighbour, keys[r][e])) << e;
       }
       return bits;
@@ -65,7 +74,7 @@ struct Slots {
   template <class State>
   static KERF_INLINE void keep(State (&items)[Runs][Elements], u64 mask) {
     if (mask == all) return;
-    KERF_FOR(slot, Runs * Elements) {
+    KERF_FOR (slot, Runs * Elements) {
       if (!(mask >> slot & 1)) items[slot / Elements][slot % Elements] = State{};
     }
   }

@@ -23,17 +23,19 @@ struct Exchange {
   KERF_INLINE Partial<State> fold(int count, Combine combine) const {
     const int first = thread_index() / 32 - T::warp();
     Partial<State> result{};
-    KERF_FOR(i, T::warps) {
+    KERF_FOR (i, T::warps) {
       const int warp = first + visited<Reverse>(i, T::warps);
       if (i > 0 && i >= count) continue;
       const Partial<State> next{totals[warp][T::channel_lane()], Ragged && heads[warp]};
-      result = {pick(i == 0 || next.has_head, next.state, combine(result.state, next.state)), result.has_head || next.has_head};
+      result = {pick(i == 0 || next.has_head, next.state, combine(result.state, next.state)),
+                result.has_head || next.has_head};
     }
     return result;
   }
 };
 
-template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements, class Combine, class Carrier>
+template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements,
+          class Combine, class Carrier>
 KERF_INLINE void scan_team(State (&items)[Runs][Elements], u64 heads, State identity, Combine combine,
                            Exchange<T, State>& shared, Carrier carry) {
   const WarpScan<State> span = scan_warp<T, Reverse, Exclusive, Ragged>(items, heads, identity, combine);
@@ -59,8 +61,9 @@ KERF_INLINE void scan_team(State (&items)[Runs][Elements], u64 heads, State iden
     }
 
     const int open = has_prefix ? span.open : 0;
-    KERF_FOR(slot, Runs * Elements) {
-      State& item = items[visited<Reverse>(slot / Elements, Runs)][visited<Reverse>(slot % Elements, Elements)];
+    KERF_FOR (slot, Runs * Elements) {
+      State& item =
+          items[visited<Reverse>(slot / Elements, Runs)][visited<Reverse>(slot % Elements, Elements)];
       if (Ragged ? slot < open : has_prefix) item = combine(prefix.state, item);
     }
   }
@@ -77,7 +80,8 @@ KERF_INLINE State reduce_team(State (&items)[Runs][Elements], State identity, Co
   }
   if constexpr (Carrier::exists) {
     if (T::warp() == 0) {
-      const State earlier = exchange_carry<T>(carry, Partial<State>{total, false}, carry.step == carry.steps - 1, identity, combine);
+      const State earlier = exchange_carry<T>(carry, Partial<State>{total, false},
+                                              carry.step == carry.steps - 1, identity, combine);
       if (carry.step > 0) total = combine(earlier, total);
     }
   }

@@ -20,7 +20,8 @@ struct Walk {
 
   /// `ends` says that a segment or gap ends with this item, which lies at `place`.
   template <class Combine, class Store>
-  KERF_INLINE void step(State item, bool ends, bool inside, int place, State identity, Combine combine, Store store) {
+  KERF_INLINE void step(State item, bool ends, bool inside, int place, State identity, Combine combine,
+                        Store store) {
     // A gap that ends with the tile has no boundary there, so it must add nothing to the carry.
     if (inside) trail = combine(trail, item);
     if (!ends) return;
@@ -36,17 +37,17 @@ struct Walk {
 };
 
 template <class T, class State, int Count, class Combine, class Carrier, class Store>
-KERF_INLINE void finish_walks(Walk<State> (&walks)[Count], State identity, Combine combine, Exchange<T, State>& shared,
-                              Carrier carry, Store store) {
+KERF_INLINE void finish_walks(Walk<State> (&walks)[Count], State identity, Combine combine,
+                              Exchange<T, State>& shared, Carrier carry, Store store) {
   State items[Count][2];
   u64 heads = 0;
-  KERF_FOR(i, Count) {
+  KERF_FOR (i, Count) {
     items[i][0] = walks[i].lead;
     items[i][1] = walks[i].trail;
     heads |= u64(walks[i].has_boundary) << (2 * i + 1);
   }
   scan_team<T, false, false, true>(items, heads, identity, combine, shared, carry);
-  KERF_FOR(i, Count) {
+  KERF_FOR (i, Count) {
     if (walks[i].lead_end >= 0) store(items[i][0], walks[i].lead_end);
   }
 }

@@ -31,7 +31,7 @@ template <class State, class Move>
 KERF_INLINE State move_words(State state, Move move) {
   u32 words[sizeof(State) / 4];
   memcpy(words, &state, sizeof state);
-  KERF_FOR(i, int(sizeof(State) / 4)) words[i] = move(words[i]);
+  KERF_FOR (i, int(sizeof(State) / 4)) words[i] = move(words[i]);
   memcpy(&state, words, sizeof state);
   return state;
 }
@@ -42,7 +42,7 @@ KERF_INLINE State pick(bool condition, State a, State b) {
   u32 words[2][sizeof(State) / 4];
   memcpy(words[0], &a, sizeof a);
   memcpy(words[1], &b, sizeof b);
-  KERF_FOR(i, int(sizeof(State) / 4)) words[0][i] = condition ? +words[0][i] : +words[1][i];
+  KERF_FOR (i, int(sizeof(State) / 4)) words[0][i] = condition ? +words[0][i] : +words[1][i];
   memcpy(&a, words[0], sizeof a);
   return a;
 }
@@ -55,7 +55,9 @@ KERF_INLINE State state_of_lane(State state, int lane) {
 /// The state of the lane that is visited `by` steps earlier.
 template <class T, bool Reverse, class State>
 KERF_INLINE State earlier_state(State state, int by) {
-  return move_words(state, [=](u32 word) { return Reverse ? shuffle_down(word, by * T::stride) : shuffle_up(word, by * T::stride); });
+  return move_words(state, [=](u32 word) {
+    return Reverse ? shuffle_down(word, by * T::stride) : shuffle_up(word, by * T::stride);
+  });
 }
 
 /// Combines into each lane the `reach` lanes before it.
@@ -91,17 +93,22 @@ struct WarpScan {
 
 /// Scans a warp's span in place. Bit `run * Elements + element` of `heads` starts a segment.
 /// An inclusive scan never combines with the identity.
-template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements, class Combine>
-KERF_INLINE WarpScan<State> scan_warp(State (&items)[Runs][Elements], u64 heads, State identity, Combine combine) {
+template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements,
+          class Combine>
+KERF_INLINE WarpScan<State> scan_warp(State (&items)[Runs][Elements], u64 heads, State identity,
+                                      Combine combine) {
   const int rank = visited<Reverse>(T::lane(), T::lanes);
   const u32 lanes_before = (1U << rank * T::stride) - 1;
-  if constexpr (Reverse) heads = (u64(reverse_bits(u32(heads))) << 32 | reverse_bits(u32(heads >> 32))) >> (64 - Runs * Elements);
+  if constexpr (Reverse)
+    heads = (u64(reverse_bits(u32(heads))) << 32 | reverse_bits(u32(heads >> 32))) >> (64 - Runs * Elements);
   WarpScan<State> span{identity, false, Ragged ? 0 : Runs * Elements};
 
-  KERF_FOR(r, Runs) {
-    const auto item = [&](int e) -> State& { return items[visited<Reverse>(r, Runs)][visited<Reverse>(e, Elements)]; };
+  KERF_FOR (r, Runs) {
+    const auto item = [&](int e) -> State& {
+      return items[visited<Reverse>(r, Runs)][visited<Reverse>(e, Elements)];
+    };
     const u32 own_heads = Ragged ? u32(heads >> r * Elements) & ((1U << Elements) - 1) : 0;
-    KERF_FOR(e, Elements) {
+    KERF_FOR (e, Elements) {
       if (e > 0 && !(own_heads >> e & 1)) item(e) = combine(item(e - 1), item(e));
     }
 
@@ -118,7 +125,7 @@ KERF_INLINE WarpScan<State> scan_warp(State (&items)[Runs][Elements], u64 heads,
     }
     span.total = total;
 
-    KERF_FOR(i, Elements) {
+    KERF_FOR (i, Elements) {
       const int e = Elements - 1 - i;
       const bool is_open = (own_heads & ((2U << e) - 1)) == 0;
       if (Exclusive && e == 0) {
@@ -139,9 +146,9 @@ template <class T, bool Commutes, class State, int Runs, int Elements, class Com
 KERF_INLINE State reduce_warp(State (&items)[Runs][Elements], State identity, Combine combine) {
   if constexpr (Commutes) {
     State total = identity;
-    KERF_FOR(r, Runs) {
+    KERF_FOR (r, Runs) {
       State run = items[r][0];
-      KERF_FOR(e, Elements - 1) run = combine(run, items[r][e + 1]);
+      KERF_FOR (e, Elements - 1) run = combine(run, items[r][e + 1]);
       total = pick(r == 0, run, combine(total, run));
     }
     KERF_UNROLL for (int by = 1; by < T::lanes; by *= 2) {

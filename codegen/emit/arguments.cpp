@@ -51,25 +51,29 @@ std::string Arguments::pointer(int index) {
   const Buffer& buffer = context.memory[index];
   const bool is_read_only = buffer.kind == BufferKind::input || buffer.kind == BufferKind::constant;
   const char* role = is_read_only ? "in_" : buffer.kind == BufferKind::output ? "out_" : "work_";
-  return field(fmt::format("{}{}*", is_read_only ? "const " : "", memory_type_name(buffer.dtype)), role + buffer.name, address_of(index));
+  return field(fmt::format("{}{}*", is_read_only ? "const " : "", memory_type_name(buffer.dtype)),
+               role + buffer.name, address_of(index));
 }
 
 std::string Arguments::scalar(std::int64_t number) {
   const auto& [name, node] = context.graph.scalars[number];
   const auto slot = std::ssize(context.graph.declarations.size_names) + number;
-  return field(fmt::format("alignas(8) {}", type_name(compute_type(node->dtype))), "scalar_" + name, slot_symbol(static_cast<int>(slot)));
+  return field(fmt::format("alignas(8) {}", type_name(compute_type(node->dtype))), "scalar_" + name,
+               slot_symbol(static_cast<int>(slot)));
 }
 
 std::string Arguments::size(const Dim& x) {
   if (x.constant()) return to_string(x);
   const std::string name = identifier(to_string(x));
-  return field(index_type(x) == "i32" ? "alignas(8) i32" : "i64", "size_" + name.substr(0, name.find_last_not_of('_') + 1), x);
+  return field(index_type(x) == "i32" ? "alignas(8) i32" : "i64",
+               "size_" + name.substr(0, name.find_last_not_of('_') + 1), x);
 }
 
 std::string Arguments::column(int index, int which) {
   const Buffer& buffer = context.memory[index];
   const std::string start = which == 0 ? "" : " + " + size(addressing.stride(index, 1) * which);
-  return fmt::format("Column<{}>{{{}{}, {}, {}}}", type_name(buffer.dtype), pointer(index), start, size(addressing.stride(index, 0)), size(buffer.shape[0]));
+  return fmt::format("Column<{}>{{{}{}, {}, {}}}", type_name(buffer.dtype), pointer(index), start,
+                     size(addressing.stride(index, 0)), size(buffer.shape[0]));
 }
 
 int Arguments::table_entry(const Dim& x) {
@@ -82,7 +86,8 @@ std::int64_t Arguments::access_width(const std::vector<int>& buffers, const Dim&
   std::int64_t width = count;
   for (const int buffer : buffers) width = std::gcd(width, addressing.alignment(buffer, offset));
   for (const int buffer : buffers) {
-    alignments_[buffer] = std::max(alignments_[buffer], width * static_cast<std::int64_t>(size_of(context.memory[buffer].dtype)));
+    alignments_[buffer] = std::max(alignments_[buffer],
+                                   width * static_cast<std::int64_t>(size_of(context.memory[buffer].dtype)));
   }
   return width;
 }

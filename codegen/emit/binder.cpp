@@ -8,7 +8,8 @@ namespace {
 
 Replacement replace_coordinates(const Placement& at) {
   return [at](const Atom& atom) -> std::optional<Dim> {
-    if (atom.kind != AtomKind::index || atom.slot < slot::row || atom.slot > slot::channel) return std::nullopt;
+    if (atom.kind != AtomKind::index || atom.slot < slot::row || atom.slot > slot::channel)
+      return std::nullopt;
     return atom.slot == slot::row ? at.row : atom.slot == slot::position ? at.position : at.channel;
   };
 }
@@ -23,7 +24,8 @@ Guard coarsened(const Guard& guard) {
 
 Dim at_first_steps(const Dim& condition, unsigned loops) {
   return substitute(condition, [&](const Atom& atom) {
-    const bool is_loop = atom.kind == AtomKind::index && atom.slot >= slot::run && atom.slot <= slot::lane_channel;
+    const bool is_loop =
+        atom.kind == AtomKind::index && atom.slot >= slot::run && atom.slot <= slot::lane_channel;
     return is_loop && (loops >> (atom.slot - slot::run) & 1) == 0 ? std::optional(Dim(0)) : std::nullopt;
   });
 }
@@ -38,12 +40,18 @@ Dim coarsen(const Dim& condition) {
 }
 
 Binder::Binder(Arguments& arguments, Placement placement, Held held)
-    : arguments_(arguments), placement_(std::move(placement)), held_(std::move(held)),
-      rewrite_(arguments.context.pool, replace_coordinates(placement_), [this](const Expr& old, Expr copy) { return bind(old, std::move(copy)); }) {}
+    : arguments_(arguments),
+      placement_(std::move(placement)),
+      held_(std::move(held)),
+      rewrite_(arguments.context.pool, replace_coordinates(placement_),
+               [this](const Expr& old, Expr copy) { return bind(old, std::move(copy)); }) {}
 
 Source Binder::bind(int buffer, const Source& old) {
   // The offset comes first, while the coordinates' ranges can still cancel its divisions.
-  return {old.node, {rewrite_(arguments_.addressing.offset(buffer, old.indices))}, coarsen(rewrite_(old.chosen)), buffer};
+  return {old.node,
+          {rewrite_(arguments_.addressing.offset(buffer, old.indices))},
+          coarsen(rewrite_(old.chosen)),
+          buffer};
 }
 
 const Expr* Binder::bind(const Expr& old, Expr copy) {
@@ -57,7 +65,8 @@ const Expr* Binder::bind(const Expr& old, Expr copy) {
     // A read that some loop does not change is made once, if that loop's first element exists.
     copy.guard = coarsened(copy.guard);
     const unsigned loops = pool.intern(copy)->loops;
-    for (const Dim& bound : placement_.bounds) add_condition(copy.guard, coarsen(at_first_steps(bound, loops)));
+    for (const Dim& bound : placement_.bounds)
+      add_condition(copy.guard, coarsen(at_first_steps(bound, loops)));
   }
   return pool.intern(std::move(copy));
 }
@@ -65,8 +74,10 @@ const Expr* Binder::bind(const Expr& old, Expr copy) {
 BoundStore Binder::operator()(const Store& store) {
   Guard guard = rewrite_.guard(store.guard);
   guard.insert(guard.end(), placement_.bounds.begin(), placement_.bounds.end());
-  const Expr* value = arguments_.context.pool.convert(store.value, arguments_.context.memory[store.buffer].dtype);
-  return {bind(store.buffer, {nullptr, store.indices}), rewrite_(value), coarsened(guard), store.adds, placement_.loops};
+  const Expr* value =
+      arguments_.context.pool.convert(store.value, arguments_.context.memory[store.buffer].dtype);
+  return {bind(store.buffer, {nullptr, store.indices}), rewrite_(value), coarsened(guard), store.adds,
+          placement_.loops};
 }
 
 const Expr* Binder::exists() const {

@@ -35,7 +35,8 @@ struct Body::Transfer {
   Guard guard = {};
 };
 
-Body::Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsigned varies, const Loops& all, bool at_edge) {
+Body::Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsigned varies, const Loops& all,
+                          bool at_edge) {
   const ExprPool& pool = arguments_.context.pool;
   const Loops loops = restricted(all, varies);
   if (at_edge && edge) add_condition(guard, coarsen(at_first_steps(*edge, varies)));
@@ -65,7 +66,9 @@ Body::Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsig
   transfer.width = transfer.count;
   for (const Source& source : sources) {
     const Dim& offset = transfer.offsets.emplace_back(at_first_steps(source.indices[0], kept));
-    transfer.width = arguments_.access_width(source.pointer.empty() ? std::vector{source.buffer} : table_pointers.at(source.pointer), offset, transfer.width);
+    transfer.width = arguments_.access_width(
+        source.pointer.empty() ? std::vector{source.buffer} : table_pointers.at(source.pointer), offset,
+        transfer.width);
   }
   return transfer;
 }
@@ -84,7 +87,8 @@ std::string Body::address(Printer& print, const Transfer& transfer, const std::v
   return text;
 }
 
-void Body::move(const Transfer& transfer, const std::vector<Source>& sources, const std::string& registers, std::string_view how) {
+void Body::move(const Transfer& transfer, const std::vector<Source>& sources, const std::string& registers,
+                std::string_view how) {
   const auto elements = code_.open_loop("e", transfer.around.elements);
   const auto channels = code_.open_loop("c", transfer.around.channels);
   Printer print = printer();
@@ -92,7 +96,8 @@ void Body::move(const Transfer& transfer, const std::vector<Source>& sources, co
   const std::string memory = address(print, transfer, sources);
   const std::string first = print.index(transfer.first_register);
   const std::string own = first == "0" ? registers : registers + " + " + first;
-  const std::string shape = transfer.count == 1 ? "" : fmt::format("<{}, {}>", transfer.count, transfer.width);
+  const std::string shape =
+      transfer.count == 1 ? "" : fmt::format("<{}, {}>", transfer.count, transfer.width);
   if (how == "load") {
     code_.line("load{}({}, {});", shape, own, memory);
   } else if (how == "store") {
@@ -124,8 +129,10 @@ void Body::fetch(const std::vector<Need>& needs, const std::function<bool(const 
       if (x->kind != ExprKind::read || fragments_.contains(x)) continue;
       const Loops loops = restricted(all, x->loops);
       const std::string name = code_.fresh("x");
-      code_.line("{} {}[{}][{}] = {{}};", memory_type_name(x->dtype), name, loops.runs, loops.elements * loops.channels);
-      fragments_[x] = fmt::format("{}[{}][{}]", name, to_string(loops.run()), to_string(register_index(loops)));
+      code_.line("{} {}[{}][{}] = {{}};", memory_type_name(x->dtype), name, loops.runs,
+                 loops.elements * loops.channels);
+      fragments_[x] =
+          fmt::format("{}[{}][{}]", name, to_string(loops.run()), to_string(register_index(loops)));
       pending.push_back({x, loops, name});
     }
   }
@@ -133,7 +140,8 @@ void Body::fetch(const std::vector<Need>& needs, const std::function<bool(const 
   for_whole_and_edge([&](bool at_edge) {
     for (const auto& [read, loops, name] : pending) {
       const auto runs = code_.open_loop("r", loops.runs);
-      move(plan(read->sources, read->guard, read->loops, loops, at_edge), read->sources, fmt::format("{}[{}]", name, to_string(loops.run())), "load");
+      move(plan(read->sources, read->guard, read->loops, loops, at_edge), read->sources,
+           fmt::format("{}[{}]", name, to_string(loops.run())), "load");
     }
   });
 }
@@ -144,12 +152,13 @@ void Body::fetch_run(std::vector<Need> needs) {
 }
 
 Need Body::need_of(const BoundStore& store) const {
-  return {roots_of(arguments_.context.pool, Store{0, store.target.indices, store.value, store.guard}), store.loops};
+  return {roots_of(arguments_.context.pool, Store{0, store.target.indices, store.value, store.guard}),
+          store.loops};
 }
 
 void Body::store_run(const BoundStore& store, const std::string& registers, bool at_edge) {
-  move(plan({store.target}, store.guard, run_loop | element_loop | channel_loop, store.loops, at_edge), {store.target}, registers,
-       store.adds ? "add" : "store");
+  move(plan({store.target}, store.guard, run_loop | element_loop | channel_loop, store.loops, at_edge),
+       {store.target}, registers, store.adds ? "add" : "store");
 }
 
 void Body::store(const std::vector<BoundStore>& stores) {
@@ -166,14 +175,16 @@ void Body::store(const std::vector<BoundStore>& stores) {
   const auto runs = code_.open_loop("r", stores[0].loops.runs);
   std::vector<std::string> names;
   for (const BoundStore& store : stores) {
-    code_.line("{} {}[{}];", memory_type_name(store.value->dtype), names.emplace_back(code_.fresh("y")), store.loops.elements * store.loops.channels);
+    code_.line("{} {}[{}];", memory_type_name(store.value->dtype), names.emplace_back(code_.fresh("y")),
+               store.loops.elements * store.loops.channels);
   }
   for (const Loops& loops : nests) {
     const auto elements = code_.open_loop("e", loops.elements);
     const auto channels = code_.open_loop("c", loops.channels);
     Printer print = printer();
     for (std::size_t i = 0; i < stores.size(); ++i) {
-      if (stores[i].loops == loops) code_.line("{}[{}] = {};", names[i], to_string(register_index(loops)), print.value(stores[i].value));
+      if (stores[i].loops == loops)
+        code_.line("{}[{}] = {};", names[i], to_string(register_index(loops)), print.value(stores[i].value));
     }
   }
   for_whole_and_edge([&](bool at_edge) {

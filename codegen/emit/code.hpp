@@ -30,7 +30,9 @@ class Code {
     add(fmt::format(format, std::forward<Args>(args)...));
   }
 
-  void add(const std::string& text) { text_ += text.empty() ? "\n" : std::string(2 * depth_, ' ') + text + '\n'; }
+  void add(const std::string& text) {
+    text_ += text.empty() ? "\n" : std::string(2 * depth_, ' ') + text + '\n';
+  }
 
   /// With an empty head it opens nothing.
   Block open(const std::string& head, std::string closer = "}") {
@@ -39,12 +41,15 @@ class Code {
     ++depth_;
     return {this, std::move(closer)};
   }
-  Block open_if(const std::string& condition) { return open(condition.empty() ? "" : "if (" + condition + ")"); }
+  Block open_if(const std::string& condition) {
+    return open(condition.empty() ? "" : "if (" + condition + ")");
+  }
   /// An unrolled loop, or nothing if it would run once.
   Block open_loop(std::string_view index, int count) {
     // Much of a channel loop's body is the same for all channels, which is what defeats KERF_FOR.
     const bool is_channels = index == "c";
-    return open(count > 1 ? fmt::format("KERF_{}({}, {})", is_channels ? "EACH" : "FOR", index, count) : "", is_channels ? "};" : "}");
+    return open(count > 1 ? fmt::format("KERF_{}({}, {})", is_channels ? "EACH" : "FOR", index, count) : "",
+                is_channels ? "};" : "}");
   }
 
   /// A name that no other call gives.

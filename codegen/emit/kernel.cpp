@@ -14,7 +14,8 @@ std::vector<Routine> emit_routines(Arguments& arguments, const PlannedLaunch& la
     if (const auto* band = std::get_if<Band>(&job)) {
       std::ranges::move(emit_map(arguments, *band, launch.threads), std::back_inserter(routines));
     } else if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) {
-      routines.push_back(scheduled->group->family == Family::row ? emit_row(arguments, *scheduled) : emit_tile(arguments, *scheduled));
+      routines.push_back(scheduled->group->family == Family::row ? emit_row(arguments, *scheduled)
+                                                                 : emit_tile(arguments, *scheduled));
     } else {
       routines.push_back(emit_summary(arguments, std::get<Summary>(job), launch.threads));
     }
@@ -23,7 +24,8 @@ std::vector<Routine> emit_routines(Arguments& arguments, const PlannedLaunch& la
 }
 
 /// The entry point, which hands each routine its range of blocks.
-std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel, Dim& blocks) {
+std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel,
+                       Dim& blocks) {
   Code code;
   {
     const auto arena = code.open("union Arena", "};");
@@ -34,9 +36,12 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
     code.add("KERF_SHARED(Arena, arena);");
     code.add("const u32 block = block_index();");
     for (std::size_t i = 0; i < routines.size(); ++i) {
-      const std::string call = fmt::format("group{0}::run(args, arena.group{0}, block{1});", i, i == 0 ? "" : " - " + arguments.size(blocks));
+      const std::string call = fmt::format("group{0}::run(args, arena.group{0}, block{1});", i,
+                                           i == 0 ? "" : " - " + arguments.size(blocks));
       blocks = blocks + routines[i].blocks;
-      code.add(i + 1 == routines.size() ? call : fmt::format("if (block < {}) return {}", arguments.size(blocks), call));
+      code.add(i + 1 == routines.size()
+                   ? call
+                   : fmt::format("if (block < {}) return {}", arguments.size(blocks), call));
     }
   }
   return code.text();
@@ -54,7 +59,8 @@ Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, con
   variant.source = head.text();
   for (std::size_t i = 0; i < routines.size(); ++i) {
     const GroupSummary& summary = routines[i].summary;
-    variant.source += fmt::format("\n// {}: {}\nnamespace group{} {{\n{}}}\n", summary.family, summary.ops, i, routines[i].source);
+    variant.source += fmt::format("\n// {}: {}\nnamespace group{} {{\n{}}}\n", summary.family, summary.ops, i,
+                                  routines[i].source);
   }
   variant.source += "\n" + entry;
   variant.parameters = arguments.parameters();
@@ -83,7 +89,8 @@ Kernel emit_kernel(const Context& context, const PlannedLaunch& launch) {
   }
   for (const int buffer : buffers) {
     const auto alignment = fast.alignments().find(buffer);
-    if (context.memory[buffer].is_callers()) kernel.requirements.push_back({buffer, alignment == fast.alignments().end() ? 1 : alignment->second});
+    if (context.memory[buffer].is_callers())
+      kernel.requirements.push_back({buffer, alignment == fast.alignments().end() ? 1 : alignment->second});
   }
   return kernel;
 }

@@ -16,13 +16,18 @@ constexpr std::int64_t warp_wide = 32;
 constexpr std::int64_t max_direct_columns = 1 << 14;
 
 std::vector<Access> streams_of(const Arguments& arguments, const Band& band, const Stripe& stripe) {
-  return arguments.addressing.streams(roots_of(arguments.context.pool, stripe.stores), stripe.stores, band.rows * stripe.width);
+  return arguments.addressing.streams(roots_of(arguments.context.pool, stripe.stores), stripe.stores,
+                                      band.rows * stripe.width);
 }
 
 class MapEmitter {
  public:
   MapEmitter(Arguments& arguments, const Band& band, int threads)
-      : arguments_(arguments), context_(arguments.context), band_(band), threads_(threads), table_(arguments, tables_) {
+      : arguments_(arguments),
+        context_(arguments.context),
+        band_(band),
+        threads_(threads),
+        table_(arguments, tables_) {
     choose_vectors();
     choose_unroll();
   }
@@ -30,20 +35,24 @@ class MapEmitter {
   Routine emit() {
     const Dim& columns = starts_.back();
     // Neighbouring threads take neighbouring rows until they fill a block, however narrow the band.
-    const std::int64_t row_step = unroll_ == 1 ? 1 : (threads_ - 1) / std::max<std::int64_t>(context_.request.typical(columns), 1) + 1;
+    const std::int64_t row_step =
+        unroll_ == 1 ? 1 : (threads_ - 1) / std::max<std::int64_t>(context_.request.typical(columns), 1) + 1;
     const Dim row_groups = ceil_div(band_.rows, row_step * unroll_);
     const Dim blocks = ceil_div(row_groups * row_step * columns, threads_);
     {
       const auto function = code_.open(routine_head);
       Printer print(arguments_, code_);
-      const Dim thread = declare_variable(code_, 0, "thread", blocks * threads_,
-                                          fmt::format("{}(block) * {} + thread_index()", index_type(blocks * threads_), threads_));
+      const Dim thread = declare_variable(
+          code_, 0, "thread", blocks * threads_,
+          fmt::format("{}(block) * {} + thread_index()", index_type(blocks * threads_), threads_));
       const Dim line = thread / columns;
       const Dim first = line / row_step * (row_step * unroll_) + line % row_step;
       const std::int64_t most = range_of(first).high;
-      const Dim first_row = declare_variable(code_, 1, "first_row", most >= INT32_MAX ? Interval::unbounded : most + 1, print.index(first));
+      const Dim first_row = declare_variable(
+          code_, 1, "first_row", most >= INT32_MAX ? Interval::unbounded : most + 1, print.index(first));
       if (columns != 1) declare_variable(code_, 2, "column", columns, print.index(thread % columns));
-      emit_stripes(first_row + Loops{unroll_}.run() * row_step, proves_less(first + (unroll_ - 1) * row_step, band_.rows));
+      emit_stripes(first_row + Loops{unroll_}.run() * row_step,
+                   proves_less(first + (unroll_ - 1) * row_step, band_.rows));
     }
     return {tables_.text() + "struct Shared {};\n" + code_.text(), blocks * band_.needed, {}, summary()};
   }
@@ -53,12 +62,14 @@ class MapEmitter {
     std::int64_t narrowest = vector_bytes;
     for (const Stripe& stripe : band_.stripes) {
       const auto streams = streams_of(arguments_, band_, stripe);
-      const std::int64_t width = vectors_.emplace_back(arguments_.addressing.vector_width(streams, slot::position, stripe.width, known_divisor(stripe.width)));
+      const std::int64_t width = vectors_.emplace_back(arguments_.addressing.vector_width(
+          streams, slot::position, stripe.width, known_divisor(stripe.width)));
       narrowest = std::min(narrowest, width);
     }
     for (std::size_t i = 0; i < vectors_.size(); ++i) {
       const Dim& width = band_.stripes[i].width;
-      if (vectors_.size() > 1 && context_.request.typical(width) < warp_wide * vectors_[i]) vectors_[i] = narrowest;
+      if (vectors_.size() > 1 && context_.request.typical(width) < warp_wide * vectors_[i])
+        vectors_[i] = narrowest;
       starts_.push_back(starts_.back() + width / vectors_[i]);
     }
   }
@@ -70,12 +81,15 @@ class MapEmitter {
     for (std::size_t i = 0; i < vectors_.size(); ++i) {
       const Exprs exprs = post_order(roots_of(context_.pool, band_.stripes[i].stores));
       std::int64_t loaded = 0;
-      for (const Expr* x : exprs) loaded += x->kind == ExprKind::read ? static_cast<std::int64_t>(size_of(x->dtype)) : 0;
+      for (const Expr* x : exprs)
+        loaded += x->kind == ExprKind::read ? static_cast<std::int64_t>(size_of(x->dtype)) : 0;
       bytes = std::max(bytes, std::max<std::int64_t>(loaded, 2) * vectors_[i]);
       ops = std::max(ops, std::ssize(exprs) * vectors_[i]);
     }
     const std::int64_t rows = context_.request.typical(band_.rows);
-    const std::int64_t wanted = std::min({32 / bytes, 512 / ops, rows, context_.request.typical(band_.rows * starts_.back()) / saturating_threads});
+    const std::int64_t wanted =
+        std::min({32 / bytes, 512 / ops, rows,
+                  context_.request.typical(band_.rows * starts_.back()) / saturating_threads});
     unroll_ = static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(wanted, 1))));
   }
 
@@ -85,7 +99,8 @@ class MapEmitter {
     const std::vector<Dim> starts(starts_.begin(), starts_.end() - 1);
     if (count <= few_entries) {
       std::vector<std::string> tests;
-      for (std::size_t i = 1; i < count; ++i) tests.push_back(fmt::format("(column >= {})", arguments_.size(starts[i])));
+      for (std::size_t i = 1; i < count; ++i)
+        tests.push_back(fmt::format("(column >= {})", arguments_.size(starts[i])));
       code_.line("const int piece = {};", join(tests, " + "));
     } else if (starts_.back().constant().value_or(INT64_MAX) <= max_direct_columns) {
       std::vector<Dim> pieces;
@@ -93,8 +108,10 @@ class MapEmitter {
       code_.line("const int piece = {};", table_.lookup(pieces, "column"));
     } else {
       code_.add("int piece = 0;");
-      const auto search = code_.open(fmt::format("for (int step = {}; step > 0; step /= 2)", std::bit_floor(count - 1)));
-      code_.line("if (piece + step < {} && column >= {}) piece += step;", count, table_.lookup(starts, "(piece + step)"));
+      const auto search =
+          code_.open(fmt::format("for (int step = {}; step > 0; step /= 2)", std::bit_floor(count - 1)));
+      code_.line("if (piece + step < {} && column >= {}) piece += step;", count,
+                 table_.lookup(starts, "(piece + step)"));
     }
   }
 
@@ -109,7 +126,8 @@ class MapEmitter {
       const Dim columns = starts_[i + 1] - starts_[i];
       const Dim column = index_symbol(slot::first_variable + 3, "j", columns);
       if (range_of(columns).high > range_of(widest).high) widest = columns;
-      Binder bind(arguments_, {loops, row, column * loops.elements + loops.element(), 0, all_rows_exist ? Guard{} : Guard{band_.rows - 1 - row}});
+      Binder bind(arguments_, {loops, row, column * loops.elements + loops.element(), 0,
+                               all_rows_exist ? Guard{} : Guard{band_.rows - 1 - row}});
       std::vector<BoundStore> stores;
       for (const Store& store : band_.stripes[i].stores) stores.push_back(bind(store));
       const std::size_t form = numbers.emplace(form_of(arguments_, stores), forms.size()).first->second;
@@ -122,10 +140,14 @@ class MapEmitter {
 
     if (vectors_.size() > 1) declare_piece();
     if (widest != 1) {
-      declare_variable(code_, 3, "j", widest, vectors_.size() == 1 ? "column" : "column - " + table_.lookup({starts_.begin(), starts_.end() - 1}, "piece"));
+      declare_variable(code_, 3, "j", widest,
+                       vectors_.size() == 1
+                           ? "column"
+                           : "column - " + table_.lookup({starts_.begin(), starts_.end() - 1}, "piece"));
     }
     if (forms.size() > 1) code_.line("const int form = {};", table_.lookup(form_of_piece, "piece"));
-    if (forms.size() > 1 && forms.size() < vectors_.size()) code_.line("const int entry = {};", table_.lookup(entry_of_piece, "piece"));
+    if (forms.size() > 1 && forms.size() < vectors_.size())
+      code_.line("const int entry = {};", table_.lookup(entry_of_piece, "piece"));
     for (std::size_t form = 0; form < forms.size(); ++form) {
       const auto branch = code_.open_if(forms.size() > 1 ? fmt::format("form == {}", form) : "");
       Body body(arguments_, code_);
@@ -141,8 +163,9 @@ class MapEmitter {
     std::string ops = band_.purpose.empty() ? describe_ops(roots) : band_.purpose;
     if (band_.stripes[0].stores[0].adds) ops += ops.empty() ? "scatter_add" : ", scatter_add";
     return {"map", ops.empty() ? "copy" : ops,
-            fmt::format("{} in {}; a thread moves {} of up to {}", counted(vectors_.size(), "piece"), counted(forms_, "form"),
-                        counted(unroll_, "vector"), counted(std::ranges::max(vectors_), "element")),
+            fmt::format("{} in {}; a thread moves {} of up to {}", counted(vectors_.size(), "piece"),
+                        counted(forms_, "form"), counted(unroll_, "vector"),
+                        counted(std::ranges::max(vectors_), "element")),
             vectors_.size()};
   }
 
@@ -161,12 +184,18 @@ class MapEmitter {
 };
 
 /// `rows` rows of `width` elements of a flat band, from `start` on.
-Band fold(const Arguments& arguments, const Band& flat, const Dim& start, const Dim& rows, std::int64_t width) {
+Band fold(const Arguments& arguments, const Band& flat, const Dim& start, const Dim& rows,
+          std::int64_t width) {
   const Dim position = start + row_symbol(rows) * width + position_symbol(width);
   const auto replace = [&](const Atom& atom) {
-    return atom.kind == AtomKind::index && atom.slot == slot::position ? std::optional(position) : std::nullopt;
+    return atom.kind == AtomKind::index && atom.slot == slot::position ? std::optional(position)
+                                                                       : std::nullopt;
   };
-  return {rows, {{width, rewrite_stores(arguments.context.pool, flat.stripes[0].stores, replace)}}, false, flat.needed, flat.purpose};
+  return {rows,
+          {{width, rewrite_stores(arguments.context.pool, flat.stripes[0].stores, replace)}},
+          false,
+          flat.needed,
+          flat.purpose};
 }
 
 }  // namespace
@@ -174,11 +203,15 @@ Band fold(const Arguments& arguments, const Band& flat, const Dim& start, const 
 std::vector<Routine> emit_map(Arguments& arguments, const Band& band, int threads) {
   if (!band.is_flat) return {MapEmitter(arguments, band, threads).emit()};
   const Dim& count = band.stripes[0].width;
-  std::int64_t width = arguments.addressing.vector_width(streams_of(arguments, band, band.stripes[0]), slot::position, count, 0);
+  std::int64_t width = arguments.addressing.vector_width(streams_of(arguments, band, band.stripes[0]),
+                                                         slot::position, count, 0);
   if (range_of(count).high < width) width = 1;
-  std::vector<Routine> routines{MapEmitter(arguments, fold(arguments, band, 0, count / width, width), threads).emit()};
+  std::vector<Routine> routines{
+      MapEmitter(arguments, fold(arguments, band, 0, count / width, width), threads).emit()};
   if (count % width != 0) {
-    routines.push_back(MapEmitter(arguments, fold(arguments, band, count / width * width, count % width, 1), threads).emit());
+    routines.push_back(
+        MapEmitter(arguments, fold(arguments, band, count / width * width, count % width, 1), threads)
+            .emit());
     routines.back().summary = {"map", "the same for the elements past the last whole vector", "", 0};
   }
   return routines;

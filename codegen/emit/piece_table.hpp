@@ -19,12 +19,14 @@ class PieceTable {
   std::string lookup(const std::vector<Dim>& values, const std::string& entry);
 
   /// Declares in `code` what differs among pieces of one form, and gives the stores that serve all.
-  std::vector<BoundStore> generalise(const std::vector<std::vector<BoundStore>>& pieces, const std::string& entry, Code& code, Body& body);
+  std::vector<BoundStore> generalise(const std::vector<std::vector<BoundStore>>& pieces,
+                                     const std::string& entry, Code& code, Body& body);
 
  private:
   std::string array(const std::vector<std::int64_t>& values);
   Dim variable(const std::vector<Dim>& values, const std::string& entry, Code& code);
-  Source generalise(const std::vector<const Source*>& sources, const std::string& entry, Code& code, Body& body);
+  Source generalise(const std::vector<const Source*>& sources, const std::string& entry, Code& code,
+                    Body& body);
 
   Arguments& arguments_;
   Code& tables_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace kerf::codegen {
 using namespace dsl;
 namespace {
@@ -20,22 +19,27 @@ struct Stream {
 };
 
 std::optional<Stream> as_stream(Arguments& arguments, const Expr& read, const Atom& first, int elements) {
-  if (read.sources.size() != 1 || !read.guard.empty() || (read.loops & element_loop) == 0) return std::nullopt;
+  if (read.sources.size() != 1 || !read.guard.empty() || (read.loops & element_loop) == 0)
+    return std::nullopt;
   const Source& source = read.sources[0];
   const auto linear = linear_in_index(at_first_steps(source.indices[0], 0), first.slot);
   const std::int64_t per_run = linear ? linear->slope.constant().value_or(0) : 0;
   const auto channels = linear_in_index(source.indices[0], slot::lane_channel);
-  if (!linear || has_index(linear->rest) || per_run <= 0 || per_run % elements != 0 || !channels) return std::nullopt;
+  if (!linear || has_index(linear->rest) || per_run <= 0 || per_run % elements != 0 || !channels)
+    return std::nullopt;
   // With several elements to a position, the read must take them all.
-  if (per_run != elements && (channels->slope != 1 || per_run > elements * max_narrow_channels)) return std::nullopt;
+  if (per_run != elements && (channels->slope != 1 || per_run > elements * max_narrow_channels))
+    return std::nullopt;
   const auto size = static_cast<std::int64_t>(size_of(read.dtype));
-  if (arguments.access_width({source.buffer}, linear->rest, vector_bytes / size) * size != vector_bytes) return std::nullopt;
+  if (arguments.access_width({source.buffer}, linear->rest, vector_bytes / size) * size != vector_bytes)
+    return std::nullopt;
   return Stream{source.buffer, linear->rest, per_run / elements, per_run / elements * size};
 }
 
 }  // namespace
 
-void emit_prefetch(Arguments& arguments, Code& code, const ScheduledGroup& scheduled, const std::vector<Need>& needs, const Dim& first) {
+void emit_prefetch(Arguments& arguments, Code& code, const ScheduledGroup& scheduled,
+                   const std::vector<Need>& needs, const Dim& first) {
   const Group& group = *scheduled.group;
   const int tile = scheduled.layout.positions();
   if (group.is_wide()) return;
@@ -44,19 +48,24 @@ void emit_prefetch(Arguments& arguments, Code& code, const ScheduledGroup& sched
   for (const Need& need : needs) {
     for (const Expr* x : post_order(need.roots)) {
       const auto stream = as_stream(arguments, *x, *as_atom(first), scheduled.layout.elements);
-      if (stream && std::ranges::count(streams, *stream) == 0) bytes += streams.emplace_back(*stream).bytes_per_position * tile;
+      if (stream && std::ranges::count(streams, *stream) == 0)
+        bytes += streams.emplace_back(*stream).bytes_per_position * tile;
     }
   }
   if (streams.empty()) return;
 
   const std::int64_t distance = (arguments.context.request.small_tiles ? 2 : bytes_ahead / bytes + 1) * tile;
   const std::string n = arguments.size(group.extents.rows * group.extents.length);
-  const auto guard = code.open(fmt::format("if (const i64 ahead = base {} {}; ahead >= 0 && ahead + {} <= {})", group.reverse.value_or(false) ? '-' : '+', distance, tile, n));
+  const auto guard =
+      code.open(fmt::format("if (const i64 ahead = base {} {}; ahead >= 0 && ahead + {} <= {})",
+                            group.reverse.value_or(false) ? '-' : '+', distance, tile, n));
   for (const auto& [buffer, start, per_position, bytes_per_position] : streams) {
-    code.line("prefetch({} + (ahead * {} + {}), {});", arguments.pointer(buffer), per_position, arguments.size(start), bytes_per_position * tile);
+    code.line("prefetch({} + (ahead * {} + {}), {});", arguments.pointer(buffer), per_position,
+              arguments.size(start), bytes_per_position * tile);
   }
   if (group.form == SegmentForm::offsets) {
-    code.line("prefetch_offsets<Mine>(ahead, {}, {});", n, arguments.column(arguments.context.memory.buffer_of(group.descriptor)));
+    code.line("prefetch_offsets<Mine>(ahead, {}, {});", n,
+              arguments.column(arguments.context.memory.buffer_of(group.descriptor)));
   }
 }
 

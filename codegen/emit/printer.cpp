@@ -12,7 +12,8 @@ using namespace dsl;
 namespace {
 
 std::string replaced(std::string text, std::string_view mark, const std::string& by) {
-  for (std::size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at + by.size())) text.replace(at, mark.size(), by);
+  for (std::size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at + by.size()))
+    text.replace(at, mark.size(), by);
   return text;
 }
 
@@ -20,7 +21,8 @@ std::string conversion(const std::string& x, DType from, DType to) {
   if (is_half(to)) return fmt::format("to_{}({})", to_string(to), x);
   if (is_half(from)) return fmt::format("widen({})", x);
   if (to == boolean) return x + " != 0";
-  return fmt::format(fmt::runtime(is_float(from) && !is_float(to) ? "saturate_to<{}>({})" : "{}({})"), type_name(to), x);
+  return fmt::format(fmt::runtime(is_float(from) && !is_float(to) ? "saturate_to<{}>({})" : "{}({})"),
+                     type_name(to), x);
 }
 
 /// Whether 32 bits hold the sum however its terms are grouped.
@@ -44,10 +46,12 @@ std::string literal_text(Scalar x, DType type) {
   }
   if (!std::isfinite(x.real())) {
     return type == f64 ? fmt::format("from_bits<double>({:#x}ULL)", std::bit_cast<std::uint64_t>(x.real()))
-                       : fmt::format("from_bits<float>({:#x}U)", std::bit_cast<std::uint32_t>(static_cast<float>(x.real())));
+                       : fmt::format("from_bits<float>({:#x}U)",
+                                     std::bit_cast<std::uint32_t>(static_cast<float>(x.real())));
   }
   // The shortest digits that read back as the same number, whatever the locale.
-  std::string digits = type == f64 ? fmt::format("{}", x.real()) : fmt::format("{}", static_cast<float>(x.real()));
+  std::string digits =
+      type == f64 ? fmt::format("{}", x.real()) : fmt::format("{}", static_cast<float>(x.real()));
   if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
   if (type != f64) digits += 'f';
   return std::signbit(x.real()) ? "(" + digits + ")" : digits;
@@ -73,7 +77,8 @@ std::string Printer::formula(const Expr& x) {
     case ExprKind::function: return function(x);
     case ExprKind::read: return fragments_->at(&x);
     case ExprKind::search:
-      return fmt::format("count_below({}, {})", arguments_.column(arguments_.context.memory.buffer_of(x.node)), index(x.dims[0]));
+      return fmt::format("count_below({}, {})",
+                         arguments_.column(arguments_.context.memory.buffer_of(x.node)), index(x.dims[0]));
     case ExprKind::code:
     case ExprKind::buffered: {
       const std::string text = x.dims.empty() ? x.text : replaced(x.text, "{}", index(x.dims[0]));
@@ -89,16 +94,20 @@ std::string Printer::function(const Expr& x) {
   for (const Expr* operand : x.operands) operands.push_back(value(operand));
   const DType type = x.operands.back()->dtype;
   if (x.function == Function::convert) return conversion(operands[0], type, x.dtype);
-  if (x.function == Function::where) return fmt::format("{} ? {} : {}", operands[0], operands[1], operands[2]);
+  if (x.function == Function::where)
+    return fmt::format("{} ? {} : {}", operands[0], operands[1], operands[2]);
   const FunctionInfo& row = info(x.function);
-  const std::string text = replaced(std::string(is_float(type) ? row.real_source : row.integer_source), "{f}", type == f32 ? "f" : "");
+  const std::string text = replaced(std::string(is_float(type) ? row.real_source : row.integer_source), "{f}",
+                                    type == f32 ? "f" : "");
   return replaced(replaced(text, "{0}", operands.front()), "{1}", operands.back());
 }
 
 std::string Printer::atom(const AtomRef& x) {
   const Dim whole = from_atom(x);
-  if (const Expr* found = arguments_.context.pool.behind(*x)) return fmt::format("{}({})", index_type(whole), value(found));
-  if (x->kind == AtomKind::index || (x->kind == AtomKind::size && x->slot >= first_table_slot)) return x->name;
+  if (const Expr* found = arguments_.context.pool.behind(*x))
+    return fmt::format("{}({})", index_type(whole), value(found));
+  if (x->kind == AtomKind::index || (x->kind == AtomKind::size && x->slot >= first_table_slot))
+    return x->name;
   if (!x->has_index) return arguments_.size(whole);
   const bool is_plain = proves_nonnegative(x->left) && proves_nonnegative(x->right);
   const char* name = x->kind == AtomKind::quotient    ? (is_plain ? "quotient" : "floor_quotient")
@@ -148,7 +157,8 @@ std::string Printer::condition(const Guard& guard) {
     Dim falling = 0;
     for (const Term& term : terms_of(x)) falling = falling + (term.coefficient < 0 ? from_term(term) : 0);
     const std::string smaller = index(-falling);
-    tests.push_back(offset_of(x) < 0 ? smaller + " < " + index(x - falling + 1) : smaller + " <= " + index(x - falling));
+    tests.push_back(offset_of(x) < 0 ? smaller + " < " + index(x - falling + 1)
+                                     : smaller + " <= " + index(x - falling));
   }
   return join(tests, " && ");
 }

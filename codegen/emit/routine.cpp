@@ -6,7 +6,8 @@
 
 namespace kerf::codegen {
 
-Dim declare_variable(Code& code, int number, const std::string& name, const Dim& extent, const std::string& value) {
+Dim declare_variable(Code& code, int number, const std::string& name, const Dim& extent,
+                     const std::string& value) {
   Dim symbol = dsl::index_symbol(slot::first_variable + number, name, extent);
   code.line("const {} {} = {};", index_type(symbol), name, value);
   return symbol;
@@ -17,7 +18,9 @@ std::string describe_ops(const Exprs& roots) {
   for (const Expr* x : post_order(roots)) {
     const bool gathers = x->kind == ExprKind::read && !x->inputs.empty();
     if (x->kind != ExprKind::function && x->kind != ExprKind::search && !gathers) continue;
-    const std::string name(gathers ? "gather" : x->kind == ExprKind::search ? "search" : dsl::info(x->function).name);
+    const std::string name(gathers                       ? "gather"
+                           : x->kind == ExprKind::search ? "search"
+                                                         : dsl::info(x->function).name);
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   return join(names, ", ");

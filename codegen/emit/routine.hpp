@@ -14,13 +14,17 @@ struct Routine {
   GroupSummary summary;
 };
 
-inline constexpr const char* routine_head = "KERF_INLINE void run(const Args& args, Shared& shared, u32 block)";
+inline constexpr const char* routine_head =
+    "KERF_INLINE void run(const Args& args, Shared& shared, u32 block)";
 
 // One emitter for each family.
 std::vector<Routine> emit_map(Arguments&, const Band&, int threads);
 Routine emit_row(Arguments&, const ScheduledGroup&);
 Routine emit_tile(Arguments&, const ScheduledGroup&);
 Routine emit_summary(Arguments&, const Summary&, int threads);
+
+/// The code for the `PackedRows` in this buffer.
+std::string packed_rows(Arguments&, int buffer);
 
 /// Declares a thread's variable in [0, extent), and gives its symbol.
 Dim declare_variable(Code&, int number, const std::string& name, const Dim& extent, const std::string& value);

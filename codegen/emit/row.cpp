@@ -22,29 +22,37 @@ class RowEmitter final : public StageEmitter {
     const Dim blocks = ceil_div(group.extents.rows * columns, teams_per_block());
     const Dim teams = blocks * teams_per_block();
     const Dim team = declare_variable(code, 0, "team", teams,
-                                      fmt::format("{}(block) * {} + thread_index() / {}", index_type(teams), teams_per_block(), layout.team));
+                                      fmt::format("{}(block) * {} + thread_index() / {}", index_type(teams),
+                                                  teams_per_block(), layout.team));
     row_ = columns == 0 ? 0 : team / columns;
     column_ = columns == 0 ? 0 : team % columns;
     // The number of the thread's first vector in its row.
-    first_ = declare_variable(code, 1, "first", (layout.team - layout.lanes()) * layout.runs + layout.lanes(),
-                              fmt::format("Threads::warp() * {} + Threads::lane()", layout.lanes() * layout.runs));
+    first_ =
+        declare_variable(code, 1, "first", (layout.team - layout.lanes()) * layout.runs + layout.lanes(),
+                         fmt::format("Threads::warp() * {} + Threads::lane()", layout.lanes() * layout.runs));
     return blocks;
   }
 
   Placement place(const Extents& extents) override {
     const Loops loops = loops_for(extents);
     const Dim position = (first_ + loops.run() * layout.lanes()) * layout.elements + loops.element();
-    return {loops, row_, position, column_ * layout.channels + loops.channel(), {group.extents.rows - 1 - row_, extents.length - 1 - position}};
+    return {loops,
+            row_,
+            position,
+            column_ * layout.channels + loops.channel(),
+            {group.extents.rows - 1 - row_, extents.length - 1 - position}};
   }
 
   /// A forward scan meets the padding last, and a reverse one is cut off from it by a head.
   Guard padding_bounds(const Batch& batch, const Extents& extents) override {
-    const bool needs_identity = batch.kind == BatchKind::total || (batch.mode().reverse && all_commute(batch));
+    const bool needs_identity =
+        batch.kind == BatchKind::total || (batch.mode().reverse && all_commute(batch));
     return needs_identity ? Guard{place(extents).bounds.back()} : Guard{};
   }
 
   static bool all_commute(const Batch& batch) {
-    return std::ranges::all_of(batch.stages, [](const Stage* stage) { return commutes(stage->node->collective.kind); });
+    return std::ranges::all_of(batch.stages,
+                               [](const Stage* stage) { return commutes(stage->node->collective.kind); });
   }
 
   void combine(const Batch& batch, int number, const std::vector<Need>& operands) override {
@@ -53,7 +61,8 @@ class RowEmitter final : public StageEmitter {
     std::string heads;
     if (batch.mode().reverse && !all_commute(batch) && !proves_nonnegative(place(extents).bounds.back())) {
       const std::string length = arguments.size(extents.length);
-      heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", layout.runs, layout.elements, length, length);
+      heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", layout.runs, layout.elements, length,
+                          length);
     }
     call_collective(batch, number, heads, "NoCarry{}");
 
@@ -66,19 +75,22 @@ class RowEmitter final : public StageEmitter {
   }
 
   std::string buffer_of(const Node* part) const {
-    return fmt::format("shared.rows{}[thread_index() / {}]", std::ranges::find(buffered_, part) - buffered_.begin(), layout.team);
+    return fmt::format("shared.rows{}[thread_index() / {}]",
+                       std::ranges::find(buffered_, part) - buffered_.begin(), layout.team);
   }
 
   /// Copies a scan's results to shared memory, for the threads that read them at other positions.
   void share(const Stage& stage, const Node* part) {
     const Placement at = place(stage.extents);
-    shared_members.push_back(fmt::format("{} rows{}[{}][{}];", type_name(compute_type(part->dtype)), buffers_declared_++,
-                                         teams_per_block(), layout.positions() * at.loops.channels));
+    shared_members.push_back(fmt::format("{} rows{}[{}][{}];", type_name(compute_type(part->dtype)),
+                                         buffers_declared_++, teams_per_block(),
+                                         layout.positions() * at.loops.channels));
     const auto runs = code.open_loop("r", at.loops.runs);
     const auto elements = code.open_loop("e", at.loops.elements);
     const auto channels = code.open_loop("c", at.loops.channels);
     Printer print = body.printer();
-    code.line("{}[{}] = {};", buffer_of(part), print.index(at.position * at.loops.channels + at.loops.channel()),
+    code.line("{}[{}] = {};", buffer_of(part),
+              print.index(at.position * at.loops.channels + at.loops.channel()),
               fmt::format(fmt::runtime(held_text(part)), "c"));
   }
 
@@ -103,15 +115,19 @@ class RowEmitter final : public StageEmitter {
   std::vector<std::string> headers() const override { return {"slots", "team"}; }
 
   std::string describe_layout() const override {
-    if (group.is_wide()) return fmt::format("a thread holds {} of {}", counted(layout.channels, "column"), counted(layout.elements, "element"));
-    return fmt::format("{} to a row, each with {} of {}", counted(layout.team, "thread"), counted(layout.runs, "run"), counted(layout.elements, "element"));
+    if (group.is_wide())
+      return fmt::format("a thread holds {} of {}", counted(layout.channels, "column"),
+                         counted(layout.elements, "element"));
+    return fmt::format("{} to a row, each with {} of {}", counted(layout.team, "thread"),
+                       counted(layout.runs, "run"), counted(layout.elements, "element"));
   }
 
   /// In the order in which the batches share them.
   Nodes list_buffered() const {
     Nodes parts;
     for (const Batch& batch : batches) {
-      for (const Stage* stage : batch.stages) parts.insert(parts.end(), stage->buffered.begin(), stage->buffered.end());
+      for (const Stage* stage : batch.stages)
+        parts.insert(parts.end(), stage->buffered.begin(), stage->buffered.end());
     }
     return parts;
   }
@@ -125,6 +141,8 @@ class RowEmitter final : public StageEmitter {
 
 }  // namespace
 
-Routine emit_row(Arguments& arguments, const ScheduledGroup& scheduled) { return RowEmitter(arguments, scheduled).emit(); }
+Routine emit_row(Arguments& arguments, const ScheduledGroup& scheduled) {
+  return RowEmitter(arguments, scheduled).emit();
+}
 
 }  // namespace kerf::codegen

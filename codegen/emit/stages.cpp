@@ -24,8 +24,12 @@ std::string describe_batch(const Batch& batch) {
 }  // namespace
 
 StageEmitter::StageEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
-    : arguments(kernel), context(kernel.context), group(*scheduled.group), layout(scheduled.layout),
-      batches(make_batches(group)), body(kernel, code) {}
+    : arguments(kernel),
+      context(kernel.context),
+      group(*scheduled.group),
+      layout(scheduled.layout),
+      batches(make_batches(group)),
+      body(kernel, code) {}
 
 Loops StageEmitter::loops_for(const Extents& extents) const {
   return {layout.runs, layout.elements, channels_held(group, layout, extents.channels)};
@@ -35,7 +39,8 @@ std::vector<StageEmitter::Member> StageEmitter::members_of(const Batch& batch) c
   std::vector<Member> members;
   for (const Stage* stage : batch.stages) {
     for (int part = 0; part < stage->node->collective.arity; ++part) {
-      members.push_back({stage, part, fmt::format("v{}", members.size()), loops_for(stage->extents).channels});
+      members.push_back(
+          {stage, part, fmt::format("v{}", members.size()), loops_for(stage->extents).channels});
     }
   }
   return members;
@@ -45,8 +50,9 @@ std::string StageEmitter::held_text(const Node* part) const {
   for (std::size_t number = 0; number < batches.size(); ++number) {
     for (const Member& member : members_of(batches[number])) {
       if (member.stage->node != part->operands[0] || member.part != part->number) continue;
-      const std::string state = batches[number].kind != BatchKind::scan ? fmt::format("total{}", number)
-                                                         : fmt::format("items{}{}", number, loops_for(group.extents).subscript());
+      const std::string state = batches[number].kind != BatchKind::scan
+                                    ? fmt::format("total{}", number)
+                                    : fmt::format("items{}{}", number, loops_for(group.extents).subscript());
       return subscripted(state + "." + member.name, member.channels, "{}");
     }
   }
@@ -70,11 +76,15 @@ std::vector<Need> StageEmitter::bind_operands(const Batch& batch) {
   std::vector<Need> needs;
   for (const Stage* stage : batch.stages) {
     Binder bind = binder(place(stage->extents));
-    const Expr* exists = Binder(arguments, {.loops = {}, .bounds = padding_bounds(batch, stage->extents)}).exists();
+    const Expr* exists =
+        Binder(arguments, {.loops = {}, .bounds = padding_bounds(batch, stage->extents)}).exists();
     Need& need = needs.emplace_back(Need{{}, loops_for(stage->extents)});
     for (std::size_t part = 0; part < stage->operands.size(); ++part) {
       const Expr* operand = bind(stage->operands[part]);
-      need.roots.push_back(exists ? context.pool.choose(exists, operand, pull_monoid(context.pool, stage->node->identity()[part])) : operand);
+      need.roots.push_back(
+          exists
+              ? context.pool.choose(exists, operand, pull_monoid(context.pool, stage->node->identity()[part]))
+              : operand);
     }
   }
   return needs;
@@ -86,7 +96,8 @@ void StageEmitter::emit_monoid(const Batch& batch, int number) {
     const auto state = types.open(fmt::format("struct State{}", number), "};");
     for (const Member& member : members) {
       const DType type = state_type(member.stage->node->values()[member.part]->dtype);
-      types.line("{} {};", type_name(type), subscripted(member.name, member.channels, std::to_string(member.channels)));
+      types.line("{} {};", type_name(type),
+                 subscripted(member.name, member.channels, std::to_string(member.channels)));
     }
   }
   shared_members.push_back(fmt::format("Exchange<Threads, State{0}> exchange{0};", number));
@@ -98,22 +109,25 @@ void StageEmitter::emit_monoid(const Batch& batch, int number) {
       Exprs parameters;
       for (const char* side : {"a.", "b."}) {
         for (const Member& member : own) {
-          parameters.push_back(context.pool.intern({.kind = ExprKind::code,
-                                                    .dtype = compute_type(stage->node->values()[member.part]->dtype),
-                                                    .text = subscripted(side + member.name, member.channels, "c")}));
+          parameters.push_back(
+              context.pool.intern({.kind = ExprKind::code,
+                                   .dtype = compute_type(stage->node->values()[member.part]->dtype),
+                                   .text = subscripted(side + member.name, member.channels, "c")}));
         }
       }
       const auto channels = code.open_loop("c", own[0].channels);
       Printer print(arguments, code);
       for (const Member& member : own) {
         const Node* node = (combines ? stage->node->combined() : stage->node->identity())[member.part];
-        code.line("{}.{} = {};", target, subscripted(member.name, member.channels, "c"), print.value(pull_monoid(context.pool, node, parameters)));
+        code.line("{}.{} = {};", target, subscripted(member.name, member.channels, "c"),
+                  print.value(pull_monoid(context.pool, node, parameters)));
       }
     }
   };
   code.line("State{0} identity{0} = {{}};", number);
   assign(fmt::format("identity{}", number), false);
-  const auto function = code.open(fmt::format("const auto combine{0} = [&](State{0} a, State{0} b)", number), "};");
+  const auto function =
+      code.open(fmt::format("const auto combine{0} = [&](State{0} a, State{0} b)", number), "};");
   code.line("State{} both = {{}};", number);
   assign("both", true);
   code.add("return both;");
@@ -127,7 +141,8 @@ void StageEmitter::emit_items(const Batch& batch, int number, const std::vector<
   assign_item(body, batch, fmt::format("items{}{}", number, loops_for(group.extents).subscript()), operands);
 }
 
-void StageEmitter::assign_item(Body& loaded, const Batch& batch, const std::string& item, const std::vector<Need>& operands) {
+void StageEmitter::assign_item(Body& loaded, const Batch& batch, const std::string& item,
+                               const std::vector<Need>& operands) {
   const std::vector<Member> members = members_of(batch);
   auto member = members.begin();
   for (const auto& [roots, loops] : operands) {
@@ -139,14 +154,19 @@ void StageEmitter::assign_item(Body& loaded, const Batch& batch, const std::stri
   }
 }
 
-void StageEmitter::call_collective(const Batch& batch, int number, const std::string& heads, const std::string& carry, bool regroups) {
+void StageEmitter::call_collective(const Batch& batch, int number, const std::string& heads,
+                                   const std::string& carry, bool regroups) {
   const std::string monoid = fmt::format("identity{0}, combine{0}, shared.exchange{0}, {1}", number, carry);
   if (batch.kind == BatchKind::total) {
-    const bool commutes = std::ranges::all_of(batch.stages, [](const Stage* stage) { return dsl::commutes(stage->node->collective.kind); });
-    code.line("const State{0} total{0} = reduce_team<Threads, /*Commutes*/ {1}>(items{0}, {2});", number, commutes, monoid);
+    const bool commutes = std::ranges::all_of(
+        batch.stages, [](const Stage* stage) { return dsl::commutes(stage->node->collective.kind); });
+    code.line("const State{0} total{0} = reduce_team<Threads, /*Commutes*/ {1}>(items{0}, {2});", number,
+              commutes, monoid);
   } else {
-    code.line("scan_{}<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(", regroups ? "regrouped" : "team", batch.mode().reverse, batch.mode().exclusive, !heads.empty());
-    code.line("    items{}, {}, {}{});", number, heads.empty() ? "0" : heads, monoid, regroups ? ", shared.staging" : "");
+    code.line("scan_{}<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(",
+              regroups ? "regrouped" : "team", batch.mode().reverse, batch.mode().exclusive, !heads.empty());
+    code.line("    items{}, {}, {}{});", number, heads.empty() ? "0" : heads, monoid,
+              regroups ? ", shared.staging" : "");
   }
 }
 
@@ -165,11 +185,15 @@ Routine StageEmitter::emit() {
     const std::vector<Need> of_stages = all;
     std::vector<BoundStore> stores;
     for (const GroupStore& placed : group.stores) {
-      if (!placed.per_total_of) all.push_back(body.need_of(stores.emplace_back(binder(place(placed.extents))(placed.store))));
+      if (!placed.per_total_of)
+        all.push_back(body.need_of(stores.emplace_back(binder(place(placed.extents))(placed.store))));
     }
     // What comes from far is asked for at once. What many rows share is near, and would only hold registers.
     const Dim positions = group.extents.rows * group.extents.length;
-    body.fetch(loads_for_stores_late(group) ? of_stages : all, [&](const Expr* x) { return !layout.streams && !x->is_late && arguments.addressing.is_stream(x->sources[0].buffer, positions); });
+    body.fetch(loads_for_stores_late(group) ? of_stages : all, [&](const Expr* x) {
+      return !layout.streams && !x->is_late &&
+             arguments.addressing.is_stream(x->sources[0].buffer, positions);
+    });
     after_first_loads(all);
 
     for (int number = 0; number < std::ssize(batches); ++number) {
@@ -194,7 +218,8 @@ GroupSummary StageEmitter::summary() const {
   names.reserve(batches.size());
   for (const Batch& batch : batches) names.push_back(describe_batch(batch));
   std::string ops = names.empty() ? "segment lookup" : join(names, ", then ");
-  if (const std::string pointwise = describe_ops(roots_of(context.pool, group)); !pointwise.empty()) ops += "; " + pointwise;
+  if (const std::string pointwise = describe_ops(roots_of(context.pool, group)); !pointwise.empty())
+    ops += "; " + pointwise;
   return {group.family == Family::row ? "row" : "tile", ops, describe_layout(), group.stores.size()};
 }
 

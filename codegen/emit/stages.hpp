@@ -43,7 +43,8 @@ class StageEmitter {
   void emit_items(const Batch&, int number, const std::vector<Need>& operands);
   void assign_item(Body&, const Batch&, const std::string& item, const std::vector<Need>& operands);
   /// The call that scans or reduces the items. With `regroups`, the heads are those of long runs.
-  void call_collective(const Batch&, int number, const std::string& heads, const std::string& carry, bool regroups = false);
+  void call_collective(const Batch&, int number, const std::string& heads, const std::string& carry,
+                       bool regroups = false);
   /// The code for a part at the current slot, with "{}" for its channel if it has several.
   std::string held_text(const dsl::Node* part) const;
 

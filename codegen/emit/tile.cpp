@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/emit/prefetch.hpp"
 #include "codegen/emit/stages.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
-#include "codegen/emit/prefetch.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -15,16 +15,14 @@ namespace {
 /// As in regroup.cuh.
 constexpr int long_run = 16;
 
-std::string packed_rows(Arguments& arguments, int buffer) {
-  const std::string starts = arguments.column(buffer, 0);
-  return fmt::format("PackedRows<{}>{{{}, {}}}", type_name(arguments.context.memory[buffer].dtype), starts, arguments.column(buffer, 1));
-}
-
 class TileEmitter final : public StageEmitter {
  public:
   TileEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
-      : StageEmitter(kernel, scheduled), scheduled_(scheduled), tiling_(make_tiling(group, layout)),
-        reverse_(group.reverse.value_or(false)), with_ids_(needs_segment_ids(context.pool, group)) {}
+      : StageEmitter(kernel, scheduled),
+        scheduled_(scheduled),
+        tiling_(make_tiling(group, layout)),
+        reverse_(group.reverse.value_or(false)),
+        with_ids_(needs_segment_ids(context.pool, group)) {}
 
  private:
   bool is_one_row() const { return group.form == SegmentForm::dense && group.extents.rows == 1; }
@@ -32,21 +30,25 @@ class TileEmitter final : public StageEmitter {
   std::string size(const Dim& x) { return arguments.size(x); }
 
   std::string carry_words(const Dim& offset) {
-    return fmt::format("{} + {}", arguments.pointer(scheduled_.carry_buffer), size(scheduled_.carry_offset + offset));
+    return fmt::format("{} + {}", arguments.pointer(scheduled_.carry_buffer),
+                       size(scheduled_.carry_offset + offset));
   }
 
   Dim begin() override {
-    types.line("using Mine = Slots<Threads, {}, {}, /*Adjoin*/ {}>;", layout.runs, layout.elements, layout.streams);
+    types.line("using Mine = Slots<Threads, {}, {}, /*Adjoin*/ {}>;", layout.runs, layout.elements,
+               layout.streams);
     if (regroups()) {
       types.line("using Long = Slots<Threads, {}, long_run>;", layout.slots() / long_run);
       shared_members.emplace_back("Staging<Threads> staging;");
     }
     if (has_bitmap()) {
-      shared_members.push_back(fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group.segment_count), with_ids_));
+      shared_members.push_back(
+          fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group.segment_count), with_ids_));
       code.add("shared.boundaries.clear();");
     }
     if (group.form == SegmentForm::offsets) {
-      code.line("const OffsetSearch<Mine, {}> search{{{}}};", type_name(group.descriptor->dtype), arguments.column(context.memory.buffer_of(group.descriptor)));
+      code.line("const OffsetSearch<Mine, {}> search{{{}}};", type_name(group.descriptor->dtype),
+                arguments.column(context.memory.buffer_of(group.descriptor)));
     }
     if (tiling_.carries) {
       shared_members.emplace_back("u32 ticket;");
@@ -56,17 +58,23 @@ class TileEmitter final : public StageEmitter {
     }
     if (group.is_wide()) {
       code.line("const u32 slice = modulo<u32>(block, {});", size(tiling_.slices));
-      column_ = declare_variable(code, 0, "column", tiling_.slices * layout.channel_lanes * (layout.channels_adjoin ? 1 : layout.channels),
-                                 fmt::format("slice * {} + Threads::channel_lane()", layout.channel_lanes * (layout.channels_adjoin ? 1 : layout.channels)));
+      column_ = declare_variable(
+          code, 0, "column",
+          tiling_.slices * layout.channel_lanes * (layout.channels_adjoin ? 1 : layout.channels),
+          fmt::format("slice * {} + Threads::channel_lane()",
+                      layout.channel_lanes * (layout.channels_adjoin ? 1 : layout.channels)));
     }
-    code.line("const u32 step = {};", group.is_wide() ? fmt::format("quotient<u32>(block, {})", size(tiling_.slices)) : "block");
-    code.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step", layout.positions());
+    code.line("const u32 step = {};",
+              group.is_wide() ? fmt::format("quotient<u32>(block, {})", size(tiling_.slices)) : "block");
+    code.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step",
+              layout.positions());
     code.line("const i64 left = {} - base;", size(tiling_.positions));
     code.line("const bool whole = left >= {};", layout.positions());
     const int run_step = layout.streams ? 1 : layout.lanes();
     // The number of the thread's first vector among those of all tiles.
-    first_ = declare_variable(code, 1, "first", tiling_.tiles * (layout.team * layout.runs) - (layout.runs - 1) * run_step,
-                                       fmt::format("u64(base + Mine::local(0)) / {}", layout.elements));
+    first_ = declare_variable(code, 1, "first",
+                              tiling_.tiles * (layout.team * layout.runs) - (layout.runs - 1) * run_step,
+                              fmt::format("u64(base + Mine::local(0)) / {}", layout.elements));
     const Loops loops = loops_for(group.extents);
     flat_ = (first_ + loops.run() * run_step) * layout.elements + loops.element();
     body.edge = tiling_.positions - 1 - flat_;
@@ -79,25 +87,32 @@ class TileEmitter final : public StageEmitter {
       at.row = flat_ / group.extents.length;
       at.position = flat_ % group.extents.length;
     }
-    at.channel = layout.channels_adjoin ? column_ * layout.channels + at.loops.channel() : column_ + at.loops.channel() * layout.channel_lanes;
+    at.channel = layout.channels_adjoin ? column_ * layout.channels + at.loops.channel()
+                                        : column_ + at.loops.channel() * layout.channel_lanes;
     if (group.is_wide()) at.bounds = {group.extents.channels - 1 - at.channel};
     return at;
   }
 
   bool uses_fact(SegmentFact fact) const {
     return std::ranges::any_of(post_order(roots_of(context.pool, group)), [&](const Expr* x) {
-      return x->kind == ExprKind::held && x->node->op == Op::membership && x->node->number == static_cast<int>(fact);
+      return x->kind == ExprKind::held && x->node->op == Op::membership &&
+             x->node->number == static_cast<int>(fact);
     });
   }
   bool has_batch(BatchKind kind) const { return std::ranges::count(batches, kind, &Batch::kind) > 0; }
   /// Keys give their heads for short runs only.
   bool regroups() const {
-    const bool has_long_runs = layout.slots() % long_run == 0 && layout.elements % 4 == 0 && layout.elements < long_run;
+    const bool has_long_runs =
+        layout.slots() % long_run == 0 && layout.elements % 4 == 0 && layout.elements < long_run;
     return has_long_runs && has_batch(BatchKind::scan) && !group.is_wide() && !group.key;
   }
-  bool needs_heads(bool reverse) const { return has_batch(BatchKind::scan) && reverse_ == reverse && !regroups(); }
+  bool needs_heads(bool reverse) const {
+    return has_batch(BatchKind::scan) && reverse_ == reverse && !regroups();
+  }
   bool needs_firsts() const { return (needs_heads(false) && !is_one_row()) || uses_fact(SegmentFact::first); }
-  bool needs_lasts() const { return needs_heads(true) || has_batch(BatchKind::walk) || uses_fact(SegmentFact::last); }
+  bool needs_lasts() const {
+    return needs_heads(true) || has_batch(BatchKind::walk) || uses_fact(SegmentFact::last);
+  }
 
   std::vector<const GroupStore*> totals_of(BatchKind kind) const {
     std::vector<const GroupStore*> totals;
@@ -119,7 +134,8 @@ class TileEmitter final : public StageEmitter {
       return Need{wanted ? Exprs{bind(group.key)} : Exprs{}, loops};
     };
     const Dim after = start + layout.elements;
-    keys_ = {need(true, {layout.runs, layout.elements}, flat_, {}), need(needs_firsts(), {layout.runs}, max(start - 1, 0), {}),
+    keys_ = {need(true, {layout.runs, layout.elements}, flat_, {}),
+             need(needs_firsts(), {layout.runs}, max(start - 1, 0), {}),
              need(needs_lasts(), {layout.runs}, after, {tiling_.positions - 1 - after})};
     return keys_;
   }
@@ -127,18 +143,25 @@ class TileEmitter final : public StageEmitter {
   void compare_keys() {
     body.fetch(keys_);
     const std::string_view type = type_name(group.key->dtype);
-    code.line("{} keys[{}][{}], before[{}], after[{}];", type, layout.runs, layout.elements, layout.runs, layout.runs);
+    code.line("{} keys[{}][{}], before[{}], after[{}];", type, layout.runs, layout.elements, layout.runs,
+              layout.runs);
     for (std::size_t i = 0; i < keys_.size(); ++i) {
       const auto& [roots, loops] = keys_[i];
       if (roots.empty()) continue;
       const auto runs = code.open_loop("r", loops.runs);
       const auto elements = code.open_loop("e", loops.elements);
-      const std::string target = i == 0 ? "keys" + loops.subscript() : fmt::format("{}[{}]", i == 1 ? "before" : "after", to_string(loops.run()));
+      const std::string target =
+          i == 0 ? "keys" + loops.subscript()
+                 : fmt::format("{}[{}]", i == 1 ? "before" : "after", to_string(loops.run()));
       code.line("{} = {};", target, body.printer().value(roots[0]));
     }
-    code.line("const auto starts = []({0} previous, {0} key) {{ return {1}; }};", type, group.form == SegmentForm::ids ? "key != previous" : "key");
-    if (needs_firsts()) code.add("const u64 firsts = Mine::compare<false>(keys, before, starts) | Mine::within(-base, 1 - base);");
-    if (needs_lasts()) code.add("const u64 lasts = Mine::compare<true>(keys, after, starts) | Mine::within(left - 1, left);");
+    code.line("const auto starts = []({0} previous, {0} key) {{ return {1}; }};", type,
+              group.form == SegmentForm::ids ? "key != previous" : "key");
+    if (needs_firsts())
+      code.add(
+          "const u64 firsts = Mine::compare<false>(keys, before, starts) | Mine::within(-base, 1 - base);");
+    if (needs_lasts())
+      code.add("const u64 lasts = Mine::compare<true>(keys, after, starts) | Mine::within(left - 1, left);");
   }
 
   void mark_boundaries() {
@@ -149,7 +172,9 @@ class TileEmitter final : public StageEmitter {
     } else if (group.form == SegmentForm::offsets) {
       code.line("const u64 inside = mark_offsets({}, search);", start);
     } else {
-      code.line("const u64 inside = mark_packed({}, {}, {});", start, packed_rows(arguments, context.memory.buffer_of(group.descriptor)), arguments.pointer(group.summary));
+      code.line("const u64 inside = mark_packed({}, {}, {});", start,
+                packed_rows(arguments, context.memory.buffer_of(group.descriptor)),
+                arguments.pointer(group.summary));
     }
     if (needs_firsts()) code.add("const u64 firsts = Mine::read(shared.boundaries.cuts);");
     if (needs_lasts()) code.add("const u64 lasts = Mine::read</*Next*/ true>(shared.boundaries.cuts);");
@@ -190,7 +215,8 @@ class TileEmitter final : public StageEmitter {
     if (batch.kind == BatchKind::walk) return walk(batch, number, operands);
     emit_items(batch, number, operands);
     call_collective(batch, number, heads(), carry_of(batch, number), regroups());
-    if (is_counted(group.form) && batch.kind == BatchKind::scan) code.line("Mine::keep(items{}, inside);", number);
+    if (is_counted(group.form) && batch.kind == BatchKind::scan)
+      code.line("Mine::keep(items{}, inside);", number);
   }
 
   std::string has(std::string_view mask) const {
@@ -203,15 +229,18 @@ class TileEmitter final : public StageEmitter {
     return fmt::format("Mine::local({}) + {}", to_string(loops.run()), to_string(loops.element()));
   }
 
-  std::string segment_id(const std::string& place) { return fmt::format("shared.boundaries.id_at({}, {})", place, size(group.segment_count)); }
+  std::string segment_id(const std::string& place) {
+    return fmt::format("shared.boundaries.id_at({}, {})", place, size(group.segment_count));
+  }
 
   Expr provide(Expr x, const Loops& /*loops*/) override {
     const auto fact = static_cast<SegmentFact>(x.node->number);
     const std::string in_segment = is_counted(group.form) ? " & inside" : "";
-    const std::string text = fact == SegmentFact::id      ? fmt::format("({} ? {} : i64(-1))", has("inside"), segment_id(local_place()))
-                             : fact == SegmentFact::first ? has("firsts" + in_segment)
-                             : fact == SegmentFact::last  ? has("lasts" + in_segment)
-                                                          : has("inside");
+    const std::string text =
+        fact == SegmentFact::id ? fmt::format("({} ? {} : i64(-1))", has("inside"), segment_id(local_place()))
+        : fact == SegmentFact::first ? has("firsts" + in_segment)
+        : fact == SegmentFact::last  ? has("lasts" + in_segment)
+                                     : has("inside");
     return {.kind = ExprKind::code, .dtype = x.dtype, .number = run_loop | element_loop, .text = text};
   }
 
@@ -220,23 +249,29 @@ class TileEmitter final : public StageEmitter {
     std::vector<BoundStore> stores;
     for (const GroupStore* total : totals_of(kind)) {
       const Placement at = place(total->extents);
-      stores.push_back(binder({{.channels = at.loops.channels}, row, 0, at.channel, at.bounds})(total->store));
+      stores.push_back(
+          binder({{.channels = at.loops.channels}, row, 0, at.channel, at.bounds})(total->store));
     }
     Body(arguments, code).store(stores);
   }
 
   void store_totals() override {
     if (totals_of(BatchKind::total).empty()) return;
-    const auto last = code.open_if(fmt::format("left <= {} && Threads::warp() == 0 && Threads::lane() == 0", layout.positions()));
+    const auto last = code.open_if(
+        fmt::format("left <= {} && Threads::warp() == 0 && Threads::lane() == 0", layout.positions()));
     store_for(BatchKind::total, 0);
   }
 
   void walk(const Batch& batch, int number, const std::vector<Need>& operands) {
     {
-      const auto function = code.open(fmt::format("const auto store_total = [&](State{0} total{0}, int place)", number), "};");
+      const auto function =
+          code.open(fmt::format("const auto store_total = [&](State{0} total{0}, int place)", number), "};");
       const bool is_dense = group.form == SegmentForm::dense;
-      const std::string id = is_dense ? fmt::format("quotient<i64>(base + place, {})", size(group.extents.length)) : segment_id("place");
-      store_for(BatchKind::walk, declare_variable(code, 2, "segment", is_dense ? group.extents.rows : group.segment_count, id));
+      const std::string id = is_dense
+                                 ? fmt::format("quotient<i64>(base + place, {})", size(group.extents.length))
+                                 : segment_id("place");
+      store_for(BatchKind::walk, declare_variable(code, 2, "segment",
+                                                  is_dense ? group.extents.rows : group.segment_count, id));
     }
     const int count = layout.streams ? 1 : layout.runs;
     const std::string monoid = fmt::format("identity{0}, combine{0}", number);
@@ -244,27 +279,36 @@ class TileEmitter final : public StageEmitter {
     code.line("KERF_FOR(i, {}) walks[i].start(identity{});", count, number);
     if (!layout.streams) body.fetch(operands);
     {
-      const auto runs = layout.streams ? code.open(fmt::format("KERF_ROLLED for (int r = 0; r < {}; ++r)", layout.runs)) : code.open_loop("r", layout.runs);
+      const auto runs = layout.streams
+                            ? code.open(fmt::format("KERF_ROLLED for (int r = 0; r < {}; ++r)", layout.runs))
+                            : code.open_loop("r", layout.runs);
       if (layout.streams) body.fetch_run(operands);
       const auto elements = code.open_loop("e", layout.elements);
       code.line("State{} item = {{}};", number);
       assign_item(body, batch, "item", operands);
-      code.line("walks[{}].step(item, {}, {}, {}, {}, store_total);", count > 1 ? "r" : "0", has("lasts"), has("inside"), local_place(), monoid);
+      code.line("walks[{}].step(item, {}, {}, {}, {}, store_total);", count > 1 ? "r" : "0", has("lasts"),
+                has("inside"), local_place(), monoid);
     }
-    code.line("finish_walks<Threads>(walks, {}, shared.exchange{}, {}, store_total);", monoid, number, carry_of(batch, number));
+    code.line("finish_walks<Threads>(walks, {}, shared.exchange{}, {}, store_total);", monoid, number,
+              carry_of(batch, number));
   }
 
   std::vector<std::string> headers() const override {
-    std::vector<std::string> names{group.form == SegmentForm::packed_info ? "packed" : "segments", regroups() ? "regroup" : "team"};
+    std::vector<std::string> names{group.form == SegmentForm::packed_info ? "packed" : "segments",
+                                   regroups() ? "regroup" : "team"};
     if (has_batch(BatchKind::walk)) names.emplace_back("walk");
     return names;
   }
 
   std::string describe_layout() const override {
     constexpr std::array forms{"dense rows", "offsets", "", "packed_info", "", "indices", "flags"};
-    return fmt::format("over {}; tiles of {}{}, a thread with {} of {}", forms.at(static_cast<std::size_t>(group.form)), layout.positions(),
-                       group.is_wide() ? " by " + counted(static_cast<std::size_t>(layout.channels) * layout.channel_lanes, "channel") : "",
-                       counted(layout.runs, "run"), counted(layout.elements, "element"));
+    return fmt::format(
+        "over {}; tiles of {}{}, a thread with {} of {}", forms.at(static_cast<std::size_t>(group.form)),
+        layout.positions(),
+        group.is_wide()
+            ? " by " + counted(static_cast<std::size_t>(layout.channels) * layout.channel_lanes, "channel")
+            : "",
+        counted(layout.runs, "run"), counted(layout.elements, "element"));
   }
 
   const ScheduledGroup& scheduled_;
@@ -280,18 +324,8 @@ class TileEmitter final : public StageEmitter {
 
 }  // namespace
 
-Routine emit_tile(Arguments& arguments, const ScheduledGroup& scheduled) { return TileEmitter(arguments, scheduled).emit(); }
-
-Routine emit_summary(Arguments& arguments, const Summary& summary, int threads) {
-  Code code;
-  code.add("struct Shared { Span chunks[summary_fan_out]; };");
-  {
-    const auto function = code.open(routine_head);
-    code.line("summarise<{}>({}, {}, block, shared.chunks);", threads,
-              packed_rows(arguments, arguments.context.memory.buffer_of(summary.descriptor)), arguments.pointer(summary.buffer));
-  }
-  return {code.text(), ceil_div(summary.descriptor->shape[0], summary_fan_out * summary_fan_out), {"packed"},
-          {"summary", "the spans of chunks of packed_info", "", 0}};
+Routine emit_tile(Arguments& arguments, const ScheduledGroup& scheduled) {
+  return TileEmitter(arguments, scheduled).emit();
 }
 
 }  // namespace kerf::codegen

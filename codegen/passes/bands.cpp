@@ -26,11 +26,13 @@ std::vector<Piece> share_work(const Context& context, std::vector<Piece> pieces)
     Exprs work = post_order(roots_of(context.pool, piece.stores));
     const std::size_t ops = work.size();
     const bool is_whole = piece.extents == context.memory[piece.stores[0].buffer].shape;
-    std::erase_if(work, [&](const Expr* x) { return x->kind != (is_whole ? ExprKind::read : ExprKind::function); });
+    std::erase_if(work,
+                  [&](const Expr* x) { return x->kind != (is_whole ? ExprKind::read : ExprKind::function); });
     const auto common = std::ranges::find_if(work, [&](const Expr* x) {
       if (!user.contains(x)) return false;
       const Piece& other = shared[user[x]];
-      return other.extents == piece.extents && other.needed == piece.needed && other.stores.size() < max_stores_per_piece &&
+      return other.extents == piece.extents && other.needed == piece.needed &&
+             other.stores.size() < max_stores_per_piece &&
              post_order(roots_of(context.pool, other.stores)).size() + ops <= max_ops_per_piece;
     });
     const std::size_t home = common == work.end() ? shared.size() : user[*common];
@@ -55,8 +57,11 @@ std::vector<std::size_t> linked_by_buffers(const Context& context, const std::ve
   };
   std::unordered_map<int, std::size_t> first_user;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
-    const auto link = [&](int buffer) { parent[root(i)] = root(first_user.emplace(buffer, i).first->second); };
-    for (const Node* node : nodes_read(roots_of(context.pool, pieces[i].stores))) link(context.memory.buffer_of(node));
+    const auto link = [&](int buffer) {
+      parent[root(i)] = root(first_user.emplace(buffer, i).first->second);
+    };
+    for (const Node* node : nodes_read(roots_of(context.pool, pieces[i].stores)))
+      link(context.memory.buffer_of(node));
     for (const Store& store : pieces[i].stores) link(store.buffer);
   }
   for (std::size_t i = 0; i < pieces.size(); ++i) parent[i] = root(i);
@@ -65,12 +70,14 @@ std::vector<std::size_t> linked_by_buffers(const Context& context, const std::ve
 
 using Cluster = std::vector<const Piece*>;
 
-std::vector<Cluster> cluster_by_rows(const std::vector<Piece>& pieces, const std::vector<std::size_t>& links) {
+std::vector<Cluster> cluster_by_rows(const std::vector<Piece>& pieces,
+                                     const std::vector<std::size_t>& links) {
   std::vector<Cluster> clusters;
   std::map<std::tuple<std::size_t, std::string, std::string, std::string>, std::size_t> numbers;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     const Piece& piece = pieces[i];
-    const auto [entry, added] = numbers.try_emplace({links[i], to_string(rows_of(piece)), to_string(piece.needed), piece.purpose}, clusters.size());
+    const auto [entry, added] = numbers.try_emplace(
+        {links[i], to_string(rows_of(piece)), to_string(piece.needed), piece.purpose}, clusters.size());
     if (added) clusters.emplace_back();
     clusters[entry->second].push_back(&piece);
   }
@@ -96,7 +103,8 @@ Band band_of_one(const Context& context, Piece piece) {
   const Stripe line = stripe_of(context.pool, piece, 0);
   const Addressing fast(context, true);
   const auto streams = fast.streams(roots_of(context.pool, line.stores), line.stores, line.width);
-  const bool keeps_vectors = fast.vector_width(streams, slot::position, line.width, 0) == fast.full_width(streams);
+  const bool keeps_vectors =
+      fast.vector_width(streams, slot::position, line.width, 0) == fast.full_width(streams);
   if (keeps_vectors || piece.extents.size() < 2 || context.request.typical(piece.extents.back()) < 16) {
     return {1, {line}, true, piece.needed, piece.purpose};
   }
@@ -126,7 +134,8 @@ std::vector<Band> make_bands(const Context& context, std::vector<Piece> pieces) 
   return bands;
 }
 
-std::vector<Store> rewrite_stores(ExprPool& pool, const std::vector<Store>& stores, const Replacement& replace) {
+std::vector<Store> rewrite_stores(ExprPool& pool, const std::vector<Store>& stores,
+                                  const Replacement& replace) {
   ExprRewriter rewrite(pool, replace, [&](const Expr&, Expr copy) { return pool.intern(std::move(copy)); });
   std::vector<Store> result;
   result.reserve(stores.size());

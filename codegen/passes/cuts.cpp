@@ -16,7 +16,8 @@ struct Threshold {
 
 std::vector<Term> index_terms(const Dim& x) {
   std::vector<Term> terms;
-  std::ranges::copy_if(terms_of(x), std::back_inserter(terms), [](const Term& term) { return has_index(from_term(term)); });
+  std::ranges::copy_if(terms_of(x), std::back_inserter(terms),
+                       [](const Term& term) { return has_index(from_term(term)); });
   return terms;
 }
 
@@ -33,7 +34,8 @@ std::optional<Threshold> find_threshold(const Dim& x) {
     const Dim rest = coarse - from_term(left[0]);
     const Dim point = left[0].coefficient > 0 ? -rest : rest + 1;
     if (atom.kind == AtomKind::index) return Threshold{atom.slot, point};
-    if (atom.kind == AtomKind::quotient && weight(atom.left) < weight(x)) return find_threshold(atom.left - point * atom.right);
+    if (atom.kind == AtomKind::quotient && weight(atom.left) < weight(x))
+      return find_threshold(atom.left - point * atom.right);
   }
   return std::nullopt;
 }
@@ -77,7 +79,8 @@ std::optional<Cuts> find_cuts(const Node& cat, const Dim& index, const Shape& bo
   const Dim& extent = box[cuts.axis];
   for (const auto& [axis, point] : found) {
     if (point == cuts.points.back() || point == extent) continue;
-    if (proves_at_most(cuts.points.back(), point) && proves_at_most(point, extent)) cuts.points.push_back(point);
+    if (proves_at_most(cuts.points.back(), point) && proves_at_most(point, extent))
+      cuts.points.push_back(point);
   }
   if (cuts.points.size() == 1) return std::nullopt;
   cuts.points.push_back(extent);

@@ -34,23 +34,31 @@ struct Earliest {
 std::int64_t state_words(const Stage& stage) {
   std::int64_t words = 0;
   for (const Node* value : stage.node->values()) words += size_of(value->dtype) == 8 ? 2 : 1;
-  return words * (is_narrow(stage.extents.channels) ? offset_of(stage.extents.channels) : max_narrow_channels);
+  return words *
+         (is_narrow(stage.extents.channels) ? offset_of(stage.extents.channels) : max_narrow_channels);
 }
 
 class Fuser {
  public:
   Fuser(const GraphData& graph, const Request& request, ExprPool& pool, Memory& memory)
-      : request_(request), pool_(pool), memory_(memory), materialised_(choose_materialised(graph)), puller_(pool, materialised_) {}
+      : request_(request),
+        pool_(pool),
+        memory_(memory),
+        materialised_(choose_materialised(graph)),
+        puller_(pool, materialised_) {}
 
   Fusion run(const GraphData& graph) {
     std::multimap<const Node*, int> outputs;
-    for (std::size_t i = 0; i < graph.outputs.size(); ++i) outputs.emplace(graph.outputs[i].node, memory_.output(i));
+    for (std::size_t i = 0; i < graph.outputs.size(); ++i)
+      outputs.emplace(graph.outputs[i].node, memory_.output(i));
     for (const Node* node : graph.live_nodes()) {
       if (node->is_collective()) place_stage(node);
       auto [output, end] = outputs.equal_range(node);
       // An output is also the place from which later kernels read its value.
-      const bool needs_home = materialised_.contains(node) || node->op == Op::part || node->op == Op::membership;
-      if (needs_home && output != end && stored_type(*node) == node->dtype) store_at_home(node, (output++)->second);
+      const bool needs_home =
+          materialised_.contains(node) || node->op == Op::part || node->op == Op::membership;
+      if (needs_home && output != end && stored_type(*node) == node->dtype)
+        store_at_home(node, (output++)->second);
       if (materialised_.contains(node)) bring_to_memory(node);
       for (; output != end; ++output) place_pieces(puller_.pieces(node, output->second, false), {});
     }
@@ -63,27 +71,33 @@ class Fuser {
   void store_at_home(const Node* node, int buffer) {
     int level = place_pieces(puller_.pieces(node, buffer, true), {}, true);
     if (node->op == Op::scatter_add) {
-      level = place_pieces({puller_.scatter_piece(node, buffer)}, {level + 1, "scatter_add adds to a base that must be written first"});
+      level = place_pieces({puller_.scatter_piece(node, buffer)},
+                           {level + 1, "scatter_add adds to a base that must be written first"});
     }
     memory_.assign(node, buffer);
     written_at_[node] = level;
   }
 
   void bring_to_memory(const Node* node) {
-    if (!memory_.holds(node)) store_at_home(node, memory_.add_workspace(describe(*node), stored_type(*node), node->shape));
+    if (!memory_.holds(node))
+      store_at_home(node, memory_.add_workspace(describe(*node), stored_type(*node), node->shape));
   }
 
-  Group* owner_of(const Node* node) const { return node->op == Op::part ? owners_.at(node->operands[0]) : nullptr; }
+  Group* owner_of(const Node* node) const {
+    return node->op == Op::part ? owners_.at(node->operands[0]) : nullptr;
+  }
 
   /// The first level that can read `node` from memory. A part gets there only once that is certain.
   void wait_for(const Node* node, Earliest& earliest) {
     if (const Group* owner = owner_of(node)) {
-      earliest.raise(owner->level + 1, fmt::format("it reads {} from memory, being unable to join that group", describe(*node)));
+      earliest.raise(owner->level + 1, fmt::format("it reads {} from memory, being unable to join that group",
+                                                   describe(*node)));
       return;
     }
     bring_to_memory(node);
     if (const auto found = written_at_.find(node); found != written_at_.end()) {
-      earliest.raise(found->second + 1, fmt::format("it reads {} {}, which goes through memory", describe(*node), to_string(node->shape)));
+      earliest.raise(found->second + 1, fmt::format("it reads {} {}, which goes through memory",
+                                                    describe(*node), to_string(node->shape)));
     }
   }
 
@@ -131,7 +145,8 @@ class Fuser {
   /// A group with no stages yet for what `node` runs along, at the first level that its layout allows.
   Group new_group(const Node& node, const Extents& extents) {
     const bool is_row = !node.is_ragged() && !request_.tiles_only && fits_row_family(extents);
-    Group group{.family = is_row ? Family::row : Family::tile, .level = 0, .extents = extents, .form = node.form};
+    Group group{
+        .family = is_row ? Family::row : Family::tile, .level = 0, .extents = extents, .form = node.form};
     Earliest earliest;
     if (!is_row) earliest.raise(1, "its tiles need their carry states cleared first");
     if (node.is_ragged()) group.descriptor = node.descriptor();
@@ -159,7 +174,8 @@ class Fuser {
     if (found != fusion_.summaries.end()) return *found;
     const Dim blocks = ceil_div(descriptor->shape[0], summary_fan_out * summary_fan_out);
     const int buffer = memory_.add_workspace("summary", i64, {blocks * (summary_fan_out + 1) * 2});
-    return fusion_.summaries.emplace_back(Summary{descriptor, buffer, wait_for_all({descriptor}, nullptr).level});
+    return fusion_.summaries.emplace_back(
+        Summary{descriptor, buffer, wait_for_all({descriptor}, nullptr).level});
   }
 
   static bool has_same_channels(const Group& group, const Dim& channels) {
@@ -167,15 +183,17 @@ class Fuser {
   }
 
   static bool has_same_axis(const Group& a, const Group& b) {
-    return a.family == b.family && a.form == b.form && a.descriptor == b.descriptor && a.extents.rows == b.extents.rows &&
-           a.extents.length == b.extents.length && has_same_channels(a, b.extents.channels);
+    return a.family == b.family && a.form == b.form && a.descriptor == b.descriptor &&
+           a.extents.rows == b.extents.rows && a.extents.length == b.extents.length &&
+           has_same_channels(a, b.extents.channels);
   }
 
   /// The latest groups that run along the same axis as `wanted`, at its level.
   std::vector<Group*> siblings_of(const Group& wanted) {
     std::vector<Group*> siblings;
     const auto& all = by_level_[wanted.level];
-    for (auto group = all.rbegin(); group != all.rend() && std::cmp_less(group - all.rbegin(), max_siblings_tried); ++group) {
+    for (auto group = all.rbegin();
+         group != all.rend() && std::cmp_less(group - all.rbegin(), max_siblings_tried); ++group) {
       if (has_same_axis(**group, wanted)) siblings.push_back(*group);
     }
     return siblings;
@@ -197,17 +215,23 @@ class Fuser {
   std::optional<std::string> join(Group& group, Stage stage, const Group& alone) {
     const Node& node = *stage.node;
     if (!has_same_axis(group, alone)) {
-      const bool same_rows = group.family == Family::row && alone.family == Family::row && group.extents.rows == alone.extents.rows;
-      stage.is_whole = group.family == Family::tile && node.op == Op::reduce && !node.is_ragged() && stage.extents.rows == 1 &&
-                       !group.is_wide() && stage.extents.length == group.extents.rows * group.extents.length;
-      if (!(same_rows || stage.is_whole) || !has_same_channels(group, stage.extents.channels)) return "runs along another axis";
+      const bool same_rows = group.family == Family::row && alone.family == Family::row &&
+                             group.extents.rows == alone.extents.rows;
+      stage.is_whole = group.family == Family::tile && node.op == Op::reduce && !node.is_ragged() &&
+                       stage.extents.rows == 1 && !group.is_wide() &&
+                       stage.extents.length == group.extents.rows * group.extents.length;
+      if (!(same_rows || stage.is_whole) || !has_same_channels(group, stage.extents.channels))
+        return "runs along another axis";
     }
     const bool reverse = node.collective.reverse;
-    if (group.family == Family::tile && group.reverse.value_or(reverse) != reverse) return "runs the other way, and a tile waits only on earlier ones";
+    if (group.family == Family::tile && group.reverse.value_or(reverse) != reverse)
+      return "runs the other way, and a tile waits only on earlier ones";
     std::int64_t words = state_words(stage);
     for (const Stage& other : group.stages) words += state_words(other);
-    if (group.stages.size() >= max_stages || words > max_state_words || !has_room(group, stage.operands)) return "would make the kernel too large";
-    if (!try_add_stage(pool_, group, std::move(stage))) return "reads a result that another thread or tile holds";
+    if (group.stages.size() >= max_stages || words > max_state_words || !has_room(group, stage.operands))
+      return "would make the kernel too large";
+    if (!try_add_stage(pool_, group, std::move(stage)))
+      return "reads a result that another thread or tile holds";
     settle(group);
     return std::nullopt;
   }
@@ -225,7 +249,8 @@ class Fuser {
     const std::span<const Dim> axes(shape);
     Indices indices = unflatten(row_symbol(stage.extents.rows), axes.first(node->axis));
     indices.push_back(position_symbol(stage.extents.length));
-    for (const Dim& index : unflatten(channel_symbol(stage.extents.channels), axes.subspan(node->axis + 1))) indices.push_back(index);
+    for (const Dim& index : unflatten(channel_symbol(stage.extents.channels), axes.subspan(node->axis + 1)))
+      indices.push_back(index);
     for (const Node* value : node->values()) {
       stage.operands.push_back(pool_.convert(puller_.pull(value, indices), compute_type(value->dtype)));
     }
@@ -239,7 +264,9 @@ class Fuser {
     Earliest earliest{alone.level, alone.reason};
     if (Group* latest = latest_owner(reads); latest && latest->level >= alone.level) {
       std::optional<std::string> refusal = "needs the results of more than one group";
-      if (add_when_ready(*latest, wait_for_all(reads, latest), [&] { return !(refusal = join(*latest, stage, alone)); })) return;
+      if (add_when_ready(*latest, wait_for_all(reads, latest),
+                         [&] { return !(refusal = join(*latest, stage, alone)); }))
+        return;
       earliest.raise(latest->level + 1, describe(*node) + " " + refusal.value_or(""));
     }
     // Facts about its own segments are free, unless the stage reads them at other positions.
@@ -265,10 +292,14 @@ class Fuser {
   }
 
   bool attach(Group& group, const Piece& piece, bool must) {
-    if (!must && (group.stores.size() >= max_stores || !has_room(group, roots_of(pool_, piece.stores)))) return false;
+    if (!must && (group.stores.size() >= max_stores || !has_room(group, roots_of(pool_, piece.stores))))
+      return false;
     if (!try_add_store(pool_, group, piece)) return false;
-    const auto identity = [&](const Node* part) { return pull_monoid(pool_, part->operands[0]->identity()[part->number]); };
-    if (auto empty = empty_totals_piece(pool_, group, piece, identity)) fusion_.pieces.push_back({*std::move(empty), group.level, group.reason});
+    const auto identity = [&](const Node* part) {
+      return pull_monoid(pool_, part->operands[0]->identity()[part->number]);
+    };
+    if (auto empty = empty_totals_piece(pool_, group, piece, identity))
+      fusion_.pieces.push_back({*std::move(empty), group.level, group.reason});
     bring_reads_to_memory(roots_of(pool_, group.stores.back().store));
     return true;
   }
@@ -277,10 +308,12 @@ class Fuser {
     const Nodes reads = nodes_read(roots_of(pool_, piece.stores));
     // The store that brings a part or fact itself to memory has nowhere else to go.
     const Expr* value = piece.stores[0].value;
-    const bool must = is_home && value->kind == ExprKind::read && !memory_.holds(reads.back()) && reads.back()->shape == piece.extents &&
+    const bool must = is_home && value->kind == ExprKind::read && !memory_.holds(reads.back()) &&
+                      reads.back()->shape == piece.extents &&
                       value->sources[0].indices == axis_symbols(piece.extents);
     Group* latest = latest_owner(reads);
-    if (latest && add_when_ready(*latest, wait_for_all(reads, latest, earliest), [&] { return attach(*latest, piece, must); })) {
+    if (latest && add_when_ready(*latest, wait_for_all(reads, latest, earliest),
+                                 [&] { return attach(*latest, piece, must); })) {
       return latest->level;
     }
     for (const Node* node : reads) {
@@ -295,7 +328,8 @@ class Fuser {
   }
 
   /// Puts a piece that needs facts about segments into a tile group over them, with no stage if need be.
-  std::optional<int> attach_to_segments(const Node& fact, const Piece& piece, const Nodes& reads, Earliest earliest, bool must) {
+  std::optional<int> attach_to_segments(const Node& fact, const Piece& piece, const Nodes& reads,
+                                        Earliest earliest, bool must) {
     Dim channels = 1;
     for (const Expr* x : post_order(roots_of(pool_, piece.stores))) {
       if (x->kind != ExprKind::read || x->sources[0].node != &fact) continue;

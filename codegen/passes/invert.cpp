@@ -35,7 +35,8 @@ bool solve(const Shape& box, const Equation& equation, Inverse& inverse) {
   while (!digits.empty()) {
     const auto outweighs_others = [&](const Digit& digit) {
       Dim others = 0;
-      for (const Digit& other : digits) others = others + (&other == &digit ? 0 : other.stride * (box[other.axis] - 1));
+      for (const Digit& other : digits)
+        others = others + (&other == &digit ? 0 : other.stride * (box[other.axis] - 1));
       return proves_less(others, digit.stride);
     };
     const auto top = std::ranges::find_if(digits, outweighs_others);

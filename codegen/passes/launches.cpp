@@ -73,10 +73,13 @@ std::map<int, Level> sort_into_levels(const Context& context, const Fusion& fusi
     return levels[number];
   };
   for (const Group& group : fusion.groups) {
-    if (!group.stores.empty()) level(group.level, group.reason).groups.push_back({&group, choose_layout(context, group)});
+    if (!group.stores.empty())
+      level(group.level, group.reason).groups.push_back({&group, choose_layout(context, group)});
   }
-  for (const MapPiece& placed : fusion.pieces) level(placed.level, placed.reason).pieces.push_back(placed.piece);
-  for (const Summary& summary : fusion.summaries) level(summary.level, "it summarises a computed packed_info").summaries.push_back(summary);
+  for (const MapPiece& placed : fusion.pieces)
+    level(placed.level, placed.reason).pieces.push_back(placed.piece);
+  for (const Summary& summary : fusion.summaries)
+    level(summary.level, "it summarises a computed packed_info").summaries.push_back(summary);
   allocate_carries(context, levels);
   return levels;
 }
@@ -87,7 +90,8 @@ std::vector<Level> merge_independent(const Context& context, std::map<int, Level
   std::set<int> written;
   for (auto& [number, level] : levels) {
     Traffic traffic = traffic_of(context, level);
-    if (merged.empty() || std::ranges::any_of(traffic.reads, [&](int buffer) { return written.contains(buffer); })) {
+    if (merged.empty() ||
+        std::ranges::any_of(traffic.reads, [&](int buffer) { return written.contains(buffer); })) {
       merged.push_back(std::move(level));
       written.clear();
     } else {
@@ -104,12 +108,14 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
   const auto first = std::ssize(launches);
   const auto start = [&](int threads) -> PlannedLaunch& {
     const bool is_first = std::ssize(launches) == first;
-    return launches.emplace_back(PlannedLaunch{threads, {}, is_first ? level.reason : "the launch before is full, or has blocks of another size"});
+    return launches.emplace_back(PlannedLaunch{
+        threads, {}, is_first ? level.reason : "the launch before is full, or has blocks of another size"});
   };
   for (const ScheduledGroup& scheduled : level.groups) {
-    const auto same = std::find_if(launches.begin() + first, launches.end(), [&](const PlannedLaunch& launch) {
-      return launch.threads == scheduled.layout.threads && launch.jobs.size() < max_groups_per_launch;
-    });
+    const auto same =
+        std::find_if(launches.begin() + first, launches.end(), [&](const PlannedLaunch& launch) {
+          return launch.threads == scheduled.layout.threads && launch.jobs.size() < max_groups_per_launch;
+        });
     (same == launches.end() ? start(scheduled.layout.threads) : *same).jobs.emplace_back(scheduled);
   }
   std::vector<Job>& jobs = (level.groups.empty() ? start(map_threads) : launches.back()).jobs;
@@ -139,7 +145,8 @@ Traffic traffic_of(const Context& context, const Job& job) {
 
 std::vector<PlannedLaunch> plan_launches(const Context& context, const Fusion& fusion) {
   std::vector<PlannedLaunch> launches;
-  for (Level& level : merge_independent(context, sort_into_levels(context, fusion))) pack(context, std::move(level), launches);
+  for (Level& level : merge_independent(context, sort_into_levels(context, fusion)))
+    pack(context, std::move(level), launches);
   return launches;
 }
 

@@ -33,18 +33,22 @@ struct AxisSplit {
     channels = is_total(node) ? position : position + 1;
   }
   Coordinates coordinates(std::span<const Dim> indices) const {
-    return {flatten(indices.first(position), shape.first(position)), channels > position ? indices[position] : 0,
+    return {flatten(indices.first(position), shape.first(position)),
+            channels > position ? indices[position] : 0,
             flatten(indices.subspan(channels), shape.subspan(channels))};
   }
   Extents extents() const {
-    return {product(shape.first(position)), channels > position ? shape[position] : 1, product(shape.subspan(channels))};
+    return {product(shape.first(position)), channels > position ? shape[position] : 1,
+            product(shape.subspan(channels))};
   }
   std::span<const Dim> shape;
   std::size_t position;
   std::size_t channels;
 };
 
-Coordinates coordinates_of(const Source& source) { return AxisSplit(source.node).coordinates(source.indices); }
+Coordinates coordinates_of(const Source& source) {
+  return AxisSplit(source.node).coordinates(source.indices);
+}
 
 const Stage* stage_of(const Group& group, const Node* part) {
   if (part->op != Op::part) return nullptr;
@@ -54,16 +58,24 @@ const Stage* stage_of(const Group& group, const Node* part) {
 
 Exprs reads_of(const Group& group, const Exprs& roots) {
   Exprs reads = post_order(roots);
-  std::erase_if(reads, [&](const Expr* x) { return x->kind != ExprKind::read || !is_provided_by(group, x->sources[0].node); });
+  std::erase_if(reads, [&](const Expr* x) {
+    return x->kind != ExprKind::read || !is_provided_by(group, x->sources[0].node);
+  });
   return reads;
 }
 
 /// Rewrites the reads of a group's results for a consumer at `own`, noting whether all are within reach.
 class Localiser {
  public:
-  Localiser(ExprPool& pool, const Group& group, Coordinates own, const Node* per_total_of, Replacement replace, Guard guard)
-      : rewrite(pool, std::move(replace), [this](const Expr& old, Expr copy) { return visit(old, std::move(copy)); }),
-        pool_(pool), group_(group), own_(std::move(own)), per_total_of_(per_total_of), guard_(std::move(guard)) {}
+  Localiser(ExprPool& pool, const Group& group, Coordinates own, const Node* per_total_of,
+            Replacement replace, Guard guard)
+      : rewrite(pool, std::move(replace),
+                [this](const Expr& old, Expr copy) { return visit(old, std::move(copy)); }),
+        pool_(pool),
+        group_(group),
+        own_(std::move(own)),
+        per_total_of_(per_total_of),
+        guard_(std::move(guard)) {}
 
   ExprRewriter rewrite;
   /// Before rewriting, the coordinates that are known to become `own`, even if the simplifier cannot tell.
@@ -75,16 +87,19 @@ class Localiser {
   bool fits() const {
     std::int64_t bytes = row_buffer_bytes(group_);
     for (const Node* part : buffered) bytes += bytes_per_position(*part);
-    const auto capacity = std::bit_ceil(static_cast<std::uint64_t>(std::max<std::int64_t>(longest_row(group_), 256)));
+    const auto capacity =
+        std::bit_ceil(static_cast<std::uint64_t>(std::max<std::int64_t>(longest_row(group_), 256)));
     return is_local && (bytes == 0 || bytes * static_cast<std::int64_t>(capacity) <= max_row_buffer_bytes);
   }
 
   void commit(Group& group) const {
-    for (const Node* part : buffered) std::ranges::find(group.stages, part->operands[0], &Stage::node)->buffered.push_back(part);
+    for (const Node* part : buffered)
+      std::ranges::find(group.stages, part->operands[0], &Stage::node)->buffered.push_back(part);
   }
 
   static std::int64_t bytes_per_position(const Node& part) {
-    return offset_of(AxisSplit(&part).extents().channels) * static_cast<std::int64_t>(size_of(compute_type(part.dtype)));
+    return offset_of(AxisSplit(&part).extents().channels) *
+           static_cast<std::int64_t>(size_of(compute_type(part.dtype)));
   }
 
  private:
@@ -93,26 +108,33 @@ class Localiser {
     const Node* node = old.sources[0].node;
     if (!is_provided_by(group_, node)) {
       // A load that the group makes anyway needs no narrower guard.
-      if (const Expr* same = pool_.find(copy); same && !guard_.empty() && is_used_by_stages(same)) return same;
+      if (const Expr* same = pool_.find(copy); same && !guard_.empty() && is_used_by_stages(same))
+        return same;
       for (const Dim& condition : guard_) add_condition(copy.guard, condition);
       return pool_.intern(std::move(copy));
     }
     const Coordinates before = coordinates_of(old.sources[0]);
-    const auto resolve = [&](Dim Coordinates::*which) {
+    const auto resolve = [&](Dim Coordinates::* which) {
       return anchor && before.*which == (*anchor).*which ? own_.*which : rewrite(before.*which);
     };
-    return take(node, {resolve(&Coordinates::row), resolve(&Coordinates::position), resolve(&Coordinates::channel)}, copy);
+    return take(node,
+                {resolve(&Coordinates::row), resolve(&Coordinates::position), resolve(&Coordinates::channel)},
+                copy);
   }
 
   bool is_used_by_stages(const Expr* x) const {
-    return std::ranges::any_of(group_.stages, [&](const Stage& stage) { return std::ranges::count(post_order(stage.operands), x) > 0; });
+    return std::ranges::any_of(group_.stages, [&](const Stage& stage) {
+      return std::ranges::count(post_order(stage.operands), x) > 0;
+    });
   }
 
   bool reaches_channel(const Node* node, const Dim& channel) const {
     if (group_.is_wide()) return node->op == Op::membership || channel == own_.channel;
     // A register is chosen at compile time, so the channel must be a constant once loops are unrolled.
     bool unrolled = true;
-    for_each_symbol(channel, [&](const Atom& atom) { unrolled &= atom.kind == AtomKind::index && atom.slot == slot::channel; });
+    for_each_symbol(channel, [&](const Atom& atom) {
+      unrolled &= atom.kind == AtomKind::index && atom.slot == slot::channel;
+    });
     return unrolled && proves_within(channel, AxisSplit(node).extents().channels);
   }
 
@@ -124,11 +146,14 @@ class Localiser {
     if (is_total(node)) {
       // In a tile, only the thread at a segment's end has its total.
       if (group_.family == Family::tile) {
-        is_local &= per_total_of_ && std::ranges::find(group_.stages, per_total_of_, &Stage::node)->is_whole == stage->is_whole;
+        is_local &=
+            per_total_of_ &&
+            std::ranges::find(group_.stages, per_total_of_, &Stage::node)->is_whole == stage->is_whole;
       }
     } else if (per_total_of_ || at.position != own_.position) {
       is_local &= group_.family == Family::row && !group_.is_wide();
-      if (is_local && std::ranges::count(buffered, node) + std::ranges::count(stage->buffered, node) == 0) buffered.push_back(node);
+      if (is_local && std::ranges::count(buffered, node) + std::ranges::count(stage->buffered, node) == 0)
+        buffered.push_back(node);
       held.kind = ExprKind::buffered;
       held.dims.push_back(at.position);
       held.guard = read.guard;
@@ -154,13 +179,17 @@ struct Anchor {
 
 std::optional<Inverse> invert_read(const Shape& box, const Coordinates& from, const Extents& extents) {
   const Coordinates to = symbols_of(extents);
-  if (auto inverse = invert(box, {{from.row, to.row}, {from.position, to.position}, {from.channel, to.channel}})) return inverse;
+  if (auto inverse =
+          invert(box, {{from.row, to.row}, {from.position, to.position}, {from.channel, to.channel}}))
+    return inverse;
   const Shape shape{extents.rows, extents.length, extents.channels};
-  return invert(box, {{flatten(Indices{from.row, from.position, from.channel}, shape), flatten(Indices{to.row, to.position, to.channel}, shape)}});
+  return invert(box, {{flatten(Indices{from.row, from.position, from.channel}, shape),
+                       flatten(Indices{to.row, to.position, to.channel}, shape)}});
 }
 
 /// Lays the axes along which the anchor is broadcast over a coordinate that the anchor does not have.
-bool place_free_axes(const Group& group, const Piece& piece, const Anchor& anchor, Inverse& inverse, GroupStore& placed) {
+bool place_free_axes(const Group& group, const Piece& piece, const Anchor& anchor, Inverse& inverse,
+                     GroupStore& placed) {
   std::vector<int> axes;
   Shape free;
   for (int axis = 0; axis < std::ssize(piece.extents); ++axis) {
@@ -178,7 +207,9 @@ bool place_free_axes(const Group& group, const Piece& piece, const Anchor& ancho
     const Dim start = axes.size() == 1 ? piece.starts[axes[0]] : 0;
     const bool in_place = proves_at_most(start + product(free), row.length);
     extents.length = in_place ? row.length : product(free);
-    if (!fits_row_family(extents) || range_of(extents.length).high > std::max<std::int64_t>(2 * longest_row(group), 16)) return false;
+    if (!fits_row_family(extents) ||
+        range_of(extents.length).high > std::max<std::int64_t>(2 * longest_row(group), 16))
+      return false;
     coordinate = position_symbol(extents.length) - (in_place ? start : 0);
   } else {
     if (extents.channels != 1) return false;
@@ -193,12 +224,14 @@ bool place_free_axes(const Group& group, const Piece& piece, const Anchor& ancho
 
 bool try_anchor(ExprPool& pool, Group& group, const Piece& piece, const Anchor& anchor) {
   const Store& store = piece.stores[0];
-  GroupStore placed{store, AxisSplit(anchor.node).extents(), anchor.by_row ? anchor.node->operands[0] : nullptr};
+  GroupStore placed{store, AxisSplit(anchor.node).extents(),
+                    anchor.by_row ? anchor.node->operands[0] : nullptr};
   if (anchor.by_row) placed.extents.length = 1;
   const Extents anchor_extents = placed.extents;
   auto inverse = invert_read(piece.extents, anchor.at, anchor_extents);
   if (!inverse || !place_free_axes(group, piece, anchor, *inverse, placed)) return false;
-  const bool own_channels = group.is_wide() ? placed.extents.channels == group.extents.channels : is_narrow(placed.extents.channels);
+  const bool own_channels = group.is_wide() ? placed.extents.channels == group.extents.channels
+                                            : is_narrow(placed.extents.channels);
   if (!own_channels) return false;
 
   Indices axes;
@@ -226,13 +259,16 @@ Extents extents_around(const Shape& shape, int axis) {
 
 bool fits_row_family(const Extents& extents) {
   const std::int64_t longest = range_of(extents.length).high;
-  return longest <= (is_narrow(extents.channels) ? max_row_elements / std::max<std::int64_t>(offset_of(extents.channels), 1) : max_column_length);
+  return longest <= (is_narrow(extents.channels)
+                         ? max_row_elements / std::max<std::int64_t>(offset_of(extents.channels), 1)
+                         : max_column_length);
 }
 
 std::int64_t longest_row(const Group& group) {
   std::int64_t longest = 1;
   for (const Stage& stage : group.stages) longest = std::max(longest, range_of(stage.extents.length).high);
-  for (const GroupStore& store : group.stores) longest = std::max(longest, range_of(store.extents.length).high);
+  for (const GroupStore& store : group.stores)
+    longest = std::max(longest, range_of(store.extents.length).high);
   return longest;
 }
 
@@ -246,7 +282,8 @@ std::int64_t row_buffer_bytes(const Group& group) {
 
 bool is_provided_by(const Group& group, const Node* node) {
   if (node->op != Op::membership) return stage_of(group, node) != nullptr;
-  return group.form == node->form && group.descriptor == node->descriptor() && group.extents.length == node->shape[0];
+  return group.form == node->form && group.descriptor == node->descriptor() &&
+         group.extents.length == node->shape[0];
 }
 
 bool try_add_stage(ExprPool& pool, Group& group, Stage stage) {
@@ -281,13 +318,15 @@ bool try_add_store(ExprPool& pool, Group& group, const Piece& piece) {
     if (read->guard.empty()) anchors.push_back({node, at, is_total(node)});
     const Extents extents = AxisSplit(node).extents();
     at.position = 0;
-    if (group.family == Family::row && proves_within(at.row, extents.rows) && proves_within(at.channel, extents.channels)) {
+    if (group.family == Family::row && proves_within(at.row, extents.rows) &&
+        proves_within(at.channel, extents.channels)) {
       anchors.push_back({node, at, true});
     }
   }
   // A result per element says more about where a store belongs than a row does.
   std::ranges::stable_sort(anchors, {}, &Anchor::by_row);
-  return std::ranges::any_of(anchors, [&](const Anchor& anchor) { return try_anchor(pool, group, piece, anchor); });
+  return std::ranges::any_of(anchors,
+                             [&](const Anchor& anchor) { return try_anchor(pool, group, piece, anchor); });
 }
 
 std::optional<Piece> empty_totals_piece(ExprPool& pool, const Group& group, const Piece& piece,
@@ -297,10 +336,12 @@ std::optional<Piece> empty_totals_piece(ExprPool& pool, const Group& group, cons
   const Dim& length = reduction->values()[0]->shape[reduction->axis];
   if (!reduction->is_ragged() && proves_less(0, length)) return std::nullopt;
 
-  ExprRewriter rewrite(pool, [](const Atom&) { return std::nullopt; }, [&](const Expr& old, Expr copy) {
-    const bool is_result = old.kind == ExprKind::read && is_provided_by(group, old.sources[0].node);
-    return is_result ? identity(old.sources[0].node) : pool.intern(std::move(copy));
-  });
+  ExprRewriter rewrite(
+      pool, [](const Atom&) { return std::nullopt; },
+      [&](const Expr& old, Expr copy) {
+        const bool is_result = old.kind == ExprKind::read && is_provided_by(group, old.sources[0].node);
+        return is_result ? identity(old.sources[0].node) : pool.intern(std::move(copy));
+      });
   Piece empty = piece;
   empty.purpose = "empty totals";
   Store& store = empty.stores[0];
@@ -310,10 +351,14 @@ std::optional<Piece> empty_totals_piece(ExprPool& pool, const Group& group, cons
     return empty;
   }
   const Exprs reads = reads_of(group, roots_of(pool, piece.stores));
-  const Dim segment = coordinates_of((*std::ranges::find_if(reads, [](const Expr* x) { return x->guard.empty(); }))->sources[0]).row;
+  const Dim segment =
+      coordinates_of(
+          (*std::ranges::find_if(reads, [](const Expr* x) { return x->guard.empty(); }))->sources[0])
+          .row;
   const DType type = group.descriptor->dtype;
   const auto entry = [&](Indices indices) {
-    return pool.intern({.kind = ExprKind::read, .dtype = type, .sources = {{group.descriptor, std::move(indices)}}});
+    return pool.intern(
+        {.kind = ExprKind::read, .dtype = type, .sources = {{group.descriptor, std::move(indices)}}});
   };
   const Exprs sides = group.form == SegmentForm::offsets ? Exprs{entry({segment + 1}), entry({segment})}
                                                          : Exprs{entry({segment, 1}), pool.literal({}, type)};

@@ -14,15 +14,20 @@ constexpr std::size_t max_inlined_ops = 400;
 constexpr std::size_t max_run_time_choices = 16;
 constexpr std::int64_t max_index_growth = 2000;
 
-bool is_wide_cat(const Node& node) { return node.op == Op::cat && node.operands.size() > max_run_time_choices; }
-bool is_stored_anyway(const Node& node) { return node.op == Op::input || node.op == Op::constant || node.op == Op::part; }
+bool is_wide_cat(const Node& node) {
+  return node.op == Op::cat && node.operands.size() > max_run_time_choices;
+}
+bool is_stored_anyway(const Node& node) {
+  return node.op == Op::input || node.op == Op::constant || node.op == Op::part;
+}
 
 /// Whether every seam in the operand is a straight cut through the view.
 bool keeps_seams(const Node& view) {
   return std::ranges::all_of(view.dims, [](const Dim& index) {
     std::size_t axes = 0;
     for (const Term& term : terms_of(index)) {
-      for (const AtomRef& atom : term.factors) axes += atom->kind == AtomKind::index ? 1 : atom->has_index ? 2 : 0;
+      for (const AtomRef& atom : term.factors)
+        axes += atom->kind == AtomKind::index ? 1 : atom->has_index ? 2 : 0;
     }
     return axes <= 1;
   });
@@ -36,7 +41,8 @@ void add_required(const Nodes& nodes, NodeSet& stored) {
     const bool searches = node->op == Op::lower_bound || is_counted(node->form);
     if (searches && !is_stored_anyway(*node->descriptor())) stored.insert(node->descriptor());
 
-    const bool passes_cuts = node->op == Op::pointwise || node->op == Op::cat || (node->op == Op::view && keeps_seams(*node));
+    const bool passes_cuts =
+        node->op == Op::pointwise || node->op == Op::cat || (node->op == Op::view && keeps_seams(*node));
     if (!passes_cuts || (used_whole.contains(node) && !stored.contains(node))) {
       used_whole.insert(node->operands.begin(), node->operands.end());
     }
@@ -53,7 +59,8 @@ struct Cost {
 
 class Budget {
  public:
-  Budget(const GraphData& graph, const Nodes& nodes, NodeSet& stored) : stored_(stored), costs_(graph.size()), last_use_(graph.size()) {
+  Budget(const GraphData& graph, const Nodes& nodes, NodeSet& stored)
+      : stored_(stored), costs_(graph.size()), last_use_(graph.size()) {
     for (const Node* node : nodes) {
       for (const Node* operand : node->operands) last_use_[operand->id] = node;
     }
@@ -61,13 +68,15 @@ class Budget {
 
   void visit(const Node* node) {
     const auto in_combine = [&](const Node* x) { return of_parameters_.contains(x); };
-    if (node->op == Op::parameter || (node->op == Op::pointwise && std::ranges::any_of(node->operands, in_combine))) {
+    if (node->op == Op::parameter ||
+        (node->op == Op::pointwise && std::ranges::any_of(node->operands, in_combine))) {
       of_parameters_.insert(node);
       return;
     }
     if (node->op >= Op::pointwise && node->op <= Op::gather) {
       Cost cost = measure(*node);
-      while ((cost.ops.size() > max_inlined_ops || cost.index_growth > max_index_growth) && store_costliest_operand(*node)) {
+      while ((cost.ops.size() > max_inlined_ops || cost.index_growth > max_index_growth) &&
+             store_costliest_operand(*node)) {
         cost = measure(*node);
       }
       if (!stored_.contains(node)) costs_[node->id] = std::move(cost);
@@ -88,7 +97,8 @@ class Budget {
         total.ops = {static_cast<std::uint64_t>(node.id)};
       }
       const std::size_t middle = total.ops.size();
-      for (const std::uint64_t op : own.ops) total.ops.push_back(node.op == Op::pointwise ? op : mix(mix(op, node.id), i));
+      for (const std::uint64_t op : own.ops)
+        total.ops.push_back(node.op == Op::pointwise ? op : mix(mix(op, node.id), i));
       const auto added = total.ops.begin() + static_cast<std::ptrdiff_t>(middle);
       if (node.op != Op::pointwise) std::sort(added, total.ops.end());
       std::inplace_merge(total.ops.begin(), added, total.ops.end());
@@ -121,7 +131,9 @@ class Budget {
 }  // namespace
 
 DType stored_type(const Node& node) {
-  const auto is_copy = [](const Node* x) { return (x->op == Op::view ? x->operands[0] : x)->op == Op::input; };
+  const auto is_copy = [](const Node* x) {
+    return (x->op == Op::view ? x->operands[0] : x)->op == Op::input;
+  };
   const bool moved = node.op == Op::cat && is_half(node.dtype) && std::ranges::all_of(node.operands, is_copy);
   return moved ? node.dtype : compute_type(node.dtype);
 }

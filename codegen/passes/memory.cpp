@@ -14,7 +14,8 @@ Memory::Memory(const dsl::GraphData& graph)
     add(BufferKind::output, i++, name, node->dtype, node->shape);
   }
   for (const dsl::Node* node : graph.live_nodes()) {
-    if (node->op == dsl::Op::constant) assign(node, add(BufferKind::constant, node->number, "constant", node->dtype, node->shape));
+    if (node->op == dsl::Op::constant)
+      assign(node, add(BufferKind::constant, node->number, "constant", node->dtype, node->shape));
   }
 }
 
@@ -22,7 +23,9 @@ int Memory::add_workspace(std::string name, DType type, Shape shape) {
   return add(BufferKind::workspace, 0, std::move(name), type, std::move(shape));
 }
 
-Dim Memory::bytes_of(int buffer) const { return dsl::product(buffers[buffer].shape) * size_of(buffers[buffer].dtype); }
+Dim Memory::bytes_of(int buffer) const {
+  return dsl::product(buffers[buffer].shape) * size_of(buffers[buffer].dtype);
+}
 
 int Memory::add(BufferKind kind, std::size_t index, std::string name, DType type, Shape shape) {
   const int slot = slot_count;

@@ -25,7 +25,8 @@ std::optional<Strip> join_continuous(const Strip& a, const Strip& b, int axis) {
   Strip both = widened(a, axis, seam + b.shape[axis]);
   const Dim i = axis_symbol(both, axis);
   for (const Indices& guess : {with_axis(a.map, axis, i), with_axis(b.map, axis, i - seam)}) {
-    if (with_axis(guess, axis, axis_symbol(a, axis)) == a.map && with_axis(guess, axis, axis_symbol(b, axis) + seam) == b.map) {
+    if (with_axis(guess, axis, axis_symbol(a, axis)) == a.map &&
+        with_axis(guess, axis, axis_symbol(b, axis) + seam) == b.map) {
       both.map = guess;
       return both;
     }

@@ -40,16 +40,18 @@ class Pull {
 
   const Expr* at(const Place& place) {
     if (const auto found = done_.find(place); found != done_.end()) return found->second;
-    const Expr* result = is_read(place.node) ? read({{place.node, place.indices}}, place.guard) : compute(place);
+    const Expr* result =
+        is_read(place.node) ? read({{place.node, place.indices}}, place.guard) : compute(place);
     return done_[place] = result;
   }
 
   /// Puts an index that comes from data on `axis`, and gives whether it is in range.
   const Expr* index_by(const Expr* index, int axis, const Dim& extent, Place& place) {
     const Expr* wide = pool_.convert(index, i64);
-    const Expr* valid = pool_.apply(Function::bit_and, boolean,
-                                    {pool_.apply(Function::less_equal, boolean, {pool_.literal({}, i64), wide}),
-                                     pool_.apply(Function::less, boolean, {wide, pool_.index(extent)})});
+    const Expr* valid =
+        pool_.apply(Function::bit_and, boolean,
+                    {pool_.apply(Function::less_equal, boolean, {pool_.literal({}, i64), wide}),
+                     pool_.apply(Function::less, boolean, {wide, pool_.index(extent)})});
     place.indices[axis] = ExprPool::symbol_for(index, extent);
     add_condition(place.guard, ExprPool::condition_for(valid));
     return valid;
@@ -57,9 +59,12 @@ class Pull {
 
  private:
   bool is_in_memory(const Node* node) const {
-    return node->op == Op::input || node->op == Op::constant || (node != computed && materialised_.contains(node));
+    return node->op == Op::input || node->op == Op::constant ||
+           (node != computed && materialised_.contains(node));
   }
-  bool is_read(const Node* node) const { return is_in_memory(node) || node->op == Op::part || node->op == Op::membership; }
+  bool is_read(const Node* node) const {
+    return is_in_memory(node) || node->op == Op::part || node->op == Op::membership;
+  }
 
   /// What kerf itself has stored of a 16-bit float is in the compute type.
   static DType read_type(const Node* node) {
@@ -68,7 +73,8 @@ class Pull {
 
   const Expr* read(std::vector<Source> sources, const Guard& guard) {
     const DType type = read_type(sources[0].node);
-    return pool_.intern({.kind = ExprKind::read, .dtype = type, .sources = std::move(sources), .guard = guard});
+    return pool_.intern(
+        {.kind = ExprKind::read, .dtype = type, .sources = std::move(sources), .guard = guard});
   }
 
   const Expr* compute(const Place& place) {
@@ -86,20 +92,23 @@ class Pull {
       case Op::gather: return gather(place);
       case Op::scatter_add: return at({node.operands[0], place.indices, place.guard});
       case Op::lower_bound:
-        return pool_.intern({.kind = ExprKind::search, .dtype = i64, .dims = place.indices, .node = node.operands[0]});
+        return pool_.intern(
+            {.kind = ExprKind::search, .dtype = i64, .dims = place.indices, .node = node.operands[0]});
       default: internal_error("cannot pull " + describe(node));
     }
   }
 
   static Place through_view(const Place& place) {
-    return {place.node->operands[0], substitute_all(place.node->dims, replace_axes(place.indices)), place.guard};
+    return {place.node->operands[0], substitute_all(place.node->dims, replace_axes(place.indices)),
+            place.guard};
   }
 
   const Expr* pointwise(const Place& place) {
     const Node& node = *place.node;
     Exprs operands;
     for (const Node* operand : node.operands) {
-      operands.push_back(operand->rank() == 0 ? at({operand, {}, {}}) : at({operand, place.indices, place.guard}));
+      operands.push_back(operand->rank() == 0 ? at({operand, {}, {}})
+                                              : at({operand, place.indices, place.guard}));
     }
     if (node.function == Function::where) return pool_.choose(operands[0], operands[1], operands[2]);
     if (node.function == Function::cast) return pool_.convert(operands[0], node.dtype);
@@ -115,10 +124,12 @@ class Pull {
   const Expr* gather(const Place& place) {
     const Node& node = *place.node;
     Place source{node.operands[0], place.indices, place.guard};
-    const Expr* valid = index_by(at({node.operands[1], place.indices, place.guard}), node.axis, source.node->shape[node.axis], source);
+    const Expr* valid = index_by(at({node.operands[1], place.indices, place.guard}), node.axis,
+                                 source.node->shape[node.axis], source);
     const Expr* value = at(source);
     // A guarded read of memory gives 0 by itself.
-    const bool guarded = value->kind == ExprKind::read && value->guard == source.guard && is_in_memory(value->sources[0].node);
+    const bool guarded =
+        value->kind == ExprKind::read && value->guard == source.guard && is_in_memory(value->sources[0].node);
     return guarded ? value : pool_.choose(valid, value, pool_.literal({}, compute_type(node.dtype)));
   }
 
@@ -127,7 +138,8 @@ class Pull {
     const Dim& index = place.indices[node.axis];
     const auto [first, last] = locate(node, index);
     if (first != last && box && !cuts) cuts = find_cuts(node, index, *box);
-    if (first != last && cuts) return pool_.literal({}, compute_type(node.dtype));  // The caller starts again.
+    if (first != last && cuts)
+      return pool_.literal({}, compute_type(node.dtype));  // The caller starts again.
 
     std::vector<Place> operands;
     std::vector<Dim> chosen;
@@ -141,16 +153,19 @@ class Pull {
     if (const Expr* single = read_one_of(operands, chosen, place.guard)) return single;
     const Expr* result = at(operands.back());
     for (std::size_t i = operands.size() - 1; i-- > 0;) {
-      result = pool_.choose(pool_.intern({.kind = ExprKind::test, .dtype = boolean, .dims = {chosen[i]}}), at(operands[i]), result);
+      result = pool_.choose(pool_.intern({.kind = ExprKind::test, .dtype = boolean, .dims = {chosen[i]}}),
+                            at(operands[i]), result);
     }
     return result;
   }
 
   /// Where all operands are in memory, choosing an address costs one load and not one for each.
-  const Expr* read_one_of(const std::vector<Place>& operands, const std::vector<Dim>& chosen, const Guard& guard) {
+  const Expr* read_one_of(const std::vector<Place>& operands, const std::vector<Dim>& chosen,
+                          const Guard& guard) {
     std::vector<Source> sources;
     for (const Place& operand : operands) {
-      const Place place = operand.node->op == Op::view && !is_in_memory(operand.node) ? through_view(operand) : operand;
+      const Place place =
+          operand.node->op == Op::view && !is_in_memory(operand.node) ? through_view(operand) : operand;
       if (!is_in_memory(place.node)) return nullptr;
       sources.push_back({place.node, place.indices, chosen[sources.size()]});
       if (read_type(place.node) != read_type(sources[0].node)) return nullptr;
@@ -165,13 +180,16 @@ class Pull {
 
 Indices indices_of(const Piece& piece) {
   Indices indices = axis_symbols(piece.extents);
-  for (std::size_t axis = 0; axis < indices.size(); ++axis) indices[axis] = indices[axis] + piece.starts[axis];
+  for (std::size_t axis = 0; axis < indices.size(); ++axis)
+    indices[axis] = indices[axis] + piece.starts[axis];
   return indices;
 }
 
 }  // namespace
 
-const Expr* Puller::pull(const Node* node, const Indices& indices) const { return Pull(pool_, materialised_).at({node, indices, {}}); }
+const Expr* Puller::pull(const Node* node, const Indices& indices) const {
+  return Pull(pool_, materialised_).at({node, indices, {}});
+}
 
 const Expr* pull_monoid(ExprPool& pool, const Node* node, const Exprs& parameters) {
   const NodeSet none;
@@ -214,8 +232,12 @@ Piece Puller::scatter_piece(const Node* node, int buffer) const {
   Place target{node, axis_symbols(shape), {}};
   Pull pull(pool_, materialised_);
   const Expr* value = pull.at({node->operands[2], target.indices, {}});
-  pull.index_by(pull.at({node->operands[1], target.indices, {}}), node->axis, node->shape[node->axis], target);
-  return {shape, Indices(shape.size(), 0), {{buffer, target.indices, value, target.guard, true}}, node->rank() - 1};
+  pull.index_by(pull.at({node->operands[1], target.indices, {}}), node->axis, node->shape[node->axis],
+                target);
+  return {shape,
+          Indices(shape.size(), 0),
+          {{buffer, target.indices, value, target.guard, true}},
+          node->rank() - 1};
 }
 
 }  // namespace kerf::codegen

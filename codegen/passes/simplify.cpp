@@ -22,8 +22,11 @@ bool is_empty(const Shape& shape) { return std::ranges::count(shape, Dim(0)) > 0
 Indices reshape_map(const Shape& from, const Shape& to) {
   const Indices axes = axis_symbols(to);
   const auto head = std::ranges::mismatch(from, to).in1 - from.begin();
-  const auto tail = std::mismatch(from.rbegin(), from.rend() - head, to.rbegin(), to.rend() - head).first - from.rbegin();
-  const auto middle = [&](const std::vector<Dim>& all) { return std::span(all).subspan(head, all.size() - head - tail); };
+  const auto tail =
+      std::mismatch(from.rbegin(), from.rend() - head, to.rbegin(), to.rend() - head).first - from.rbegin();
+  const auto middle = [&](const std::vector<Dim>& all) {
+    return std::span(all).subspan(head, all.size() - head - tail);
+  };
   Indices map = unflatten(flatten(middle(axes), middle(to)), middle(from));
   map.insert(map.begin(), axes.begin(), axes.begin() + head);
   map.insert(map.end(), axes.end() - tail, axes.end());
@@ -51,7 +54,8 @@ Indices index_map(const Node& node) {
 
 class Normaliser {
  public:
-  Normaliser(const GraphData& graph, NormaliserCounts& counts) : counts_(counts), outside_uses_(graph.size()), uses_(graph.size()) {
+  Normaliser(const GraphData& graph, NormaliserCounts& counts)
+      : counts_(counts), outside_uses_(graph.size()), uses_(graph.size()) {
     for (const Node* node : graph.live_nodes()) {
       for (const Node* operand : node->operands) {
         ++uses_[operand->id];
@@ -69,7 +73,8 @@ class Normaliser {
       return view({node.operands[0], node.shape, index_map(node), node.op}, 0);
     }
     // A cat that only feeds another on its axis waits for that one, so that a long chain is flattened once.
-    if (node.op == Op::cat && (uses_[old.id] != 1 || outside_uses_[old.id] != 0)) return cat(node.operands, node.axis, node.shape);
+    if (node.op == Op::cat && (uses_[old.id] != 1 || outside_uses_[old.id] != 0))
+      return cat(node.operands, node.axis, node.shape);
     if (node.op == Op::pointwise && node.function == Function::stop_gradient) return node.operands[0];
     if (node.op == Op::gather && is_empty(node.operands[0]->shape)) return nothing(node);
     if (node.op == Op::part) {
@@ -80,14 +85,17 @@ class Normaliser {
 
  private:
   const Node* filled(const Node* value, const Shape& shape) { return view({value, shape, {}, Op::cat}, 0); }
-  const Node* nothing(const Node& like) { return filled(target_->intern({.op = Op::literal, .dtype = like.dtype}), like.shape); }
+  const Node* nothing(const Node& like) {
+    return filled(target_->intern({.op = Op::literal, .dtype = like.dtype}), like.shape);
+  }
 
   const Node* trivial_part(const Node& part) {
     const Node& collective = *part.operands[0];
     const Node* value = collective.values()[part.number];
     const Dim& length = value->shape[collective.axis];
     if (collective.is_ragged() || (length != 0 && length != 1)) return nullptr;
-    if (length == 0 || collective.collective.exclusive) return filled(collective.identity()[part.number], part.shape);
+    if (length == 0 || collective.collective.exclusive)
+      return filled(collective.identity()[part.number], part.shape);
     return view({value, part.shape, reshape_map(value->shape, part.shape), Op::reshape}, 0);
   }
 
@@ -103,8 +111,11 @@ class Normaliser {
     if (strip.source->op == Op::cat && depth < max_depth) {
       if (const Node* pieces = view_of_cat(strip, depth + 1)) return pieces;
     }
-    const Node* result = target_->intern(
-        {.op = Op::view, .dtype = strip.source->dtype, .shape = strip.shape, .operands = {strip.source}, .dims = strip.map});
+    const Node* result = target_->intern({.op = Op::view,
+                                          .dtype = strip.source->dtype,
+                                          .shape = strip.shape,
+                                          .operands = {strip.source},
+                                          .dims = strip.map});
     origins_[result] = strip.origin;
     return result;
   }
@@ -148,8 +159,9 @@ class Normaliser {
       }
       Shape own = shape;
       own[axis] = operand->shape[axis];
-      strips.push_back(operand->op == Op::view ? Strip{operand->operands[0], own, operand->dims, origins_[operand]}
-                                               : Strip{operand, own, axis_symbols(own), Op::cat});
+      strips.push_back(operand->op == Op::view
+                           ? Strip{operand->operands[0], own, operand->dims, origins_[operand]}
+                           : Strip{operand, own, axis_symbols(own), Op::cat});
     }
     return strips;
   }
@@ -161,7 +173,8 @@ class Normaliser {
       node.operands.push_back(view(std::move(strip), max_depth));
     }
     if (node.operands.size() > 1) return target_->intern(std::move(node));
-    return node.operands.empty() ? nothing(node) : view({node.operands[0], shape, axis_symbols(shape), Op::cat}, max_depth);
+    return node.operands.empty() ? nothing(node)
+                                 : view({node.operands[0], shape, axis_symbols(shape), Op::cat}, max_depth);
   }
 
   NormaliserCounts& counts_;

@@ -27,14 +27,16 @@ class Unifier {
     const Dim x = (*this)(amount);
     for (const Term& term : terms_of(x)) {
       const Atom& size = *term.factors[0];
-      if (term.factors.size() != 1 || size.kind != AtomKind::size || std::abs(term.coefficient) != 1) continue;
+      if (term.factors.size() != 1 || size.kind != AtomKind::size || std::abs(term.coefficient) != 1)
+        continue;
       const Dim value = (from_term(term) - x) * term.coefficient;
       bool circular = false;
       for_each_symbol(value, [&](const Atom& other) { circular |= other.slot == size.slot; });
       if (circular || !proves_nonnegative(value)) continue;
       replace(size.slot, value);
       if (const Atom* other = as_atom(value); other && other->kind == AtomKind::size) {
-        const Interval both{std::max(size.range.low, other->range.low), std::min(size.range.high, other->range.high)};
+        const Interval both{std::max(size.range.low, other->range.low),
+                            std::min(size.range.high, other->range.high)};
         if (both.low <= both.high) replace(other->slot, bounded(other->slot, other->name, both));
       }
       return;
@@ -47,7 +49,8 @@ class Unifier {
   }
 
   void replace(int slot, const Dim& value) {
-    values_ = substitute_all(values_, [&](const Atom& atom) { return atom.slot == slot ? std::optional(value) : std::nullopt; });
+    values_ = substitute_all(
+        values_, [&](const Atom& atom) { return atom.slot == slot ? std::optional(value) : std::nullopt; });
   }
 
   std::vector<Dim> values_;

@@ -31,7 +31,8 @@ class Inflow {
   std::optional<Value> total(const Node& node) {
     // Any value of the named sizes gives a guess at the order, which `join_disjoint` then proves.
     std::ranges::stable_sort(patches_, {}, [](const Patch& patch) {
-      return std::pair(patch.axis, offset_of(substitute(patch.start, [](const Atom&) { return Dim(1 << 12); })));
+      return std::pair(patch.axis,
+                       offset_of(substitute(patch.start, [](const Atom&) { return Dim(1 << 12); })));
     });
     while (!patches_.empty()) add(join_disjoint(node));
     return whole_;
@@ -45,7 +46,9 @@ class Inflow {
     const auto zeros_until = [&](const Dim& end) {
       Shape shape = node.shape;
       shape[axis] = end - done;
-      if (end != done) parts.push_back(make({.op = Op::broadcast, .dtype = node.dtype, .shape = shape}, {literal({}, node.dtype)}));
+      if (end != done)
+        parts.push_back(
+            make({.op = Op::broadcast, .dtype = node.dtype, .shape = shape}, {literal({}, node.dtype)}));
     };
     std::vector<Patch> left;
     for (Patch& patch : patches_) {
@@ -85,11 +88,13 @@ std::optional<Patch> patch_for(const Node& node, const Value& g) {
 
 class Sweep {
  public:
-  Sweep(GraphRef graph, const Nodes& outputs, const Nodes& wrt) : graph_(std::move(graph)), order_(reachable_from(outputs)) {
+  Sweep(GraphRef graph, const Nodes& outputs, const Nodes& wrt)
+      : graph_(std::move(graph)), order_(reachable_from(outputs)) {
     active_.insert(wrt.begin(), wrt.end());
     for (const Node* node : order_) {
       const bool carries = is_float(node->dtype) || node->is_collective();
-      if (carries && std::ranges::any_of(node->operands, [&](const Node* x) { return active_.contains(x); })) active_.insert(node);
+      if (carries && std::ranges::any_of(node->operands, [&](const Node* x) { return active_.contains(x); }))
+        active_.insert(node);
     }
   }
 
@@ -147,13 +152,15 @@ Nodes adopt_all(const GraphRef& graph, const Values& values) {
 
 void check_floats(const Values& values, std::string_view role) {
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!is_float(values[i].dtype())) fail("{} {} is {}, but only floats have gradients", role, i, to_string(values[i].dtype()));
+    if (!is_float(values[i].dtype()))
+      fail("{} {} is {}, but only floats have gradients", role, i, to_string(values[i].dtype()));
   }
 }
 
 }  // namespace
 
-Cotangents backward(const GraphRef& graph, const Values& outputs, const Values& cotangents, const Values& wrt) {
+Cotangents backward(const GraphRef& graph, const Values& outputs, const Values& cotangents,
+                    const Values& wrt) {
   const Nodes roots = adopt_all(graph, outputs);
   const Nodes targets = adopt_all(graph, wrt);
   Sweep sweep(graph, roots, targets);
@@ -173,7 +180,8 @@ using namespace dsl;
 
 Values vjp(const Values& outputs, const Values& cotangents, const Values& wrt, Where where) {
   const Call call("vjp", where);
-  if (outputs.size() != cotangents.size()) fail("there are {} outputs, but {} cotangents", outputs.size(), cotangents.size());
+  if (outputs.size() != cotangents.size())
+    fail("there are {} outputs, but {} cotangents", outputs.size(), cotangents.size());
   check_floats(outputs, "output");
   check_floats(wrt, "variable");
   for (const Value& x : wrt) {
@@ -199,6 +207,8 @@ Values grad(const Value& scalar_loss, std::initializer_list<Value> wrt, Where wh
   return grad(scalar_loss, Values(wrt), where);
 }
 
-Value grad(const Value& scalar_loss, const Value& wrt, Where where) { return grad(scalar_loss, {wrt}, where)[0]; }
+Value grad(const Value& scalar_loss, const Value& wrt, Where where) {
+  return grad(scalar_loss, {wrt}, where)[0];
+}
 
 }  // namespace kerf

@@ -8,7 +8,8 @@ namespace kerf::dsl {
 using Cotangents = std::vector<std::optional<Value>>;
 
 /// The cotangent of each of `wrt`. All values belong to `graph`, or to none.
-Cotangents backward(const GraphRef& graph, const Values& outputs, const Values& cotangents, const Values& wrt);
+Cotangents backward(const GraphRef& graph, const Values& outputs, const Values& cotangents,
+                    const Values& wrt);
 
 /// The cotangent of one operand, for any op but a scan, a reduction and their parts.
 std::optional<Value> operand_cotangent(const GraphRef&, const Node&, std::size_t operand, const Value& g);

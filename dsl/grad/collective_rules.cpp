@@ -29,7 +29,8 @@ void accumulate(std::map<Key, Value>& sums, const Key& key, const Value& term) {
 Vector multiply(const Matrix& matrix, const Vector& vector) {
   Vector result;
   for (const auto& [place, entry] : matrix) {
-    if (vector.contains(place.second)) accumulate(result, place.first, absorbing_product(entry, vector.at(place.second)));
+    if (vector.contains(place.second))
+      accumulate(result, place.first, absorbing_product(entry, vector.at(place.second)));
   }
   return result;
 }
@@ -72,7 +73,8 @@ struct AffineMap {
       for (const auto& [place, entry] : Matrix(matrix)) {
         offset.emplace(place.first, zero);
         for (const auto& other : Matrix(matrix)) {
-          if (place.second == other.first.first) matrix.emplace(std::pair(place.first, other.first.second), zero);
+          if (place.second == other.first.first)
+            matrix.emplace(std::pair(place.first, other.first.second), zero);
         }
       }
       for (const auto& entry : offset) matrix.emplace(std::pair(entry.first, entry.first), zero);
@@ -102,7 +104,10 @@ Vector scan_affine(AffineMap maps, const Value& like, const Axis& along, bool re
 class MonoidGradient {
  public:
   MonoidGradient(const GraphRef& graph, const Node& node)
-      : graph_(graph), node_(node), along_(axis_of(graph, node)), monoid_(monoid_of(graph, node)),
+      : graph_(graph),
+        node_(node),
+        along_(axis_of(graph, node)),
+        monoid_(monoid_of(graph, node)),
         values_(values_of(graph, node.values())),
         before_(scan_with(values_, monoid_, along_, {.exclusive = true, .reverse = node.collective.reverse})),
         first_(is_first(values_[0], along_, node.collective.reverse)) {
@@ -110,7 +115,8 @@ class MonoidGradient {
       for (std::size_t i = 0; i < values_.size(); ++i) before_[i] = where(first_, values_[i], before_[i]);
     }
     for (const Node* leaf : reachable_from(node.combined())) {
-      if ((leaf->op == Op::parameter || leaf->op == Op::scalar) && is_float(leaf->dtype)) leaves_.push_back(leaf);
+      if ((leaf->op == Op::parameter || leaf->op == Op::scalar) && is_float(leaf->dtype))
+        leaves_.push_back(leaf);
     }
   }
 
@@ -131,9 +137,11 @@ class MonoidGradient {
   }
 
  private:
-  /// The first element is combined with nothing. Only some monoids have the right derivative at their identity.
+  /// The first element is combined with nothing. Only some monoids have the right derivative at their
+  /// identity.
   bool avoids_identity() const {
-    return monoid_.kind != MonoidKind::product && monoid_.kind != MonoidKind::logsumexp && monoid_.kind != MonoidKind::linear;
+    return monoid_.kind != MonoidKind::product && monoid_.kind != MonoidKind::logsumexp &&
+           monoid_.kind != MonoidKind::linear;
   }
 
   Value per_element(const Value& x, DType type) const {
@@ -146,7 +154,8 @@ class MonoidGradient {
     for (const auto& entry : g) parts.push_back(entry.first);
     for (std::size_t next = 0; next < parts.size(); ++next) {
       const int part = parts[next];
-      const Cotangents row = backward(graph_, {monoid_.combined[part]}, {Value(1)}, values_of(graph_, leaves_));
+      const Cotangents row =
+          backward(graph_, {monoid_.combined[part]}, {Value(1)}, values_of(graph_, leaves_));
       for (int leaf = 0; leaf < std::ssize(row); ++leaf) {
         const std::optional<Value>& derivative = row[leaf];
         if (!derivative) continue;
@@ -168,7 +177,9 @@ class MonoidGradient {
   Vector running_cotangents(const Vector& g) const {
     const bool exclusive = node_.collective.exclusive;
     const AffineMap handed_back{by_earlier_, exclusive ? g : multiply(by_earlier_, g)};
-    Vector r = handed_back.offset.empty() ? Vector() : scan_affine(handed_back, values_[0], along_, !node_.collective.reverse);
+    Vector r = handed_back.offset.empty()
+                   ? Vector()
+                   : scan_affine(handed_back, values_[0], along_, !node_.collective.reverse);
     if (!exclusive) {
       for (const auto& [part, cotangent] : g) accumulate(r, part, cotangent);
     }
@@ -191,7 +202,8 @@ class MonoidGradient {
 
 }  // namespace
 
-std::vector<Contribution> collective_cotangents(const GraphRef& graph, const Node& node, const Cotangents& parts) {
+std::vector<Contribution> collective_cotangents(const GraphRef& graph, const Node& node,
+                                                const Cotangents& parts) {
   const Axis along = axis_of(graph, node);
   const Value x = value_of(graph, node.operands[0]);
   const auto [kind, arity, exclusive, reverse] = node.collective;

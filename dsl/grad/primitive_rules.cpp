@@ -33,13 +33,15 @@ Value sum_to(Value g, const Shape& shape) {
   return relabel(g, shape);
 }
 
-std::optional<Value> pointwise_cotangent(const Value& result, const Values& operands, std::size_t which, const Value& g) {
+std::optional<Value> pointwise_cotangent(const Value& result, const Values& operands, std::size_t which,
+                                         const Value& g) {
   const Function function = node_of(result).function;
   const Derivative derivative = which == 0 ? info(function).by_x : info(function).by_y;
   if (function != Function::where && !derivative) return std::nullopt;
-  const Value cotangent = function != Function::where ? derivative({operands.front(), operands.back(), result, g})
-                          : which == 1                ? where(operands[0], g, 0)
-                                                      : where(operands[0], 0, g);
+  const Value cotangent = function != Function::where
+                              ? derivative({operands.front(), operands.back(), result, g})
+                          : which == 1 ? where(operands[0], g, 0)
+                                       : where(operands[0], 0, g);
   return sum_to(convert(cotangent, operands[which].dtype()), operands[which].shape());
 }
 
@@ -59,7 +61,8 @@ Value gather_exactly(Value source, const Value& index, int axis) {
 
 }  // namespace
 
-std::optional<Value> operand_cotangent(const GraphRef& graph, const Node& node, std::size_t operand, const Value& g) {
+std::optional<Value> operand_cotangent(const GraphRef& graph, const Node& node, std::size_t operand,
+                                       const Value& g) {
   const Values operands = values_of(graph, node.operands);
   const Value& x = operands[0];
   switch (node.op) {
@@ -72,7 +75,8 @@ std::optional<Value> operand_cotangent(const GraphRef& graph, const Node& node, 
     case Op::gather: return scatter_add(zeros_like(x), operands[1], g, node.axis);
     case Op::expand: return sum(g, axis_of(graph, node));
     case Op::rearrange:
-      return make({.op = Op::rearrange, .dtype = g.dtype(), .shape = x.shape()}, {g, operands[2], operands[1]});
+      return make({.op = Op::rearrange, .dtype = g.dtype(), .shape = x.shape()},
+                  {g, operands[2], operands[1]});
     case Op::scatter_add: return operand == 0 ? g : gather_exactly(g, operands[1], node.axis);
     default: internal_error("no derivative for " + describe(node));
   }

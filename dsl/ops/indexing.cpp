@@ -15,13 +15,15 @@ void check_index_type(const Value& index) {
 
 void check_same_rank(const Value& x, const Value& other, std::string_view role) {
   if (x.rank() != other.rank()) {
-    fail("the {} has shape {}, but must have the rank of {}", role, to_string(other.shape()), to_string(x.shape()));
+    fail("the {} has shape {}, but must have the rank of {}", role, to_string(other.shape()),
+         to_string(x.shape()));
   }
 }
 
 /// The part of `x` that an index of this size reaches on an axis that it does not select.
 Value leading_part(const Value& x, int axis, const Dim& size) {
-  const std::string condition = fmt::format("the index's size {} on axis {} to be at most {}", to_string(size), axis, to_string(x.size(axis)));
+  const std::string condition = fmt::format("the index's size {} on axis {} to be at most {}",
+                                            to_string(size), axis, to_string(x.size(axis)));
   return narrow(require_nonnegative(x, x.size(axis) - size, condition), axis, 0, size);
 }
 
@@ -30,7 +32,8 @@ Value rearrange(const Value& x, const Value& index, const Value& inverse) {
   Shape shape = x.shape();
   shape[0] = index.size(0);
   return make({.op = Op::rearrange, .dtype = x.dtype(), .shape = shape},
-              {x, broadcast_to(pad_rank(index, x.rank()), shape), broadcast_to(pad_rank(inverse, x.rank()), x.shape())});
+              {x, broadcast_to(pad_rank(index, x.rank()), shape),
+               broadcast_to(pad_rank(inverse, x.rank()), x.shape())});
 }
 
 /// How the elements and the slots of their padded form correspond, with -1 where one has no partner.
@@ -99,7 +102,8 @@ Value scatter_add(const Value& base, const Value& index, const Value& source, in
   const DType type = promote({base, source});
   const DType wide = !is_float(type) && size_of(type) < 4 ? i32 : type;
   return convert(make({.op = Op::scatter_add, .dtype = wide, .shape = base.shape(), .axis = axis},
-                      {convert(target, wide), broadcast_to(index, shape), broadcast_to(convert(convert(added, type), wide), shape)}),
+                      {convert(target, wide), broadcast_to(index, shape),
+                       broadcast_to(convert(convert(added, type), wide), shape)}),
                  type);
 }
 
@@ -120,7 +124,8 @@ Value from_padded(const Value& padded, const Segments& segments, const Dim& n, W
   Shape shape = padded.shape();
   shape.erase(shape.begin());
   shape[0] = count * length;
-  return rearrange(reshape(conform(padded, 0, count), shape), padding.slot_of_element, padding.element_of_slot);
+  return rearrange(reshape(conform(padded, 0, count), shape), padding.slot_of_element,
+                   padding.element_of_slot);
 }
 
 }  // namespace kerf

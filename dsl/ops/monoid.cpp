@@ -25,27 +25,31 @@ void check_pointwise(const Value& x, std::string_view role) {
   }
 }
 
-Values make_collective(Op op, const Values& values, const TracedMonoid& monoid, const Axis& along, const TupleScan& options) {
+Values make_collective(Op op, const Values& values, const TracedMonoid& monoid, const Axis& along,
+                       const TupleScan& options) {
   const Value& first = values[0];
   const Shape shape = op == Op::scan ? first.shape() : reduced_shape(first.shape(), along);
   Values operands = values;
   operands.insert(operands.end(), monoid.identity.begin(), monoid.identity.end());
   operands.insert(operands.end(), monoid.combined.begin(), monoid.combined.end());
-  const Node node{.op = op,
-                  .dtype = first.dtype(),
-                  .shape = shape,
-                  .axis = resolve_axis(along.index, first.rank()),
-                  .collective = {monoid.kind, static_cast<int>(values.size()), options.exclusive, options.reverse}};
+  const Node node{
+      .op = op,
+      .dtype = first.dtype(),
+      .shape = shape,
+      .axis = resolve_axis(along.index, first.rank()),
+      .collective = {monoid.kind, static_cast<int>(values.size()), options.exclusive, options.reverse}};
   const Value tuple = make_along(node, operands, along, first.size(0));
   Values parts;
   for (const Value& x : values) {
-    parts.push_back(make({.op = Op::part, .dtype = x.dtype(), .shape = shape, .number = std::ssize(parts)}, {tuple}));
+    parts.push_back(
+        make({.op = Op::part, .dtype = x.dtype(), .shape = shape, .number = std::ssize(parts)}, {tuple}));
   }
   return parts;
 }
 
 /// Folds `init` into the first element, so that the scan itself needs none and the identity takes no part.
-Values scan_from_init(const Values& values, const TracedMonoid& monoid, const Axis& along, const TupleScan& options) {
+Values scan_from_init(const Values& values, const TracedMonoid& monoid, const Axis& along,
+                      const TupleScan& options) {
   if (options.init.size() != values.size()) {
     fail("init has {} values, but there are {} operands", options.init.size(), values.size());
   }
@@ -53,7 +57,8 @@ Values scan_from_init(const Values& values, const TracedMonoid& monoid, const Ax
   const Value first = is_first(values[0], along, options.reverse);
   Values init;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    init.push_back(spread(broadcast_to(convert(options.init[i], values[i].dtype()), per_row), values[i], along));
+    init.push_back(
+        spread(broadcast_to(convert(options.init[i], values[i].dtype()), per_row), values[i], along));
   }
   Values started;
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -68,9 +73,11 @@ Values scan_from_init(const Values& values, const TracedMonoid& monoid, const Ax
 
 /// Gives every element the values at the last element of its segment.
 Values spread_last(Values values, const Axis& along) {
-  const Monoid keep_earliest{Values(values.size() + 1, false), [](const Values& earlier, const Values& later) {
+  const Monoid keep_earliest{Values(values.size() + 1, false),
+                             [](const Values& earlier, const Values& later) {
                                Values kept;
-                               for (std::size_t i = 0; i < earlier.size(); ++i) kept.push_back(where(earlier.back(), earlier[i], later[i]));
+                               for (std::size_t i = 0; i < earlier.size(); ++i)
+                                 kept.push_back(where(earlier.back(), earlier[i], later[i]));
                                return kept;
                              }};
   values.push_back(broadcast_to(true, values[0].shape()));
@@ -90,7 +97,8 @@ TracedMonoid trace(const Monoid& monoid, const Values& operands, MonoidKind kind
   }
   Values sides[2];
   for (std::size_t i = 0; i < 2 * arity; ++i) {
-    const Node parameter{.op = Op::parameter, .dtype = operands[i % arity].dtype(), .number = static_cast<std::int64_t>(i)};
+    const Node parameter{
+        .op = Op::parameter, .dtype = operands[i % arity].dtype(), .number = static_cast<std::int64_t>(i)};
     sides[i / arity].push_back(with_tier(make(parameter), Tier::tensor));
   }
   TracedMonoid traced{kind, monoid.identity, monoid.combine(sides[0], sides[1])};
@@ -100,7 +108,8 @@ TracedMonoid trace(const Monoid& monoid, const Values& operands, MonoidKind kind
   for (std::size_t i = 0; i < arity; ++i) {
     const DType type = operands[i].dtype();
     if (promote({sides[0][i], traced.combined[i]}) != type) {
-      fail("the monoid's combine turns operand {} from {} into {}", i, to_string(type), to_string(traced.combined[i].dtype()));
+      fail("the monoid's combine turns operand {} from {} into {}", i, to_string(type),
+           to_string(traced.combined[i].dtype()));
     }
     check_pointwise(traced.identity[i], "identity");
     check_pointwise(traced.combined[i], "combine");
@@ -112,7 +121,9 @@ TracedMonoid trace(const Monoid& monoid, const Values& operands, MonoidKind kind
 
 TracedMonoid builtin_monoid(MonoidKind kind, DType type) {
   const auto traced = [&](const Value& identity, Function function) {
-    const auto combine = [&](const Values& a, const Values& b) { return Values{apply(function, {a[0], b[0]})}; };
+    const auto combine = [&](const Values& a, const Values& b) {
+      return Values{apply(function, {a[0], b[0]})};
+    };
     return trace({{identity}, combine}, {literal({}, type)}, kind);
   };
   switch (kind) {
@@ -152,13 +163,15 @@ Value instantiate(const Value& expression, const Values& earlier, const Values& 
   return done.at(&node_of(expression));
 }
 
-Values scan_with(const Values& values, const TracedMonoid& monoid, const Axis& along, const TupleScan& options) {
+Values scan_with(const Values& values, const TracedMonoid& monoid, const Axis& along,
+                 const TupleScan& options) {
   return options.init.empty() ? make_collective(Op::scan, values, monoid, along, options)
                               : scan_from_init(values, monoid, along, options);
 }
 
 Values reduce_with(const Values& values, const TracedMonoid& monoid, const Axis& along, bool keep) {
-  if (keep && along.segments && !along.segments->count()) return spread_last(scan_with(values, monoid, along, {}), along);
+  if (keep && along.segments && !along.segments->count())
+    return spread_last(scan_with(values, monoid, along, {}), along);
   Values totals = make_collective(Op::reduce, values, monoid, along, {});
   if (keep) {
     for (Value& total : totals) total = spread(total, values[0], along);

@@ -17,7 +17,8 @@ Value make_pointwise(Function function, DType type, Values operands) {
     tier = std::max(tier, ValueAccess::tier(operand));
     if (operand.rank() > 0) operand = broadcast_to(operand, shape);
   }
-  return with_tier(make({.op = Op::pointwise, .dtype = type, .shape = shape, .function = function}, operands), tier);
+  return with_tier(make({.op = Op::pointwise, .dtype = type, .shape = shape, .function = function}, operands),
+                   tier);
 }
 
 bool is_literal_outside(const Value& x, DType type) {
@@ -29,11 +30,13 @@ bool is_literal_outside(const Value& x, DType type) {
 DType operand_type(TypeRule rule, const Values& operands) {
   const DType type = promote(operands);
   if (rule == TypeRule::numeric && type == boolean) fail("it takes no boolean operands; cast them first");
-  if (rule == TypeRule::bitwise && is_float(type)) fail("it takes integers or booleans, not {}", to_string(type));
+  if (rule == TypeRule::bitwise && is_float(type))
+    fail("it takes integers or booleans, not {}", to_string(type));
   if (rule == TypeRule::floating && !is_float(type)) return f32;
   // u8 < 300 must not compare with 44.
   const auto outside = [&](const Value& x) { return is_literal_outside(x, type); };
-  return rule == TypeRule::comparison && is_integer(type) && std::ranges::any_of(operands, outside) ? i64 : type;
+  return rule == TypeRule::comparison && is_integer(type) && std::ranges::any_of(operands, outside) ? i64
+                                                                                                    : type;
 }
 
 Value call(std::string_view name, Function function, const Operand& x) {
@@ -54,7 +57,9 @@ Value apply(Function function, const Values& operands) {
   return make_pointwise(function, rule == TypeRule::comparison ? boolean : type, convert_all(operands, type));
 }
 
-Value absorbing_product(const Value& a, const Value& b) { return apply(Function::absorbing_multiply, {a, b}); }
+Value absorbing_product(const Value& a, const Value& b) {
+  return apply(Function::absorbing_multiply, {a, b});
+}
 
 }  // namespace dsl
 
@@ -78,7 +83,9 @@ Value operator>(const Operand& x, const Operand& y) { return call(">", Function:
 Value operator>=(const Operand& x, const Operand& y) { return call(">=", Function::less_equal, y, x); }
 Value operator-(const Operand& x) { return call("-", Function::negate, x); }
 Value operator!(const Operand& x) { return x == false; }
-Value operator~(const Operand& x) { return x.value.dtype() == boolean ? !x : call("~", Function::bit_not, x); }
+Value operator~(const Operand& x) {
+  return x.value.dtype() == boolean ? !x : call("~", Function::bit_not, x);
+}
 
 Value abs(const Operand& x) { return call("abs", Function::abs, x); }
 Value floor(const Operand& x) { return call("floor", Function::floor, x); }
@@ -142,14 +149,16 @@ Value clamp(const Operand& x, const Operand& low, const Operand& high) {
 
 Value where(const Operand& condition, const Operand& if_true, const Operand& if_false) {
   const Call scope("where", condition.where);
-  if (condition.value.dtype() != boolean) fail("the condition is {}, not boolean", to_string(condition.value.dtype()));
+  if (condition.value.dtype() != boolean)
+    fail("the condition is {}, not boolean", to_string(condition.value.dtype()));
   const DType type = promote({condition.value, if_true.value, if_false.value});
   return make_pointwise(Function::where, type,
                         {condition.value, convert(if_true.value, type), convert(if_false.value, type)});
 }
 
 Value cast(const Operand& x, DType type) {
-  const Value converted = is_half(type) ? make_pointwise(Function::cast, type, {x.value}) : convert(x.value, type);
+  const Value converted =
+      is_half(type) ? make_pointwise(Function::cast, type, {x.value}) : convert(x.value, type);
   return with_tier(converted, std::max(Tier::rank_zero, ValueAccess::tier(x.value)));
 }
 

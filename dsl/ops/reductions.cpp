@@ -28,12 +28,15 @@ Values pick_winner(const Values& a, const Values& b, bool largest) {
 Value arg_extremum(const Value& x, const Axis& along, Reduce options, bool largest) {
   constexpr std::int64_t none = INT32_MAX;
   const int axis = resolve_axis(along.index, x.rank());
-  const Value index = along.segments ? pad_rank(along.segments->positions(x.size(0)), x.rank()) : index_along(x.shape(), axis);
-  const Value short_enough = along.segments ? x : require_nonnegative(x, none - x.size(axis), "an axis whose indices fit in i32");
+  const Value index = along.segments ? pad_rank(along.segments->positions(x.size(0)), x.rank())
+                                     : index_along(x.shape(), axis);
+  const Value short_enough =
+      along.segments ? x : require_nonnegative(x, none - x.size(axis), "an axis whose indices fit in i32");
   const Values operands = broadcast_all({short_enough, convert(index, i32)});
   const Monoid monoid{{literal(largest ? lowest(x.dtype()) : highest(x.dtype()), x.dtype()), none},
                       [&](const Values& a, const Values& b) { return pick_winner(a, b, largest); }};
-  const Value winner = reduce_with(operands, trace(monoid, operands, MonoidKind::arg_extremum), along, options.keep)[1];
+  const Value winner =
+      reduce_with(operands, trace(monoid, operands, MonoidKind::arg_extremum), along, options.keep)[1];
   return where(winner == none, -1, winner);
 }
 
@@ -54,7 +57,8 @@ Value over_axes(std::string_view name, AlongOneAxis reduce, const Value& x, std:
   Shape shape;
   Shape kept = x.shape();
   Dim length = 1;
-  const auto after_last = static_cast<int>(std::find(chosen.rbegin(), chosen.rend(), true).base() - chosen.begin());
+  const auto after_last =
+      static_cast<int>(std::find(chosen.rbegin(), chosen.rend(), true).base() - chosen.begin());
   for (int axis = 0; axis < x.rank(); ++axis) {
     (chosen[axis] ? merged : order).push_back(axis);
     if (chosen[axis]) {
@@ -123,10 +127,10 @@ Values reduce(const Values& operands, const Monoid& monoid, const Axis& along, R
   return reduce_with(broadcast_all(operands), trace(monoid, operands), along, options.keep);
 }
 
-#define KERF_OVER_AXES(name) \
+#define KERF_OVER_AXES(name)                                                                 \
   Value name(const Value& x, std::initializer_list<int> axes, Reduce options, Where where) { \
-    return over_axes(#name, name, x, axes, options, where); \
-  } \
+    return over_axes(#name, name, x, axes, options, where);                                  \
+  }                                                                                          \
   Value name(const Operand& x) { return over_axes(#name, name, x.value, {}, {}, x.where); }
 
 KERF_OVER_AXES(sum)

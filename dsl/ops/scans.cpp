@@ -7,7 +7,8 @@ namespace kerf {
 using namespace dsl;
 namespace {
 
-Value builtin_scan(std::string_view name, MonoidKind kind, const Value& x, const Axis& along, const Scan& options, Where where) {
+Value builtin_scan(std::string_view name, MonoidKind kind, const Value& x, const Axis& along,
+                   const Scan& options, Where where) {
   const Call call(name, where);
   const Value operand = accumulated(x, kind);
   return scan_with({operand}, builtin_monoid(kind, operand.dtype()), along,
@@ -45,11 +46,13 @@ Value linear_scan(const Value& a, const Value& b, const Axis& along, const Scan&
   const Call call("linear_scan", where);
   const DType type = promote({a, b});
   const Values operands = broadcast_all(convert_all({a, b}, is_float(type) ? type : i64));
-  return scan_with(operands, trace({{1, 0}, compose_affine}, operands, MonoidKind::linear), along,
-                   {options.exclusive, options.reverse, options.init ? Values{Value(1), *options.init} : Values{}})[1];
+  return scan_with(
+      operands, trace({{1, 0}, compose_affine}, operands, MonoidKind::linear), along,
+      {options.exclusive, options.reverse, options.init ? Values{Value(1), *options.init} : Values{}})[1];
 }
 
-Values scan(const Values& operands, const Monoid& monoid, const Axis& along, const TupleScan& options, Where where) {
+Values scan(const Values& operands, const Monoid& monoid, const Axis& along, const TupleScan& options,
+            Where where) {
   const Call call("scan", where);
   return scan_with(broadcast_all(operands), trace(monoid, operands), along, options);
 }

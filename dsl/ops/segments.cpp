@@ -9,11 +9,12 @@ namespace kerf {
 namespace dsl {
 namespace {
 
-const Value& checked_descriptor(const Value& descriptor, int rank) {
+Value checked_descriptor(const Value& descriptor, int rank) {
   if (descriptor.dtype() != i32 && descriptor.dtype() != i64) {
     fail("the descriptor is {}, but must be i32 or i64", to_string(descriptor.dtype()));
   }
-  if (descriptor.rank() != rank) fail("the descriptor has shape {}, but must have rank {}", to_string(descriptor.shape()), rank);
+  if (descriptor.rank() != rank)
+    fail("the descriptor has shape {}, but must have rank {}", to_string(descriptor.shape()), rank);
   return descriptor;
 }
 
@@ -65,8 +66,9 @@ Axis axis_of(const GraphRef& graph, const Node& node) {
 Dim require_count(const Segments& segments) {
   const auto count = segments.count();
   if (!count) {
-    fail("a value per segment needs the number of segments, which flags and plain indices do not give; "
-         "use Segments::from_indices(sorted_ids, count)");
+    fail(
+        "a value per segment needs the number of segments, which flags and plain indices do not give; "
+        "use Segments::from_indices(sorted_ids, count)");
   }
   return *count;
 }
@@ -76,13 +78,16 @@ Value offsets_of(const Segments& segments) {
   switch (ValueAccess::form(segments)) {
     case SegmentForm::offsets: return descriptor;
     case SegmentForm::lengths: return cumsum(pad(descriptor, 0, 1, 0), 0);
-    default: return make({.op = Op::lower_bound, .dtype = i64, .shape = {require_count(segments) + 1}}, {descriptor});
+    default:
+      return make({.op = Op::lower_bound, .dtype = i64, .shape = {require_count(segments) + 1}},
+                  {descriptor});
   }
 }
 
 Value is_first(const Value& like, const Axis& axis, bool reverse) {
   if (axis.segments) {
-    return pad_rank(fact(reverse ? SegmentFact::last : SegmentFact::first, *axis.segments, like.size(0)), like.rank());
+    return pad_rank(fact(reverse ? SegmentFact::last : SegmentFact::first, *axis.segments, like.size(0)),
+                    like.rank());
   }
   const int index = resolve_axis(axis.index, like.rank());
   return index_along(like.shape(), index) == as_value(reverse ? like.size(index) - 1 : 0);
@@ -139,13 +144,15 @@ Segments Segments::from_indices(const Value& ids, Where where) {
 
 Segments Segments::from_indices(const Value& sorted_ids, const Dim& count, Where where) {
   const Call call("from_indices", where);
-  return {SegmentForm::sorted_ids, require_nonnegative(checked_descriptor(sorted_ids, 1), count, "a nonnegative count"), count};
+  return {SegmentForm::sorted_ids,
+          require_nonnegative(checked_descriptor(sorted_ids, 1), count, "a nonnegative count"), count};
 }
 
 Segments Segments::from_flags(const Value& starts_here, Where where) {
   const Call call("from_flags", where);
   if (starts_here.dtype() != boolean || starts_here.rank() != 1) {
-    fail("the flags are {} {}, but must be boolean and of rank 1", to_string(starts_here.dtype()), to_string(starts_here.shape()));
+    fail("the flags are {} {}, but must be boolean and of rank 1", to_string(starts_here.dtype()),
+         to_string(starts_here.shape()));
   }
   return {SegmentForm::flags, starts_here, std::nullopt};
 }
@@ -185,12 +192,14 @@ Value Segments::expand(const Value& per_segment, const Dim& n, Where where) cons
   const Call call("expand", where);
   const Dim count = require_count(*this);
   if (per_segment.rank() == 0 || !may_equal(per_segment.size(0), count)) {
-    fail("the shape {} does not have a row for each of {} segments", to_string(per_segment.shape()), to_string(count));
+    fail("the shape {} does not have a row for each of {} segments", to_string(per_segment.shape()),
+         to_string(count));
   }
   Shape shape = per_segment.shape();
   shape[0] = n;
   const Value index = broadcast_to(pad_rank(ids(n), per_segment.rank()), shape);
-  return make_along({.op = Op::expand, .dtype = per_segment.dtype(), .shape = shape}, {conform(per_segment, 0, count), index}, *this, n);
+  return make_along({.op = Op::expand, .dtype = per_segment.dtype(), .shape = shape},
+                    {conform(per_segment, 0, count), index}, *this, n);
 }
 
 }  // namespace kerf

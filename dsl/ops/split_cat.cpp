@@ -14,7 +14,9 @@ namespace {
 
 std::int64_t constant_length(const Value& x, int axis) {
   const auto length = x.size(axis).constant();
-  if (!length) fail("axis {} of the shape {} must be a constant; split_with_sizes takes named sizes", axis, to_string(x.shape()));
+  if (!length)
+    fail("axis {} of the shape {} must be a constant; split_with_sizes takes named sizes", axis,
+         to_string(x.shape()));
   return *length;
 }
 
@@ -68,7 +70,8 @@ Value stack(const Values& parts, int axis, Where where) {
   Values slabs;
   for (const Value& part : parts) {
     if (!may_join(part.shape(), parts[0].shape(), -1)) {
-      fail("operand {} has shape {}, but operand 0 has {}", slabs.size(), to_string(part.shape()), to_string(parts[0].shape()));
+      fail("operand {} has shape {}, but operand 0 has {}", slabs.size(), to_string(part.shape()),
+           to_string(parts[0].shape()));
     }
     slabs.push_back(unsqueeze(part, axis));
   }
@@ -89,7 +92,7 @@ Value pad(const Value& x, int axis, const Dim& before, const Dim& after, const V
 
 Value shift(const Value& x, const Axis& along, int by, const Value& fill, Where place) {
   const Call call("shift", place);
-  const Value shifted = shift_dense(x, resolve_axis(along.index, x.rank()), by, fill);
+  Value shifted = shift_dense(x, resolve_axis(along.index, x.rank()), by, fill);
   if (!along.segments) return shifted;
   const Value ones = broadcast_to(1, {x.size(0)});
   const Value reach = pad_rank(cumsum(ones, along, {.reverse = by < 0}), x.rank());
@@ -106,8 +109,8 @@ Values split_with_sizes(const Value& x, const Shape& sizes, int axis, Where wher
     total = total + size;
   }
   if (!may_equal(total, x.size(axis))) {
-    fail("the sizes add up to {}, but axis {} of the shape {} has {}", to_string(total), axis, to_string(x.shape()),
-         to_string(x.size(axis)));
+    fail("the sizes add up to {}, but axis {} of the shape {} has {}", to_string(total), axis,
+         to_string(x.shape()), to_string(x.size(axis)));
   }
   source = conform(source, axis, total);
   Values parts;
@@ -139,7 +142,8 @@ Values chunk(const Value& x, std::int64_t count, int axis, Where where) {
 Values unbind(const Value& x, int axis, Where where) {
   const Call call("unbind", where);
   Values parts;
-  for (std::int64_t i = 0, length = constant_length(x, axis); i < length; ++i) parts.push_back(select(x, axis, i));
+  for (std::int64_t i = 0, length = constant_length(x, axis); i < length; ++i)
+    parts.push_back(select(x, axis, i));
   return parts;
 }
 

@@ -31,7 +31,9 @@ Value dsl::narrow(const Value& x, int axis, const Dim& start, const Dim& length,
   Shape shape = x.shape();
   if (start == 0 && step == 1 && length == shape[axis]) return x;
   shape[axis] = length;
-  return make({.op = Op::slice, .dtype = x.dtype(), .shape = shape, .axis = axis, .number = step, .dims = {start}}, {x});
+  return make(
+      {.op = Op::slice, .dtype = x.dtype(), .shape = shape, .axis = axis, .number = step, .dims = {start}},
+      {x});
 }
 
 Value reshape(const Value& x, const Shape& wanted, Where where) {
@@ -47,14 +49,16 @@ Value reshape(const Value& x, const Shape& wanted, Where where) {
   }
   if (shape == x.shape()) return x;
   if (!may_equal(count, product(shape))) fail("the number of elements changes from {}", describe());
-  const Value checked =
-      count == product(shape) ? x : require_zero(x, count - product(shape), "equally many elements from " + describe());
+  const Value checked = count == product(shape) ? x
+                                                : require_zero(x, count - product(shape),
+                                                               "equally many elements from " + describe());
   return require_valid_shape(make_view(Op::reshape, checked, shape));
 }
 
 Value permute(const Value& x, const std::vector<int>& order, Where where) {
   const Call call("permute", where);
-  if (std::ssize(order) != x.rank()) fail("the order has {} axes, but the shape is {}", order.size(), to_string(x.shape()));
+  if (std::ssize(order) != x.rank())
+    fail("the order has {} axes, but the shape is {}", order.size(), to_string(x.shape()));
   Shape shape;
   std::vector<Dim> axes;
   for (const int given : order) {
@@ -92,7 +96,9 @@ Value squeeze(const Value& x, int axis, Where where) {
 Value broadcast_to(const Value& x, const Shape& wanted, Where where) {
   if (node_of(x).shape == wanted) return x;
   const Call call("broadcast_to", where);
-  const auto refuse = [&] { fail("the shape {} does not broadcast to {}", to_string(x.shape()), to_string(wanted)); };
+  const auto refuse = [&] {
+    fail("the shape {} does not broadcast to {}", to_string(x.shape()), to_string(wanted));
+  };
   if (std::ssize(wanted) < x.rank()) refuse();
   Shape shape = wanted;
   Value source = x;
@@ -123,11 +129,14 @@ Value select(const Value& x, int axis, const Dim& index, Where where) {
   axis = resolve_axis(axis, x.rank());
   const Dim length = x.size(axis);
   const Dim position = index + length * is_negative(index);
-  const std::string condition = fmt::format("index {} to be within size {}", to_string(index), to_string(length));
-  const Value checked = require_nonnegative(require_nonnegative(x, position, condition), length - 1 - position, condition);
+  const std::string condition =
+      fmt::format("index {} to be within size {}", to_string(index), to_string(length));
+  const Value checked =
+      require_nonnegative(require_nonnegative(x, position, condition), length - 1 - position, condition);
   Shape shape = x.shape();
   shape.erase(shape.begin() + axis);
-  return make({.op = Op::select, .dtype = x.dtype(), .shape = shape, .axis = axis, .dims = {position}}, {checked});
+  return make({.op = Op::select, .dtype = x.dtype(), .shape = shape, .axis = axis, .dims = {position}},
+              {checked});
 }
 
 Value flip(const Value& x, int axis, Where where) {

@@ -151,7 +151,8 @@ Interval range_of(const Atom& atom) {
   switch (atom.kind) {
     case AtomKind::index: return {0, last_below(b.high)};
     case AtomKind::quotient:
-      return quotient_range(a, {proves_nonnegative(atom.right) ? std::max<std::int64_t>(b.low, 0) : -1, b.high});
+      return quotient_range(a,
+                            {proves_nonnegative(atom.right) ? std::max<std::int64_t>(b.low, 0) : -1, b.high});
     case AtomKind::remainder:
       if (!proves_nonnegative(atom.right)) return {-unbounded, unbounded};
       return {0, a.low >= 0 ? std::min(a.high, last_below(b.high)) : last_below(b.high)};

@@ -19,7 +19,8 @@ std::optional<Term> divide_term(Term term, const Term& divisor) {
   if (term.coefficient % divisor.coefficient != 0) return std::nullopt;
   term.coefficient /= divisor.coefficient;
   for (const AtomRef& factor : divisor.factors) {
-    const auto found = std::ranges::find_if(term.factors, [&](const AtomRef& f) { return compare(*f, *factor) == 0; });
+    const auto found =
+        std::ranges::find_if(term.factors, [&](const AtomRef& f) { return compare(*f, *factor) == 0; });
     if (found == term.factors.end()) return std::nullopt;
     term.factors.erase(found);
   }
@@ -54,7 +55,8 @@ std::vector<Dim> shared_factors(const Dim& x, const Dim& divisor) {
       if (atom->range.low >= 0 && take_multiples(divisor, from_term(larger)).remainder == 0) shared = larger;
     }
     const Dim factor = from_term(shared);
-    if (factor != 1 && factor != divisor && std::ranges::count(factors, factor) == 0) factors.push_back(factor);
+    if (factor != 1 && factor != divisor && std::ranges::count(factors, factor) == 0)
+      factors.push_back(factor);
   }
   return factors;
 }
@@ -102,7 +104,8 @@ std::optional<Dim> recombine_once(const Dim& x) {
       const auto linear = linear_in(x, *atom);
       if (!linear) continue;
       Dim candidate = linear->rest + linear->slope * (atom->left - atom->right * (atom->left / atom->right));
-      if (weight(candidate) < weight(x) && weight(candidate) < weight(linear->rest) + weight(linear->slope * atom->left)) {
+      if (weight(candidate) < weight(x) &&
+          weight(candidate) < weight(linear->rest) + weight(linear->slope * atom->left)) {
         return candidate;
       }
     }
@@ -130,7 +133,8 @@ std::vector<Dim> unflatten(const Dim& position, std::span<const Dim> shape) {
   std::vector<Dim> indices(shape.size(), 0);
   if (std::ranges::count(shape, Dim(0)) > 0) return indices;
   // The outermost axis that counts needs no remainder, since the position is in range.
-  const auto outermost = std::ranges::find_if(shape, [](const Dim& size) { return size != 1; }) - shape.begin();
+  const auto outermost =
+      std::ranges::find_if(shape, [](const Dim& size) { return size != 1; }) - shape.begin();
   Dim rest = position;
   for (auto axis = std::ssize(shape) - 1; axis >= outermost; --axis) {
     indices[axis] = axis == outermost ? rest : rest % shape[axis];

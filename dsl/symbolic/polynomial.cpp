@@ -94,7 +94,8 @@ Dim index_symbol(int slot, std::string name, const Dim& extent) {
 Dim from_atom(Atom atom) {
   atom.range = range_of(atom);
   atom.hash = mix(mix(mix(static_cast<int>(atom.kind), atom.slot), hash(atom.left)), hash(atom.right));
-  if (!atom.is_symbol()) atom.weight = std::min<std::int64_t>(1 + weight(atom.left) + weight(atom.right), 1 << 30);
+  if (!atom.is_symbol())
+    atom.weight = std::min<std::int64_t>(1 + weight(atom.left) + weight(atom.right), 1 << 30);
   atom.has_index = atom.kind == AtomKind::index || has_index(atom.left) || has_index(atom.right);
   return from_atom(std::make_shared<const Atom>(std::move(atom)));
 }

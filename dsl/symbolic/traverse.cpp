@@ -50,8 +50,10 @@ std::string operand_text(const Dim& x) {
 
 std::string atom_text(const Atom& atom) {
   switch (atom.kind) {
-    case AtomKind::quotient: return fmt::format("({} / {})", operand_text(atom.left), operand_text(atom.right));
-    case AtomKind::remainder: return fmt::format("({} % {})", operand_text(atom.left), operand_text(atom.right));
+    case AtomKind::quotient:
+      return fmt::format("({} / {})", operand_text(atom.left), operand_text(atom.right));
+    case AtomKind::remainder:
+      return fmt::format("({} % {})", operand_text(atom.left), operand_text(atom.right));
     case AtomKind::minimum: return fmt::format("min({}, {})", to_string(atom.left), to_string(atom.right));
     case AtomKind::maximum: return fmt::format("max({}, {})", to_string(atom.left), to_string(atom.right));
     default: return atom.name;

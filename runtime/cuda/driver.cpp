@@ -21,15 +21,19 @@ const SharedLibrary& driver() {
   static const SharedLibrary* const library = [] {
     auto opened = std::make_unique<SharedLibrary>(std::vector<std::string>{"libcuda.so.1"});
     auto* initialise = *opened ? opened->find<decltype(cuInit)>("cuInit") : nullptr;
-    if (!initialise) throw DeviceError("there is no NVIDIA driver (libcuda.so.1); Device::best() falls back to the host");
+    if (!initialise)
+      throw DeviceError("there is no NVIDIA driver (libcuda.so.1); Device::best() falls back to the host");
     const SharedLibrary* kept = opened.release();  // The driver must never be unloaded once it has started.
-    if (const CUresult result = initialise(0)) throw DeviceError("the NVIDIA driver did not start: " + error_text(*kept, result));
+    if (const CUresult result = initialise(0))
+      throw DeviceError("the NVIDIA driver did not start: " + error_text(*kept, result));
     return kept;
   }();
   return *library;
 }
 
-void throw_driver_error(CUresult result, const char* call) { throw DeviceError(fmt::format("{} failed: {}", call, error_text(driver(), result))); }
+void throw_driver_error(CUresult result, const char* call) {
+  throw DeviceError(fmt::format("{} failed: {}", call, error_text(driver(), result)));
+}
 
 ContextScope::ContextScope(CUcontext context) {
   CUcontext current = nullptr;

@@ -23,10 +23,10 @@ inline void check_driver(CUresult result, const char* call) {
 
 // cuda.h renames functions with macros, so a name is expanded before it is quoted.
 #define KERF_QUOTE(text) #text
-#define KERF_DRIVER_FUNCTION(name)                                                                       \
-  [] {                                                                                                   \
+#define KERF_DRIVER_FUNCTION(name)                                                                    \
+  [] {                                                                                                \
     static auto* const function = ::kerf::runtime::driver_function<decltype(name)>(KERF_QUOTE(name)); \
-    return function;                                                                                     \
+    return function;                                                                                  \
   }()
 /// Calls a driver function, and throws a DeviceError if it fails.
 #define KERF_DRIVER(name, ...) ::kerf::runtime::check_driver(KERF_DRIVER_FUNCTION(name)(__VA_ARGS__), #name)

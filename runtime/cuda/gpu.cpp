@@ -41,10 +41,12 @@ class GpuKernel final : public LoadedKernel {
   GpuKernel(const GpuKernel&) = delete;
   GpuKernel& operator=(const GpuKernel&) = delete;
 
-  void launch(unsigned blocks, int threads, std::span<const std::int64_t> parameters, void* stream) const override {
+  void launch(unsigned blocks, int threads, std::span<const std::int64_t> parameters,
+              void* stream) const override {
     const ContextScope scope(context_);
     void* arguments = const_cast<std::int64_t*>(parameters.data());
-    KERF_DRIVER(cuLaunchKernel, function_, blocks, 1, 1, threads, 1, 1, 0, static_cast<CUstream>(stream), &arguments, nullptr);
+    KERF_DRIVER(cuLaunchKernel, function_, blocks, 1, 1, threads, 1, 1, 0, static_cast<CUstream>(stream),
+                &arguments, nullptr);
   }
 
  private:
@@ -61,7 +63,8 @@ class Gpu final : public Backend, public KernelRunner {
     std::array<char, 256> name{};
     KERF_DRIVER(cuDeviceGetName, name.data(), static_cast<int>(name.size()), device);
     name_ = fmt::format("cuda:{} ({})", ordinal, name.data());
-    for (const auto part : {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR}) {
+    for (const auto part :
+         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR}) {
       int digit = 0;
       KERF_DRIVER(cuDeviceGetAttribute, &digit, part, device);
       arch_ = 10 * arch_ + digit;
@@ -118,7 +121,8 @@ class Gpu final : public Backend, public KernelRunner {
 Backend& gpu_backend(int ordinal) {
   int count = 0;
   KERF_DRIVER(cuDeviceGetCount, &count);
-  if (ordinal < 0 || ordinal >= count) throw DeviceError(fmt::format("there is no GPU {}: the driver sees {}", ordinal, counted(count, "GPU")));
+  if (ordinal < 0 || ordinal >= count)
+    throw DeviceError(fmt::format("there is no GPU {}: the driver sees {}", ordinal, counted(count, "GPU")));
   static std::mutex mutex;
   static auto* const gpus = new std::map<int, Gpu>;
   const std::lock_guard lock(mutex);

@@ -46,14 +46,17 @@ class Nvrtc {
       texts.push_back(text);
     }
     nvrtcProgram program = nullptr;
-    KERF_NVRTC(nvrtcCreateProgram, &program, source.c_str(), "kernel.cu", static_cast<int>(names.size()), texts.data(), names.data());
-    const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, library_.find<decltype(nvrtcDestroyProgram)>("nvrtcDestroyProgram"));
+    KERF_NVRTC(nvrtcCreateProgram, &program, source.c_str(), "kernel.cu", static_cast<int>(names.size()),
+               texts.data(), names.data());
+    const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
+        &program, library_.find<decltype(nvrtcDestroyProgram)>("nvrtcDestroyProgram"));
 
     std::vector<const char*> flags;
     flags.reserve(options.size());
     for (const std::string& option : options) flags.push_back(option.c_str());
     std::size_t size = 0;
-    if (library_.find<decltype(nvrtcCompileProgram)>("nvrtcCompileProgram")(program, static_cast<int>(flags.size()), flags.data()) != NVRTC_SUCCESS) {
+    if (library_.find<decltype(nvrtcCompileProgram)>("nvrtcCompileProgram")(
+            program, static_cast<int>(flags.size()), flags.data()) != NVRTC_SUCCESS) {
       KERF_NVRTC(nvrtcGetProgramLogSize, program, &size);
       std::string log(size, '\0');
       KERF_NVRTC(nvrtcGetProgramLog, program, log.data());
@@ -68,14 +71,19 @@ class Nvrtc {
  private:
   Nvrtc() {
     if (!library_ || !library_.find<void()>("nvrtcGetSupportedArchs")) {
-      throw CompileError("NVRTC 13 was not found. Install the CUDA Toolkit 13, or set KERF_NVRTC to the path of libnvrtc.so.13." + library_.failures());
+      throw CompileError(
+          "NVRTC 13 was not found. Install the CUDA Toolkit 13, or set KERF_NVRTC to the path of "
+          "libnvrtc.so.13." +
+          library_.failures());
     }
     int major = 0;
     int minor = 0;
     KERF_NVRTC(nvrtcVersion, &major, &minor);
     version = fmt::format("{}.{}", major, minor);
-    // NVRTC asks for its builtins by bare name, which does not find a copy beside it unless that is open already.
-    builtins_.emplace(std::vector{std::filesystem::path(library_.path()).replace_filename("libnvrtc-builtins.so." + version).string()});
+    // NVRTC asks for its builtins by bare name, which does not find a copy beside it unless that is open
+    // already.
+    builtins_.emplace(std::vector{
+        std::filesystem::path(library_.path()).replace_filename("libnvrtc-builtins.so." + version).string()});
     int count = 0;
     KERF_NVRTC(nvrtcGetNumSupportedArchs, &count);
     archs.resize(count);
@@ -84,7 +92,8 @@ class Nvrtc {
 
   void check(nvrtcResult result, const char* call) const {
     if (result == NVRTC_SUCCESS) return;
-    throw CompileError(fmt::format("{} failed: {}", call, library_.find<decltype(nvrtcGetErrorString)>("nvrtcGetErrorString")(result)));
+    throw CompileError(fmt::format(
+        "{} failed: {}", call, library_.find<decltype(nvrtcGetErrorString)>("nvrtcGetErrorString")(result)));
   }
 
   SharedLibrary library_{candidates()};
@@ -94,14 +103,19 @@ class Nvrtc {
 class NvrtcToolchain final : public Toolchain {
  public:
   explicit NvrtcToolchain(int arch)
-      : options_{fmt::format("--gpu-architecture=sm_{}", arch), "--std=c++20", "--device-as-default-execution-space", "--minimal",
+      : options_{fmt::format("--gpu-architecture=sm_{}", arch), "--std=c++20",
+                 "--device-as-default-execution-space", "--minimal",
                  // Fused multiply-adds would let the bits depend on how each variant happens to be compiled.
                  "--fmad=false",
                  // NVRTC's own cache would start the driver, and its stack limit is the whole process's.
                  "--no-cache", "--modify-stack-limit=false"} {}
 
-  std::string identity() const override { return fmt::format("nvrtc {} {}", Nvrtc::get().version, join(options_, " ")); }
-  std::string compile(const std::string& source) const override { return Nvrtc::get().compile(source, options_); }
+  std::string identity() const override {
+    return fmt::format("nvrtc {} {}", Nvrtc::get().version, join(options_, " "));
+  }
+  std::string compile(const std::string& source) const override {
+    return Nvrtc::get().compile(source, options_);
+  }
 
  private:
   std::vector<std::string> options_;
@@ -113,7 +127,8 @@ int parse_arch(const std::string& name) {
   int arch = 0;
   const char* end = name.data() + name.size();
   if (!name.starts_with("sm_") || std::from_chars(name.data() + 3, end, arch).ptr != end || arch <= 0) {
-    throw ArgumentError(fmt::format("precompile: {} is no architecture; they are written like \"sm_90\"", quote(name)));
+    throw ArgumentError(
+        fmt::format("precompile: {} is no architecture; they are written like \"sm_90\"", quote(name)));
   }
   return arch;
 }
@@ -124,7 +139,8 @@ std::unique_ptr<Toolchain> nvrtc_toolchain(int arch) {
     std::vector<std::string> known;
     known.reserve(nvrtc.archs.size());
     for (const int other : nvrtc.archs) known.push_back(fmt::format("sm_{}", other));
-    throw CompileError(fmt::format("NVRTC {} cannot compile for sm_{}; it knows {}", nvrtc.version, arch, join(known, ", ")));
+    throw CompileError(fmt::format("NVRTC {} cannot compile for sm_{}; it knows {}", nvrtc.version, arch,
+                                   join(known, ", ")));
   }
   return std::make_unique<NvrtcToolchain>(arch);
 }

@@ -23,7 +23,8 @@ class EmulatedKernel final : public LoadedKernel {
     entry_ = library_->find<KernelEntry>(name.c_str());
   }
 
-  void launch(unsigned blocks, int threads, std::span<const std::int64_t> parameters, void* /*stream*/) const override {
+  void launch(unsigned blocks, int threads, std::span<const std::int64_t> parameters,
+              void* /*stream*/) const override {
     run_grid(entry_, parameters.data(), blocks, threads);
   }
 

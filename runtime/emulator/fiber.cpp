@@ -47,7 +47,8 @@ void Fiber::arrive(transfer_t from) {
 }
 
 void Fiber::leave(bool for_good) {
-  if (is_sanitized()) __sanitizer_start_switch_fiber(for_good ? nullptr : &fake_stack_, caller_stack_, caller_stack_size_);
+  if (is_sanitized())
+    __sanitizer_start_switch_fiber(for_good ? nullptr : &fake_stack_, caller_stack_, caller_stack_size_);
   arrive(jump_fcontext(other_, nullptr));
 }
 
@@ -59,7 +60,8 @@ void Fiber::enter(transfer_t from) {
 }
 
 FiberStacks::FiberStacks(std::size_t count) {
-  void* memory = ::mmap(nullptr, count * stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  void* memory = ::mmap(nullptr, count * stack_bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (memory == MAP_FAILED) throw DeviceError("emulator: out of address space for the stacks of a block");
   memory_ = {static_cast<std::byte*>(memory), count * stack_bytes};
 }
@@ -70,6 +72,8 @@ FiberStacks::~FiberStacks() {
   ::munmap(memory_.data(), memory_.size());
 }
 
-std::span<std::byte> FiberStacks::operator[](std::size_t index) const { return memory_.subspan(index * stack_bytes, stack_bytes); }
+std::span<std::byte> FiberStacks::operator[](std::size_t index) const {
+  return memory_.subspan(index * stack_bytes, stack_bytes);
+}
 
 }  // namespace kerf::runtime

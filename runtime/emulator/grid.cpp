@@ -31,11 +31,13 @@ struct Grid {
 /// Runs blocks of a grid, one after the other, on the calling thread.
 class Multiprocessor {
  public:
-  Multiprocessor(Grid& grid, unsigned seed) : grid_(grid), stacks_(grid.threads), threads_(grid.threads), random_(seed) {}
+  Multiprocessor(Grid& grid, unsigned seed)
+      : grid_(grid), stacks_(grid.threads), threads_(grid.threads), random_(seed) {}
 
   void run() {
     current = this;
-    for (std::size_t i = grid_.next++; i < grid_.order.size() && !grid_.has_failed; i = grid_.next++) run_block(grid_.order[i]);
+    for (std::size_t i = grid_.next++; i < grid_.order.size() && !grid_.has_failed; i = grid_.next++)
+      run_block(grid_.order[i]);
   }
 
   // ---- the hooks, which run on the current thread's fiber ----
@@ -91,7 +93,8 @@ class Multiprocessor {
 
   /// Only the first fault is reported: the others may be its consequences.
   bool fail(std::string_view what) {
-    if (!grid_.has_failed.exchange(true)) throw DeviceError(fmt::format("emulator: block {}, thread {}: {}", block, thread, what));
+    if (!grid_.has_failed.exchange(true))
+      throw DeviceError(fmt::format("emulator: block {}, thread {}: {}", block, thread, what));
     return false;
   }
 
@@ -126,7 +129,8 @@ class Multiprocessor {
       std::ranges::shuffle(warps, random_);
       if (!std::ranges::all_of(warps, [&](int warp) { return run_warp(warp * warp_size); })) return;
       const auto waiting = std::ranges::count(threads_, State::at_barrier, &Thread::state);
-      if (waiting == 0 || (waiting != grid_.threads && !fail("only part of a block reaches a barrier"))) return;
+      if (waiting == 0 || (waiting != grid_.threads && !fail("only part of a block reaches a barrier")))
+        return;
       votes_ = static_cast<int>(std::ranges::count(threads_, 1U, &Thread::word));
     }
   }
@@ -179,7 +183,8 @@ EmulatorHooks emulator_hooks() {
       .pause = [] { Self::current->pause(); },
       .fault = [](const char* what) { Self::current->fault(what); },
       .widen_f16 = [](unsigned short bits) { return std::bit_cast<float>(dsl::widen_half(bits, f16)); },
-      .narrow_to_f16 = [](float value) { return dsl::narrow_to_half(std::bit_cast<std::uint32_t>(value), f16); },
+      .narrow_to_f16 =
+          [](float value) { return dsl::narrow_to_half(std::bit_cast<std::uint32_t>(value), f16); },
   };
 }
 

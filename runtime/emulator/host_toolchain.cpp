@@ -12,7 +12,10 @@ namespace {
 std::string find_compiler() {
   const std::string name = environment("KERF_CXX").value_or("c++");
   const auto path = llvm::sys::findProgramByName(name);
-  if (!path) throw CompileError(fmt::format("the emulator needs a C++ compiler, and {} was not found; install g++, or set KERF_CXX", quote(name)));
+  if (!path)
+    throw CompileError(
+        fmt::format("the emulator needs a C++ compiler, and {} was not found; install g++, or set KERF_CXX",
+                    quote(name)));
   return *path;
 }
 
@@ -23,7 +26,8 @@ std::string run_compiler(const std::vector<std::string>& arguments, const Tempor
   std::vector<llvm::StringRef> words{compiler};
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::string failure;
-  const int status = llvm::sys::ExecuteAndWait(compiler, words, {}, {llvm::StringRef(), llvm::StringRef(log), llvm::StringRef(log)}, 0, 0, &failure);
+  const int status = llvm::sys::ExecuteAndWait(
+      compiler, words, {}, {llvm::StringRef(), llvm::StringRef(log), llvm::StringRef(log)}, 0, 0, &failure);
   std::string printed = read_file(log).value_or("");
   if (status != 0) throw CompileError(fmt::format("emulator: {} failed: {}\n{}", compiler, failure, printed));
   return printed;
@@ -31,12 +35,23 @@ std::string run_compiler(const std::vector<std::string>& arguments, const Tempor
 
 std::vector<std::string> compiler_flags() {
   // As on the GPU, indices of elements that do not exist may wrap, and nothing is fused.
-  std::vector<std::string> flags{"-std=c++20", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-strict-aliasing",
-                                 "-fwrapv", "-ffp-contract=off", "-pipe", "-w"};
+  std::vector<std::string> flags{"-std=c++20",
+                                 "-O1",
+                                 "-shared",
+                                 "-fPIC",
+                                 "-fvisibility=hidden",
+                                 "-fno-exceptions",
+                                 "-fno-strict-aliasing",
+                                 "-fwrapv",
+                                 "-ffp-contract=off",
+                                 "-pipe",
+                                 "-w"};
   if (std::string_view(KERF_SANITIZE).empty()) {
-    flags.emplace_back("-nostdlib");  // The process has the C library already, and linking it takes longer than compiling.
+    flags.emplace_back(
+        "-nostdlib");  // The process has the C library already, and linking it takes longer than compiling.
   } else {
-    flags.insert(flags.end(), {"-fsanitize=" KERF_SANITIZE, "-fno-sanitize=pointer-overflow", "-fno-sanitize-recover=all"});
+    flags.insert(flags.end(), {"-fsanitize=" KERF_SANITIZE, "-fno-sanitize=pointer-overflow",
+                               "-fno-sanitize-recover=all"});
   }
   return flags;
 }
@@ -45,7 +60,8 @@ class HostToolchain final : public Toolchain {
   std::string identity() const override {
     static const std::string text = [] {
       const TemporaryFolder folder;
-      std::string all = run_compiler({"-dumpmachine"}, folder) + run_compiler({"--version"}, folder) + join(compiler_flags(), " ");
+      std::string all = run_compiler({"-dumpmachine"}, folder) + run_compiler({"--version"}, folder) +
+                        join(compiler_flags(), " ");
       for (const auto& header : emulator_headers()) all += header.text;
       return all;
     }();

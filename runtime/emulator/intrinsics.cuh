@@ -7,7 +7,8 @@
 #define KERF_UNROLL
 #define KERF_ROLLED
 #define KERF_EACH(index, count) for (int index = 0; index < (count); ++index)
-#define KERF_KERNEL(name, threads) extern "C" __attribute__((visibility("default"))) void name(const Args& args)
+#define KERF_KERNEL(name, threads) \
+  extern "C" __attribute__((visibility("default"))) void name(const Args& args)
 #define KERF_SHARED(Type, name) Type& name = *static_cast<Type*>(kerf_hooks.shared_memory(sizeof(Type)))
 #define KERF_TABLE static const
 #define memcpy __builtin_memcpy
@@ -15,8 +16,12 @@
 extern "C" {
 __attribute__((visibility("default"))) kerf::EmulatorHooks kerf_hooks;
 
-#define KERF_MATH(name) double name(double) noexcept; float name##f(float) noexcept;
-#define KERF_MATH2(name) double name(double, double) noexcept; float name##f(float, float) noexcept;
+#define KERF_MATH(name)         \
+  double name(double) noexcept; \
+  float name##f(float) noexcept;
+#define KERF_MATH2(name)                \
+  double name(double, double) noexcept; \
+  float name##f(float, float) noexcept;
 // clang-format off
 KERF_MATH(fabs) KERF_MATH(floor) KERF_MATH(ceil) KERF_MATH(trunc) KERF_MATH(rint) KERF_MATH(sqrt) KERF_MATH(cbrt)
 KERF_MATH(exp) KERF_MATH(exp2) KERF_MATH(expm1) KERF_MATH(log) KERF_MATH(log2) KERF_MATH(log10) KERF_MATH(log1p)
@@ -55,7 +60,9 @@ inline unsigned shuffle_by(unsigned word, int distance) {
 }
 inline unsigned shuffle_up(unsigned word, int by) { return shuffle_by(word, -by); }
 inline unsigned shuffle_down(unsigned word, int by) { return shuffle_by(word, by); }
-inline unsigned shuffle_xor(unsigned word, int mask) { return shuffle_from(word, thread_index() % 32 ^ mask); }
+inline unsigned shuffle_xor(unsigned word, int mask) {
+  return shuffle_from(word, thread_index() % 32 ^ mask);
+}
 
 inline int highest_bit(unsigned bits) { return bits ? 31 - __builtin_clz(bits) : -1; }
 inline int lowest_bit(unsigned bits) { return __builtin_ffs(bits) - 1; }
@@ -72,7 +79,8 @@ template <class T>
 T atomic_add(T* target, T amount) {
   T seen{};
   T sum = amount;
-  while (!__atomic_compare_exchange(target, &seen, &sum, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) sum = seen + amount;
+  while (!__atomic_compare_exchange(target, &seen, &sum, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    sum = seen + amount;
   return seen;
 }
 

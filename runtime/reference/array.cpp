@@ -36,7 +36,8 @@ Array Array::of(dsl::Scalar value, DType type) {
 }
 
 Array Array::of(const View& view) {
-  return {view.dtype(), view.shape(), in_bytes(view.strides(), view.dtype()), static_cast<std::byte*>(const_cast<void*>(view.data()))};
+  return {view.dtype(), view.shape(), in_bytes(view.strides(), view.dtype()),
+          static_cast<std::byte*>(const_cast<void*>(view.data()))};
 }
 
 std::int64_t Array::size() const { return element_count(shape); }
@@ -68,11 +69,15 @@ Array Array::narrow(int axis, std::int64_t start, std::int64_t length, std::int6
 
 void copy_elements(const Array& source, const Array& target) {
   if (source.dtype == target.dtype) {
-    for_each_element({source, target}, [size = size_of(source.dtype)](const std::vector<std::byte*>& at) { std::memcpy(at[1], at[0], size); });
+    for_each_element({source, target}, [size = size_of(source.dtype)](const std::vector<std::byte*>& at) {
+      std::memcpy(at[1], at[0], size);
+    });
   } else if (target.dtype == f32) {
-    convert_bits<std::uint16_t, std::uint32_t>(source, target, [&](std::uint16_t bits) { return dsl::widen_half(bits, source.dtype); });
+    convert_bits<std::uint16_t, std::uint32_t>(
+        source, target, [&](std::uint16_t bits) { return dsl::widen_half(bits, source.dtype); });
   } else {
-    convert_bits<std::uint32_t, std::uint16_t>(source, target, [&](std::uint32_t bits) { return dsl::narrow_to_half(bits, target.dtype); });
+    convert_bits<std::uint32_t, std::uint16_t>(
+        source, target, [&](std::uint32_t bits) { return dsl::narrow_to_half(bits, target.dtype); });
   }
 }
 

@@ -43,7 +43,8 @@ void for_each_element(const std::vector<Array>& arrays, Visit visit) {
     visit(at);
     for (std::size_t axis = shape.size(); axis-- > 0;) {
       const bool wraps = ++index[axis] == shape[axis];
-      for (std::size_t i = 0; i < at.size(); ++i) at[i] += arrays[i].strides[axis] * (wraps ? 1 - shape[axis] : 1);
+      for (std::size_t i = 0; i < at.size(); ++i)
+        at[i] += arrays[i].strides[axis] * (wraps ? 1 - shape[axis] : 1);
       if (!wraps) break;
       index[axis] = 0;
     }

@@ -25,7 +25,8 @@ std::vector<Run> runs_of(SegmentForm form, const Array& descriptor, std::int64_t
   };
   if (form < SegmentForm::sorted_ids) {
     for (std::int64_t i = 0; i < std::ssize(runs); ++i) {
-      runs[i] = form == SegmentForm::offsets   ? Run{from(at(i), 0).start, from(std::max(at(i), at(i + 1)), 0).start}
+      runs[i] = form == SegmentForm::offsets
+                    ? Run{from(at(i), 0).start, from(std::max(at(i), at(i + 1)), 0).start}
                 : form == SegmentForm::lengths ? from(i > 0 ? runs[i - 1].end : 0, at(i))
                                                : from(at(2 * i), at(2 * i + 1));
     }
@@ -33,7 +34,8 @@ std::vector<Run> runs_of(SegmentForm form, const Array& descriptor, std::int64_t
   }
   for (Run run{0, 0}; run.end < n;) {
     run = {run.end, run.end + 1};
-    while (run.end < n && (form == SegmentForm::flags ? at(run.end) == 0 : at(run.end) == at(run.start))) ++run.end;
+    while (run.end < n && (form == SegmentForm::flags ? at(run.end) == 0 : at(run.end) == at(run.start)))
+      ++run.end;
     if (form != SegmentForm::sorted_ids) {
       runs.push_back(run);
     } else if (at(run.start) >= 0 && at(run.start) < std::ssize(runs)) {
@@ -46,7 +48,8 @@ std::vector<Run> runs_of(SegmentForm form, const Array& descriptor, std::int64_t
 /// A traced combine as a list of steps over numbered values. Floats stay doubles throughout.
 class Combiner {
  public:
-  Combiner(const Node& node, const std::function<Scalar(const Node*)>& value_of) : values_(2 * node.values().size()) {
+  Combiner(const Node& node, const std::function<Scalar(const Node*)>& value_of)
+      : values_(2 * node.values().size()) {
     const Nodes nodes = reachable_from(node.combined());
     std::unordered_map<const Node*, std::size_t> places;
     for (const Node* step : nodes) {
@@ -66,7 +69,8 @@ class Combiner {
     std::array<Scalar, 3> operands;
     for (const auto& [node, place, places] : steps_) {
       for (std::size_t i = 0; i < places.size(); ++i) operands.at(i) = values_[places[i]];
-      values_[place] = evaluate(node->function, node->dtype, node->operands.back()->dtype, std::span(operands).first(places.size()));
+      values_[place] = evaluate(node->function, node->dtype, node->operands.back()->dtype,
+                                std::span(operands).first(places.size()));
     }
     for (std::size_t i = 0; i < total.size(); ++i) total[i] = values_[results_[i]];
   }
@@ -84,8 +88,8 @@ class Combiner {
 
 }  // namespace
 
-std::vector<Array> run_collective(const Node& node, const std::vector<Array>& operands, const Sizes& shape, const Sizes& dims,
-                                  const std::function<Scalar(const Node*)>& value_of) {
+std::vector<Array> run_collective(const Node& node, const std::vector<Array>& operands, const Sizes& shape,
+                                  const Sizes& dims, const std::function<Scalar(const Node*)>& value_of) {
   const auto [kind, arity, exclusive, reverse] = node.collective;
   std::vector<Array> values;
   std::vector<Array> results;
@@ -98,8 +102,10 @@ std::vector<Array> run_collective(const Node& node, const std::vector<Array>& op
   const Sizes& whole = values[0].shape;
   const std::int64_t length = whole[node.axis];
   const std::int64_t channels = element_count({whole.begin() + node.axis + 1, whole.end()});
-  std::vector<Run> runs = node.is_ragged() ? runs_of(node.form, operands.back(), length, dims) : std::vector<Run>();
-  for (std::int64_t row = 0, rows = element_count({whole.begin(), whole.begin() + node.axis}); !node.is_ragged() && row < rows; ++row) {
+  std::vector<Run> runs =
+      node.is_ragged() ? runs_of(node.form, operands.back(), length, dims) : std::vector<Run>();
+  for (std::int64_t row = 0, rows = element_count({whole.begin(), whole.begin() + node.axis});
+       !node.is_ragged() && row < rows; ++row) {
     runs.push_back({row * length, (row + 1) * length});
   }
 

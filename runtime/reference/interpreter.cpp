@@ -28,7 +28,8 @@ Array pointwise(const Node& node, std::vector<Array> arrays, const Sizes& shape)
       return;
     }
     for (std::size_t i = 0; i < count; ++i) values.at(i) = load(at[i], arrays[i].dtype);
-    store(at[count], arrays[count].dtype, evaluate(node.function, node.dtype, node.operands.back()->dtype, std::span(values).first(count)));
+    store(at[count], arrays[count].dtype,
+          evaluate(node.function, node.dtype, node.operands.back()->dtype, std::span(values).first(count)));
   });
   return arrays.back();
 }
@@ -80,7 +81,9 @@ void for_each_indexed(const Array& indexed, const Array& index, const Array& oth
 
 Array gathered(const Array& source, const Array& index, int axis) {
   Array result = Array::zeros(source.dtype, index.shape);
-  for_each_indexed(source, index, result, axis, [&](const std::byte* from, std::byte* to) { std::memcpy(to, from, size_of(source.dtype)); });
+  for_each_indexed(source, index, result, axis, [&](const std::byte* from, std::byte* to) {
+    std::memcpy(to, from, size_of(source.dtype));
+  });
   return result;
 }
 
@@ -93,7 +96,9 @@ Array converted(const Array& x, DType type) {
 Array scattered(const Array& base, const Array& index, const Array& source, int axis) {
   const Array sums = converted(base, is_float(base.dtype) ? f64 : i64);
   for_each_indexed(sums, index, source, axis, [&](std::byte* sum, const std::byte* added) {
-    store(sum, sums.dtype, evaluate(Function::add, sums.dtype, sums.dtype, std::array{load(sum, sums.dtype), load(added, source.dtype)}));
+    store(sum, sums.dtype,
+          evaluate(Function::add, sums.dtype, sums.dtype,
+                   std::array{load(sum, sums.dtype), load(added, source.dtype)}));
   });
   return converted(sums, base.dtype);
 }
@@ -116,7 +121,8 @@ Array iota(std::int64_t count) {
 
 class Interpreter {
  public:
-  Interpreter(const GraphData& graph, const Resolved& run) : graph_(graph), run_(run), results_(graph.size()) {}
+  Interpreter(const GraphData& graph, const Resolved& run)
+      : graph_(graph), run_(run), results_(graph.size()) {}
 
   void run() {
     const Nodes nodes = graph_.live_nodes();
@@ -129,10 +135,12 @@ class Interpreter {
       results_[node->id] = compute(*node);
       for (const Node* operand : node->operands) {
         // Monoids read the scalars that they capture long after their direct users.
-        if (last_user[operand->id] == node && (operand->rank() > 0 || operand->is_collective())) results_[operand->id].clear();
+        if (last_user[operand->id] == node && (operand->rank() > 0 || operand->is_collective()))
+          results_[operand->id].clear();
       }
     }
-    for (std::size_t i = 0; i < run_.outputs.size(); ++i) copy_elements(results_[graph_.outputs[i].node->id][0], Array::of(*run_.outputs[i]));
+    for (std::size_t i = 0; i < run_.outputs.size(); ++i)
+      copy_elements(results_[graph_.outputs[i].node->id][0], Array::of(*run_.outputs[i]));
   }
 
  private:
@@ -144,7 +152,9 @@ class Interpreter {
     for (const Node* operand : node.operands) operands.push_back(results_[operand->id][0]);
     const Sizes shape = evaluate(node.shape, run_.sizes);
     const Sizes dims = evaluate(node.dims, run_.sizes);
-    if (node.is_collective()) return run_collective(node, operands, shape, dims, [&](const Node* leaf) { return results_[leaf->id][0].get(0); });
+    if (node.is_collective())
+      return run_collective(node, operands, shape, dims,
+                            [&](const Node* leaf) { return results_[leaf->id][0].get(0); });
     return {operands.empty() ? leaf(node, shape, dims) : apply(node, operands, shape, dims)};
   }
 
@@ -152,7 +162,9 @@ class Interpreter {
     const DType type = compute_type(node.dtype);
     switch (node.op) {
       case Op::input: return widened(Array::of(*run_.inputs[node.number]));
-      case Op::constant: return widened(Array::of(View(graph_.declarations.constants[node.number]->data(), node.dtype, shape)));
+      case Op::constant:
+        return widened(
+            Array::of(View(graph_.declarations.constants[node.number]->data(), node.dtype, shape)));
       case Op::scalar: return Array::of(run_.scalars[node.number], type);
       case Op::literal: return Array::of(Scalar::of_integer(node.number), type);
       case Op::size: return Array::of(Scalar::of_integer(dims[0]), i64);
@@ -161,7 +173,8 @@ class Interpreter {
     }
   }
 
-  static Array apply(const Node& node, const std::vector<Array>& operands, const Sizes& shape, const Sizes& dims) {
+  static Array apply(const Node& node, const std::vector<Array>& operands, const Sizes& shape,
+                     const Sizes& dims) {
     const Array& x = operands[0];
     switch (node.op) {
       case Op::pointwise: return pointwise(node, operands, shape);

@@ -18,7 +18,8 @@ std::uint64_t setting(const char* name, std::uint64_t fallback) {
 std::string find_fault(RandomGraph& random, Device device, int& runs) {
   const Program reference = compile(random.graph, Device::cpu(), random.options);
   const Program program = compile(random.graph, device, random.options);
-  for (const Layout layout : {Layout::dense, Layout::dense, random.one_of<Layout>({all_layouts.begin() + 1, all_layouts.end()})}) {
+  for (const Layout layout :
+       {Layout::dense, Layout::dense, random.one_of<Layout>({all_layouts.begin() + 1, all_layouts.end()})}) {
     const Inputs inputs = random.draw_inputs();
     Results expected;
     try {
@@ -40,13 +41,15 @@ void check_seed(std::uint64_t seed, Device device, bool with_plan, int& runs) {
   std::string fault;
   try {
     fault = find_fault(random, device, runs);
-    if (!fault.empty() && with_plan) fault += "\n" + compile(random.graph, device, random.options).explain({.source = true});
+    if (!fault.empty() && with_plan)
+      fault += "\n" + compile(random.graph, device, random.options).explain({.source = true});
     // One in a few also goes through NVRTC, which knows nothing of the emulator's header.
     if (!has_gpu() && seed % 4 == 0) precompile(random.graph, {"sm_90"}, random.options);
   } catch (const Error& error) {
     fault = error.what();
   }
-  CHECK_MESSAGE(fault.empty(), "KERF_FUZZ_SEED=", seed, " on ", device.name(), ": ", with_plan ? fault : fault.substr(0, 600), "\n", random.log);
+  CHECK_MESSAGE(fault.empty(), "KERF_FUZZ_SEED=", seed, " on ", device.name(), ": ",
+                with_plan ? fault : fault.substr(0, 600), "\n", random.log);
 }
 
 TEST_CASE("random graphs give the reference's results") {

@@ -32,7 +32,9 @@ RandomGraph::RandomGraph(std::uint64_t seed) : random_(seed), takes_gradients_(c
   add_outputs();
 }
 
-DType RandomGraph::any_dtype() { return takes_gradients_ ? f64 : chance(40) ? f32 : static_cast<DType>(between(0, 9)); }
+DType RandomGraph::any_dtype() {
+  return takes_gradients_ ? f64 : chance(40) ? f32 : static_cast<DType>(between(0, 9));
+}
 
 Dim RandomGraph::any_size() {
   if (chance(30)) return one_of(named_) * one_of<int>({1, 1, 1, 4}) + one_of<int>({0, 0, 0, 1});
@@ -40,7 +42,9 @@ Dim RandomGraph::any_size() {
 }
 
 std::int64_t RandomGraph::largest(const Dim& size) const {
-  const auto bounded = [&](const dsl::Atom& atom) { return dsl::size_symbol(atom.slot, atom.name, {0, most_[atom.slot]}); };
+  const auto bounded = [&](const dsl::Atom& atom) {
+    return dsl::size_symbol(atom.slot, atom.name, {0, most_[atom.slot]});
+  };
   return dsl::range_of(dsl::substitute(size, bounded)).high;
 }
 
@@ -54,7 +58,9 @@ Value RandomGraph::add_input(DType type, const Shape& shape, Draw draw) {
 
 Bounded RandomGraph::new_input(DType type, const Shape& shape, int low, int high) {
   if (type <= u8) low = 0;
-  const Value input = add_input(type, shape, [=, this](const Sizes& sizes) { return whole_numbers(type, sizes, random_(), low, high); });
+  const Value input = add_input(type, shape, [=, this](const Sizes& sizes) {
+    return whole_numbers(type, sizes, random_(), low, high);
+  });
   if (is_float(type)) variables_.push_back(input);
   return {input, static_cast<double>(std::max(-low, high))};
 }
@@ -64,7 +70,8 @@ Bounded RandomGraph::partner(const Shape& shape) {
   for (const Bounded& other : values_) {
     const Shape own = other.value.shape();
     const auto fits = [](const Dim& a, const Dim& b) { return a == b || a == 1; };
-    if (own.size() <= shape.size() && std::equal(own.rbegin(), own.rend(), shape.rbegin(), fits)) fitting.push_back(other);
+    if (own.size() <= shape.size() && std::equal(own.rbegin(), own.rend(), shape.rbegin(), fits))
+      fitting.push_back(other);
   }
   if (!fitting.empty() && chance(70)) return one_of(fitting);
   Shape own = shape;
@@ -74,19 +81,26 @@ Bounded RandomGraph::partner(const Shape& shape) {
 
 Integers RandomGraph::ascending(std::int64_t count, std::int64_t low, std::int64_t high) {
   Integers points(count);
-  for (std::int64_t& point : points) point = std::clamp<std::int64_t>(between(static_cast<int>(low - high / 8), static_cast<int>(high + high / 8)), low, high);
+  for (std::int64_t& point : points)
+    point = std::clamp<std::int64_t>(
+        between(static_cast<int>(low - high / 8), static_cast<int>(high + high / 8)), low, high);
   std::ranges::sort(points);
   return points;
 }
 
-Value RandomGraph::descriptor(const Shape& shape, const Dim& n, const std::function<Integers(std::int64_t, std::int64_t)>& entries) {
+Value RandomGraph::descriptor(const Shape& shape, const Dim& n,
+                              const std::function<Integers(std::int64_t, std::int64_t)>& entries) {
   const DType type = chance(50) ? i32 : i64;
-  return add_input(type, shape, [=, this](const Sizes& sizes) { return HostTensor(type, sizes, entries(dsl::evaluate(n, current_), sizes[0])); });
+  return add_input(type, shape, [=, this](const Sizes& sizes) {
+    return HostTensor(type, sizes, entries(dsl::evaluate(n, current_), sizes[0]));
+  });
 }
 
 Segments RandomGraph::make_segments(const Dim& n, int form) {
   const Dim count = chance(40) ? one_of(named_) : one_of<int>({1, 2, 7, 90});
-  const auto offsets = [this](std::int64_t size, std::int64_t entries) { return ascending(entries, 0, size); };
+  const auto offsets = [this](std::int64_t size, std::int64_t entries) {
+    return ascending(entries, 0, size);
+  };
   const auto lengths = [this](std::int64_t size, std::int64_t entries) {
     Integers ends = ascending(entries, 0, size);
     std::adjacent_difference(ends.begin(), ends.end(), ends.begin());
@@ -96,13 +110,16 @@ Segments RandomGraph::make_segments(const Dim& n, int form) {
     const Integers points = ascending(rows + 1, 0, size);
     std::vector<std::pair<std::int64_t, std::int64_t>> spans;
     spans.reserve(rows);
-    for (std::int64_t row = 0; row < rows; ++row) spans.emplace_back(points[row], (points[row + 1] - points[row]) / one_of<int>({1, 1, 2}));
+    for (std::int64_t row = 0; row < rows; ++row)
+      spans.emplace_back(points[row], (points[row + 1] - points[row]) / one_of<int>({1, 1, 2}));
     if (chance(50)) std::ranges::shuffle(spans, random_);
     Integers flat;
     for (const auto& [start, length] : spans) flat.insert(flat.end(), {start, length});
     return flat;
   };
-  const auto ids = [this, count](std::int64_t size, std::int64_t /*entries*/) { return ascending(size, -1, dsl::evaluate(count, current_)); };
+  const auto ids = [this, count](std::int64_t size, std::int64_t /*entries*/) {
+    return ascending(size, -1, dsl::evaluate(count, current_));
+  };
   switch (form) {
     case 0: return Segments::from_offsets(descriptor({count + 1}, n, offsets));
     case 1: return Segments::from_lengths(descriptor({count}, n, lengths));
@@ -135,8 +152,9 @@ void RandomGraph::grow() {
       if (result.value.dtype() == u8) result.bound = std::max(result.bound, 255.0);
       if (result.bound > max_bound) result = {result.value % 5, 5};
       if (takes_gradients_) result.value = cast(result.value, f64);
-      log += "  v" + std::to_string(values_.size()) + " = " + op.name + "(v" + std::to_string(operand) + "): " +
-             std::string(to_string(result.value.dtype())) + " " + to_string(result.value.shape()) + "\n";
+      log += "  v" + std::to_string(values_.size()) + " = " + op.name + "(v" + std::to_string(operand) +
+             "): " + std::string(to_string(result.value.dtype())) + " " + to_string(result.value.shape()) +
+             "\n";
       values_.push_back(result);
     }
   } catch (const GraphError& error) {
@@ -150,17 +168,20 @@ void RandomGraph::add_outputs() {
   for (std::size_t i = 0; i < values_.size(); ++i) {
     if (chance(20)) graph.output("v" + std::to_string(i), values_[i].value);
   }
-  if (takes_gradients_) graph.output_list("gradient", vjp({last}, {new_input(f64, last.shape()).value}, variables_));
+  if (takes_gradients_)
+    graph.output_list("gradient", vjp({last}, {new_input(f64, last.shape()).value}, variables_));
 }
 
 Inputs RandomGraph::draw_inputs() {
   current_.clear();
   Inputs inputs;
   for (std::size_t i = 0; i < named_.size(); ++i) {
-    current_.push_back(chance(10) ? between(0, 1) : between(static_cast<int>(most_[i] / 2), static_cast<int>(most_[i])));
+    current_.push_back(chance(10) ? between(0, 1)
+                                  : between(static_cast<int>(most_[i] / 2), static_cast<int>(most_[i])));
     inputs.emplace_back(to_string(named_[i]), current_.back());
   }
-  for (const auto& [name, shape, draw] : inputs_) inputs.emplace_back(name, draw(runtime::evaluate(shape, current_)));
+  for (const auto& [name, shape, draw] : inputs_)
+    inputs.emplace_back(name, draw(runtime::evaluate(shape, current_)));
   return inputs;
 }
 

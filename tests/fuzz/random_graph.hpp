@@ -50,7 +50,8 @@ class RandomGraph {
  private:
   using Draw = std::function<HostTensor(const Sizes& shape)>;
   Value add_input(DType, const Shape&, Draw);
-  Value descriptor(const Shape&, const Dim& n, const std::function<Integers(std::int64_t n, std::int64_t entries)>&);
+  Value descriptor(const Shape&, const Dim& n,
+                   const std::function<Integers(std::int64_t n, std::int64_t entries)>&);
   Integers ascending(std::int64_t count, std::int64_t low, std::int64_t high);
   Segments make_segments(const Dim& n, int form);
   void grow();

@@ -11,11 +11,17 @@ namespace {
 using Made = std::vector<Bounded>;
 
 int any_axis(RandomGraph& g, const Value& x) { return g.between(0, x.rank() - 1); }
-Axis any_run(RandomGraph& g, const Value& x, bool counted = false) { return g.chance(45) ? Axis(g.new_segments(x.size(0), counted)) : Axis(any_axis(g, x)); }
-double longest(const RandomGraph& g, const Value& x, const Axis& along) { return static_cast<double>(g.largest(x.size(along.index)) + 1); }
+Axis any_run(RandomGraph& g, const Value& x, bool counted = false) {
+  return g.chance(45) ? Axis(g.new_segments(x.size(0), counted)) : Axis(any_axis(g, x));
+}
+double longest(const RandomGraph& g, const Value& x, const Axis& along) {
+  return static_cast<double>(g.largest(x.size(along.index)) + 1);
+}
 
 /// Replaces the infinite identity of a maximum or minimum.
-Bounded finite(const Value& x, double bound) { return {clamp(cast(x, is_float(x.dtype()) ? x.dtype() : i64), -100, 100), std::max(bound, 100.0)}; }
+Bounded finite(const Value& x, double bound) {
+  return {clamp(cast(x, is_float(x.dtype()) ? x.dtype() : i64), -100, 100), std::max(bound, 100.0)};
+}
 
 Made unary(RandomGraph& g, const Bounded& x) {
   const Value& v = x.value;
@@ -50,7 +56,8 @@ Made reshaped(RandomGraph& g, const Bounded& x) {
     shape[axis] = shape[axis] / factor;
     shape.insert(shape.begin() + axis + g.between(0, 1), factor);
   }
-  return dsl::product(shape) == dsl::product(x.value.shape()) ? Made{{reshape(x.value, shape), x.bound}} : Made{};
+  return dsl::product(shape) == dsl::product(x.value.shape()) ? Made{{reshape(x.value, shape), x.bound}}
+                                                              : Made{};
 }
 
 Made viewed(RandomGraph& g, const Bounded& x) {
@@ -85,7 +92,8 @@ Made joined(RandomGraph& g, const Bounded& x) {
     if (g.chance(50)) shape[axis] = g.one_of<Dim>({1, 2, 3, 4, 8, g.any_size()});
     if (g.largest(dsl::product(shape)) > 40000) continue;
     const Bounded other = g.partner(shape);
-    parts.insert(parts.begin() + g.between(0, static_cast<int>(parts.size())), broadcast_to(other.value, shape));
+    parts.insert(parts.begin() + g.between(0, static_cast<int>(parts.size())),
+                 broadcast_to(other.value, shape));
     bound = std::max(bound, other.bound);
   }
   return {{cat(parts, axis), bound}};
@@ -108,7 +116,8 @@ Made reshuffled(RandomGraph& g, const Bounded& x) {
 
 /// The count so far and the last value that was not zero, which does not commute.
 Monoid last_nonzero() {
-  return {{0, 0}, [](const Values& a, const Values& b) { return Values{a[0] + b[0], where(b[1] != 0, b[1], a[1])}; }};
+  return {{0, 0},
+          [](const Values& a, const Values& b) { return Values{a[0] + b[0], where(b[1] != 0, b[1], a[1])}; }};
 }
 
 Made scanned(RandomGraph& g, const Bounded& x) {
@@ -156,7 +165,8 @@ Made indexed(RandomGraph& g, const Bounded& x) {
     default: {
       const Bounded source = g.partner(shape);
       const Value index = g.new_input(i32, shape, -1, most).value;
-      return {{scatter_add(v, index, broadcast_to(source.value, shape), axis), x.bound + source.bound * longest(g, index, axis)}};
+      return {{scatter_add(v, index, broadcast_to(source.value, shape), axis),
+               x.bound + source.bound * longest(g, index, axis)}};
     }
   }
 }
@@ -181,8 +191,10 @@ Made ragged(RandomGraph& g, const Bounded& x) {
 
 const std::vector<RandomOp>& random_ops() {
   static const std::vector<RandomOp> ops{
-      {"unary", 2, unary},   {"binary", 4, binary}, {"reshape", 3, reshaped}, {"view", 5, viewed},   {"cat", 3, joined},
-      {"split and cat", 3, reshuffled}, {"scan", 5, scanned}, {"reduce", 4, reduced}, {"index", 2, indexed}, {"segments", 1, ragged},
+      {"unary", 2, unary},     {"binary", 4, binary},  {"reshape", 3, reshaped},
+      {"view", 5, viewed},     {"cat", 3, joined},     {"split and cat", 3, reshuffled},
+      {"scan", 5, scanned},    {"reduce", 4, reduced}, {"index", 2, indexed},
+      {"segments", 1, ragged},
   };
   return ops;
 }

@@ -51,4 +51,4 @@ std::string to_string(const Shape&);
 /// An open slice bound.
 inline constexpr std::int64_t to_end = INT64_MAX;
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -53,4 +53,4 @@ struct AnyNumber {
 };
 
 }  // namespace detail
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -45,4 +45,4 @@ struct Where {
   }
 };
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -14,4 +14,4 @@ Values grad(const Value& scalar_loss, const Values& wrt, Where = Where::here());
 Values grad(const Value& scalar_loss, std::initializer_list<Value> wrt, Where = Where::here());
 Value grad(const Value& scalar_loss, const Value& wrt, Where = Where::here());
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

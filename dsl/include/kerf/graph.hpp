@@ -47,4 +47,4 @@ class Graph {
   std::shared_ptr<dsl::GraphData> data_;
 };
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

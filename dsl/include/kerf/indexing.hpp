@@ -18,4 +18,4 @@ Value to_padded(const Value&, const Segments&, const Dim& length, const Value& f
 /// [count, length, ...] to [n, ...]. Elements that the padded form lacks are 0.
 Value from_padded(const Value&, const Segments&, const Dim& n, Where = Where::here());
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -109,4 +109,4 @@ Value leaky_relu(const Operand& x, const Operand& slope = 0.01);
 /// A 1-D slope runs along axis 1.
 Value prelu(const Operand& x, const Operand& slope);
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

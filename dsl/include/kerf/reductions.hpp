@@ -57,4 +57,4 @@ Value rms_norm(const Value&, const Axis&, double epsilon = 1e-6, Where = Where::
 /// (x - mean(x)) / sqrt(variance(x) + epsilon), with the biased variance.
 Value layer_norm(const Value&, const Axis&, double epsilon = 1e-5, Where = Where::here());
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -38,4 +38,4 @@ struct TupleScan {
 /// The operands broadcast against each other.
 Values scan(const Values&, const Monoid&, const Axis&, const TupleScan& = {}, Where = Where::here());
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

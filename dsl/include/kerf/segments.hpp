@@ -58,4 +58,4 @@ struct Axis {
   std::optional<Segments> segments;
 };
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

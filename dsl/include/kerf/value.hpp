@@ -51,4 +51,4 @@ struct Operand {
   Where where;
 };
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -54,4 +54,4 @@ std::array<Value, N> split(const Value& x, const std::int64_t (&sizes)[N], int a
   }(std::make_index_sequence<N>());
 }
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

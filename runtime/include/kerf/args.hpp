@@ -16,7 +16,8 @@ class Arg {
   Arg(std::string_view name, View view) : name_(name), views_{std::move(view)} {}
   Arg(std::string_view name, const Tensor& tensor) : Arg(name, View(tensor)) {}
   Arg(std::string_view name, const std::vector<View>& list) : name_(name), views_(list), is_list_(true) {}
-  Arg(std::string_view name, const std::vector<Tensor>& list) : name_(name), views_(list.begin(), list.end()), is_list_(true) {}
+  Arg(std::string_view name, const std::vector<Tensor>& list)
+      : name_(name), views_(list.begin(), list.end()), is_list_(true) {}
   Arg(std::string_view name, std::initializer_list<Tensor> list) : Arg(name, std::vector<Tensor>(list)) {}
   /// A scalar, or a named size that no shape gives.
   template <Number T>
@@ -42,4 +43,4 @@ class Outputs {
   std::shared_ptr<const runtime::Results> results_;
 };
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

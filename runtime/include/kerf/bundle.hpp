@@ -26,4 +26,4 @@ class Bundle {
 /// Compiles for architectures such as "sm_90", with no GPU, and fills the kernel cache.
 Bundle precompile(const Graph&, const std::vector<std::string>& archs, const Options& = {});
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -34,4 +34,4 @@ class Device {
   runtime::Backend* backend_;
 };
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -21,4 +21,4 @@ CacheCounters cache_counters();
 using WarningHandler = std::function<void(std::string_view message)>;
 void set_warning_handler(WarningHandler);
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

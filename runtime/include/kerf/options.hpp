@@ -36,4 +36,4 @@ struct Options {
   Schedule schedule = {};
 };
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -72,4 +72,4 @@ class Program {
 Program compile(const Graph&, Device = Device::cuda(), const Options& = {});
 Program compile(const Graph&, const Options&);
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

@@ -60,7 +60,8 @@ class Tensor {
     }
   }
   /// From `count` raw elements of dtype `given` in host memory.
-  static Tensor from_host(const void* data, std::size_t count, DType given, DType convert_to, const Sizes& shape, Device);
+  static Tensor from_host(const void* data, std::size_t count, DType given, DType convert_to,
+                          const Sizes& shape, Device);
   static Tensor empty(DType, const Sizes& shape, Device);
 
   /// Waits for the device, copies and converts.
@@ -91,4 +92,4 @@ class Tensor {
   View view_;
 };
 
-}  // namespace kerf
+}  // namespace KERF_API kerf

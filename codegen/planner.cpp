@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "codegen/emit/kernel.hpp"
+#include "codegen/passes/join_subrows.hpp"
 #include "codegen/passes/lower_segments.hpp"
 #include "codegen/passes/simplify.hpp"
 #include "codegen/passes/specialise.hpp"
@@ -48,7 +49,10 @@ void add_kernels(const Context& context, const PlannedLaunch& launch, Plan& plan
 
 Plan make_plan(const dsl::GraphData& original, const Request& request) {
   Plan plan;
-  const dsl::GraphRef graph = simplify(*specialise(*lower_segments(original), request), plan.counts);
+  dsl::GraphRef graph = lower_segments(original);
+  graph = specialise(*graph, request);
+  graph = join_subrows(graph, request);
+  graph = simplify(*graph, plan.counts);
   ExprPool pool;
   Memory memory(*graph);
   const Context context{*graph, request, pool, memory};

@@ -44,6 +44,10 @@ KERF_INLINE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
 
 KERF_INLINE void atomic_or(unsigned* word, unsigned bits) { atomicOr(word, bits); }
 KERF_INLINE void atomic_xor(unsigned* word, unsigned bits) { atomicXor(word, bits); }
+KERF_INLINE void atomic_set(int* target, int value) { atomicExch(target, value); }
+KERF_INLINE void atomic_set(long long* target, long long value) {
+  atomicExch(reinterpret_cast<unsigned long long*>(target), value);
+}
 template <class T>
 KERF_INLINE T atomic_add(T* target, T amount) {
   return atomicAdd(target, amount);

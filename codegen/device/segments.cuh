@@ -32,7 +32,8 @@ struct Boundaries {
   }
 
   KERF_INLINE void name(i64 start, i64 end, i64 id) {
-    if (WithIds && start < end && start < size && end > 0) owner[maximum<i64>(start, 0)] = Id(id);
+    // Atomic, since the segments of a bad descriptor may share a start.
+    if (WithIds && start < end && start < size && end > 0) atomic_set(&owner[maximum<i64>(start, 0)], Id(id));
   }
 
   /// After the barrier that ends the marking.

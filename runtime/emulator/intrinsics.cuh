@@ -76,6 +76,10 @@ inline unsigned reverse_bits(unsigned bits) {
 inline void atomic_or(unsigned* word, unsigned bits) { *word |= bits; }
 inline void atomic_xor(unsigned* word, unsigned bits) { *word ^= bits; }
 template <class T>
+void atomic_set(T* target, T value) {
+  *target = value;
+}
+template <class T>
 T atomic_add(T* target, T amount) {
   T seen{};
   T sum = amount;

@@ -105,6 +105,15 @@ TEST_CASE("a gather within a scanned row stays in its kernel") {
   check_fused(e, 1);
 }
 
+TEST_CASE("collectives over groups of a row and over the whole row take one launch") {
+  Examples e;
+  const Value groups = reshape(softmax(e.given(uniform(f32, {7, 256}, 1)), 1), {7, 8, 32});
+  const Value shares = cumsum(amax(groups, 2), 1);
+  e.graph.output("shares", shares);
+  e.graph.output("out", cumsum(groups * unsqueeze(shares, 2), 2, {.exclusive = true, .reverse = true}));
+  check_fused(e, 1);
+}
+
 TEST_CASE("split, RMS norm, rotation and cat take one launch") {
   constexpr std::int64_t tokens = 5;
   Examples e;

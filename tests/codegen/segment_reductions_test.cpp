@@ -1,6 +1,7 @@
 // Reductions and normalisations within segments of every form.
 #include <doctest/doctest.h>
 
+#include "kerf/reductions.hpp"
 #include "support/along.hpp"
 #include "support/examples.hpp"
 
@@ -14,6 +15,14 @@ TEST_CASE("segments of each counted form are reduced across tiles") {
   // These two become offsets.
   for (const Form form : {Form::lengths, Form::sorted_ids})
     check_ragged(only(ops, {"maps", "mean"}), {.form = form}, small_tiles());
+}
+
+TEST_CASE("a gap that ends with a tile adds nothing to the segment after it") {
+  Graph graph;
+  const Value x = graph.input("x", f32, {2048});
+  graph.output("totals", sum(x, Segments::from_packed_info(graph.input("rows", i32, {2, 2}))));
+  const Inputs inputs{{"x", filled(f32, {2048}, 1)}, {"rows", HostTensor(i32, {2, 2}, {0, 10, 1024, 7})}};
+  Programs(graph, small_tiles()).check(inputs, {{"totals", vector_of(f32, {10, 7})}});
 }
 
 TEST_CASE("a segment's elements read its total back") {

@@ -153,6 +153,18 @@ Made reduced(RandomGraph& g, const Bounded& x) {
   }
 }
 
+/// Works within groups of the last axis, then across the groups, then within them again.
+Made grouped(RandomGraph& g, const Bounded& x) {
+  Shape shape = x.value.shape();
+  const int groups = g.one_of<int>({2, 3, 4, 8});
+  if (shape.back() % groups != 0) return {};
+  shape.back() = shape.back() / groups;
+  shape.insert(shape.end() - 1, groups);
+  const Value within = cumsum(reshape(x.value, shape), -1, {g.chance(50), g.chance(50)}) % 5;
+  const Value across = cumsum(sum(within, -1) % 5, -1, {g.chance(50), g.chance(50)});
+  return {{across, 40}, {within + unsqueeze(across, -1), 45}};
+}
+
 Made indexed(RandomGraph& g, const Bounded& x) {
   const Value& v = x.value;
   const int axis = any_axis(g, v);
@@ -191,10 +203,10 @@ Made ragged(RandomGraph& g, const Bounded& x) {
 
 const std::vector<RandomOp>& random_ops() {
   static const std::vector<RandomOp> ops{
-      {"unary", 2, unary},     {"binary", 4, binary},  {"reshape", 3, reshaped},
-      {"view", 5, viewed},     {"cat", 3, joined},     {"split and cat", 3, reshuffled},
-      {"scan", 5, scanned},    {"reduce", 4, reduced}, {"index", 2, indexed},
-      {"segments", 1, ragged},
+      {"unary", 2, unary},   {"binary", 4, binary},   {"reshape", 3, reshaped},
+      {"view", 5, viewed},   {"cat", 3, joined},      {"split and cat", 3, reshuffled},
+      {"scan", 5, scanned},  {"reduce", 4, reduced},  {"groups", 2, grouped},
+      {"index", 2, indexed}, {"segments", 1, ragged},
   };
   return ops;
 }

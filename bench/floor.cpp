@@ -52,6 +52,8 @@ double measure_floor(Device device, const Rotation& rotation, std::size_t bytes,
   const auto vectors = static_cast<std::int64_t>(std::max<std::size_t>(bytes / (only_reads ? 16 : 32), 1));
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
+  inputs.reserve(rotation.sets);
+  outputs.reserve(rotation.calls);
   for (std::size_t i = 0; i < rotation.sets; ++i) inputs.push_back(noise(vectors, device));
   for (std::size_t i = 0; i < rotation.calls; ++i)
     outputs.push_back(Tensor::empty(i64, {only_reads ? 2 : 2 * vectors}, device));

@@ -43,8 +43,8 @@ std::string form_of(const Source& source) {
   for (const auto& [indices, coefficient] : monomials_of(source.indices[0])) {
     const Atom* symbol = as_atom(indices);
     if (uses_index(indices, slot::element)) form += fmt::format("e{}*{}", hash(indices), hash(coefficient));
-    if (indices != 1 && !(symbol && symbol->is_symbol() && symbol->slot < slot::first_dynamic))
-      form += fmt::format("m{}", hash(indices));
+    const bool is_variable = symbol && symbol->is_symbol() && symbol->slot < slot::first_dynamic;
+    if (indices != 1 && !is_variable) form += fmt::format("m{}", hash(indices));
   }
   return form;
 }
@@ -195,8 +195,9 @@ std::vector<BoundStore> PieceTable::generalise(const std::vector<std::vector<Bou
   ExprRewriter* rewriter = nullptr;
   const auto shared_source = [&](const std::function<const Source*(std::size_t piece)>& source_of) {
     std::vector<const Source*> sources;
+    sources.reserve(pieces.size());
     for (std::size_t piece = 0; piece < pieces.size(); ++piece) sources.push_back(source_of(piece));
-    Source shared = generalise(sources, entry, code, body);
+    const Source shared = generalise(sources, entry, code, body);
     return Source{shared.node, rewriter->indices(shared.indices), (*rewriter)(shared.chosen), shared.buffer,
                   shared.pointer};
   };

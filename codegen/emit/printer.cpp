@@ -61,7 +61,7 @@ std::string Printer::value(const Expr* x) {
   if (const auto found = names_.find(x); found != names_.end()) return found->second;
   if (x->kind == ExprKind::literal) return literal_text(Scalar::of_integer(x->number), x->dtype);
   if (x->kind == ExprKind::scalar) return arguments_.scalar(x->number);
-  const std::string text = formula(*x);
+  std::string text = formula(*x);
   // Memory and states hold the narrow types in wider ones.
   const bool is_plain = (x->kind == ExprKind::read || x->kind == ExprKind::code) && x->dtype >= i32;
   if (is_plain) return text;

@@ -15,32 +15,32 @@ class RowEmitter final : public StageEmitter {
   using StageEmitter::StageEmitter;
 
  private:
-  int teams_per_block() const { return layout.threads / layout.team; }
+  int teams_per_block() const { return layout_.threads / layout_.team; }
 
   Dim begin() override {
-    const Dim columns = group.is_wide() ? group.extents.channels / layout.channels : 1;
-    const Dim blocks = ceil_div(group.extents.rows * columns, teams_per_block());
+    const Dim columns = group_.is_wide() ? group_.extents.channels / layout_.channels : 1;
+    const Dim blocks = ceil_div(group_.extents.rows * columns, teams_per_block());
     const Dim teams = blocks * teams_per_block();
-    const Dim team = declare_variable(code, 0, "team", teams,
+    const Dim team = declare_variable(code_, 0, "team", teams,
                                       fmt::format("{}(block) * {} + thread_index() / {}", index_type(teams),
-                                                  teams_per_block(), layout.team));
+                                                  teams_per_block(), layout_.team));
     row_ = columns == 0 ? 0 : team / columns;
     column_ = columns == 0 ? 0 : team % columns;
     // The number of the thread's first vector in its row.
-    first_ =
-        declare_variable(code, 1, "first", (layout.team - layout.lanes()) * layout.runs + layout.lanes(),
-                         fmt::format("Threads::warp() * {} + Threads::lane()", layout.lanes() * layout.runs));
+    first_ = declare_variable(
+        code_, 1, "first", (layout_.team - layout_.lanes()) * layout_.runs + layout_.lanes(),
+        fmt::format("Threads::warp() * {} + Threads::lane()", layout_.lanes() * layout_.runs));
     return blocks;
   }
 
   Placement place(const Extents& extents) override {
     const Loops loops = loops_for(extents);
-    const Dim position = (first_ + loops.run() * layout.lanes()) * layout.elements + loops.element();
+    const Dim position = (first_ + loops.run() * layout_.lanes()) * layout_.elements + loops.element();
     return {loops,
             row_,
             position,
-            column_ * layout.channels + loops.channel(),
-            {group.extents.rows - 1 - row_, extents.length - 1 - position}};
+            column_ * layout_.channels + loops.channel(),
+            {group_.extents.rows - 1 - row_, extents.length - 1 - position}};
   }
 
   /// A forward scan meets the padding last, and a reverse one is cut off from it by a head.
@@ -60,9 +60,9 @@ class RowEmitter final : public StageEmitter {
     const Extents& extents = batch.stages[0]->extents;
     std::string heads;
     if (batch.mode().reverse && !all_commute(batch) && !proves_nonnegative(place(extents).bounds.back())) {
-      const std::string length = arguments.size(extents.length);
-      heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", layout.runs, layout.elements, length,
-                          length);
+      const std::string length = arguments_.size(extents.length);
+      heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", layout_.runs, layout_.elements,
+                          length, length);
     }
     call_collective(batch, number, heads, "NoCarry{}");
 
@@ -71,31 +71,31 @@ class RowEmitter final : public StageEmitter {
       for (const Node* part : stage->buffered) share(*stage, part);
       shares |= !stage->buffered.empty();
     }
-    if (shares) code.add("sync_block();");
+    if (shares) code_.add("sync_block();");
   }
 
   std::string buffer_of(const Node* part) const {
     return fmt::format("shared.rows{}[thread_index() / {}]",
-                       std::ranges::find(buffered_, part) - buffered_.begin(), layout.team);
+                       std::ranges::find(buffered_, part) - buffered_.begin(), layout_.team);
   }
 
   /// Copies a scan's results to shared memory, for the threads that read them at other positions.
   void share(const Stage& stage, const Node* part) {
     const Placement at = place(stage.extents);
-    shared_members.push_back(fmt::format("{} rows{}[{}][{}];", type_name(compute_type(part->dtype)),
-                                         buffers_declared_++, teams_per_block(),
-                                         layout.positions() * at.loops.channels));
-    const auto runs = code.open_loop("r", at.loops.runs);
-    const auto elements = code.open_loop("e", at.loops.elements);
-    const auto channels = code.open_loop("c", at.loops.channels);
-    Printer print = body.printer();
-    code.line("{}[{}] = {};", buffer_of(part),
-              print.index(at.position * at.loops.channels + at.loops.channel()),
-              fmt::format(fmt::runtime(held_text(part)), "c"));
+    shared_members_.push_back(fmt::format("{} rows{}[{}][{}];", type_name(compute_type(part->dtype)),
+                                          buffers_declared_++, teams_per_block(),
+                                          layout_.positions() * at.loops.channels));
+    const auto runs = code_.open_loop("r", at.loops.runs);
+    const auto elements = code_.open_loop("e", at.loops.elements);
+    const auto channels = code_.open_loop("c", at.loops.channels);
+    Printer print = body_.printer();
+    code_.line("{}[{}] = {};", buffer_of(part),
+               print.index(at.position * at.loops.channels + at.loops.channel()),
+               fmt::format(fmt::runtime(held_text(part)), "c"));
   }
 
   Expr provide(Expr x, const Loops& /*loops*/) override {
-    const Stage& stage = *std::ranges::find(group.stages, x.node->operands[0], &Stage::node);
+    const Stage& stage = *std::ranges::find(group_.stages, x.node->operands[0], &Stage::node);
     x.dims = {x.dims[1] * loops_for(stage.extents).channels + x.dims[0]};
     x.text = buffer_of(x.node) + "[{}]";
     return x;
@@ -103,29 +103,29 @@ class RowEmitter final : public StageEmitter {
 
   void store_totals() override {
     std::vector<BoundStore> stores;
-    for (const GroupStore& total : group.stores) {
+    for (const GroupStore& total : group_.stores) {
       if (!total.per_total_of) continue;
       Placement at = place(total.extents);
       at = {{.channels = at.loops.channels}, at.row, 0, at.channel, {at.bounds[0], -first_}};
       stores.push_back(binder(at)(total.store));
     }
-    body.store(stores);
+    body_.store(stores);
   }
 
   std::vector<std::string> headers() const override { return {"slots", "team"}; }
 
   std::string describe_layout() const override {
-    if (group.is_wide())
-      return fmt::format("a thread holds {} of {}", counted(layout.channels, "column"),
-                         counted(layout.elements, "element"));
-    return fmt::format("{} to a row, each with {} of {}", counted(layout.team, "thread"),
-                       counted(layout.runs, "run"), counted(layout.elements, "element"));
+    if (group_.is_wide())
+      return fmt::format("a thread holds {} of {}", counted(layout_.channels, "column"),
+                         counted(layout_.elements, "element"));
+    return fmt::format("{} to a row, each with {} of {}", counted(layout_.team, "thread"),
+                       counted(layout_.runs, "run"), counted(layout_.elements, "element"));
   }
 
   /// In the order in which the batches share them.
   Nodes list_buffered() const {
     Nodes parts;
-    for (const Batch& batch : batches) {
+    for (const Batch& batch : batches_) {
       for (const Stage* stage : batch.stages)
         parts.insert(parts.end(), stage->buffered.begin(), stage->buffered.end());
     }

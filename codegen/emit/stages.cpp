@@ -24,15 +24,15 @@ std::string describe_batch(const Batch& batch) {
 }  // namespace
 
 StageEmitter::StageEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
-    : arguments(kernel),
-      context(kernel.context),
-      group(*scheduled.group),
-      layout(scheduled.layout),
-      batches(make_batches(group)),
-      body(kernel, code) {}
+    : arguments_(kernel),
+      context_(kernel.context),
+      group_(*scheduled.group),
+      layout_(scheduled.layout),
+      batches_(make_batches(group_)),
+      body_(kernel, code_) {}
 
 Loops StageEmitter::loops_for(const Extents& extents) const {
-  return {layout.runs, layout.elements, channels_held(group, layout, extents.channels)};
+  return {layout_.runs, layout_.elements, channels_held(group_, layout_, extents.channels)};
 }
 
 std::vector<StageEmitter::Member> StageEmitter::members_of(const Batch& batch) const {
@@ -47,12 +47,12 @@ std::vector<StageEmitter::Member> StageEmitter::members_of(const Batch& batch) c
 }
 
 std::string StageEmitter::held_text(const Node* part) const {
-  for (std::size_t number = 0; number < batches.size(); ++number) {
-    for (const Member& member : members_of(batches[number])) {
+  for (std::size_t number = 0; number < batches_.size(); ++number) {
+    for (const Member& member : members_of(batches_[number])) {
       if (member.stage->node != part->operands[0] || member.part != part->number) continue;
-      const std::string state = batches[number].kind != BatchKind::scan
+      const std::string state = batches_[number].kind != BatchKind::scan
                                     ? fmt::format("total{}", number)
-                                    : fmt::format("items{}{}", number, loops_for(group.extents).subscript());
+                                    : fmt::format("items{}{}", number, loops_for(group_.extents).subscript());
       return subscripted(state + "." + member.name, member.channels, "{}");
     }
   }
@@ -60,13 +60,13 @@ std::string StageEmitter::held_text(const Node* part) const {
 }
 
 Binder StageEmitter::binder(const Placement& placement) {
-  return {arguments, placement, [this, loops = placement.loops](Expr x) {
+  return {arguments_, placement, [this, loops = placement.loops](Expr x) {
             if (x.kind != ExprKind::held || x.node->op != Op::part) return provide(std::move(x), loops);
             const std::string text = held_text(x.node);
             return Expr{.kind = ExprKind::code,
                         .dtype = x.dtype,
                         .number = text.starts_with("total") ? 0 : run_loop | element_loop,
-                        .dims = {group.is_wide() ? loops.channel() : x.dims[0]},
+                        .dims = {group_.is_wide() ? loops.channel() : x.dims[0]},
                         .text = text};
           }};
 }
@@ -77,14 +77,14 @@ std::vector<Need> StageEmitter::bind_operands(const Batch& batch) {
   for (const Stage* stage : batch.stages) {
     Binder bind = binder(place(stage->extents));
     const Expr* exists =
-        Binder(arguments, {.loops = {}, .bounds = padding_bounds(batch, stage->extents)}).exists();
+        Binder(arguments_, {.loops = {}, .bounds = padding_bounds(batch, stage->extents)}).exists();
     Need& need = needs.emplace_back(Need{{}, loops_for(stage->extents)});
     for (std::size_t part = 0; part < stage->operands.size(); ++part) {
       const Expr* operand = bind(stage->operands[part]);
       need.roots.push_back(
-          exists
-              ? context.pool.choose(exists, operand, pull_monoid(context.pool, stage->node->identity()[part]))
-              : operand);
+          exists ? context_.pool.choose(exists, operand,
+                                        pull_monoid(context_.pool, stage->node->identity()[part]))
+                 : operand);
     }
   }
   return needs;
@@ -93,14 +93,14 @@ std::vector<Need> StageEmitter::bind_operands(const Batch& batch) {
 void StageEmitter::emit_monoid(const Batch& batch, int number) {
   const std::vector<Member> members = members_of(batch);
   {
-    const auto state = types.open(fmt::format("struct State{}", number), "};");
+    const auto state = types_.open(fmt::format("struct State{}", number), "};");
     for (const Member& member : members) {
       const DType type = state_type(member.stage->node->values()[member.part]->dtype);
-      types.line("{} {};", type_name(type),
-                 subscripted(member.name, member.channels, std::to_string(member.channels)));
+      types_.line("{} {};", type_name(type),
+                  subscripted(member.name, member.channels, std::to_string(member.channels)));
     }
   }
-  shared_members.push_back(fmt::format("Exchange<Threads, State{0}> exchange{0};", number));
+  shared_members_.push_back(fmt::format("Exchange<Threads, State{0}> exchange{0};", number));
 
   const auto assign = [&](const std::string& target, bool combines) {
     for (const Stage* stage : batch.stages) {
@@ -110,35 +110,36 @@ void StageEmitter::emit_monoid(const Batch& batch, int number) {
       for (const char* side : {"a.", "b."}) {
         for (const Member& member : own) {
           parameters.push_back(
-              context.pool.intern({.kind = ExprKind::code,
-                                   .dtype = compute_type(stage->node->values()[member.part]->dtype),
-                                   .text = subscripted(side + member.name, member.channels, "c")}));
+              context_.pool.intern({.kind = ExprKind::code,
+                                    .dtype = compute_type(stage->node->values()[member.part]->dtype),
+                                    .text = subscripted(side + member.name, member.channels, "c")}));
         }
       }
-      const auto channels = code.open_loop("c", own[0].channels);
-      Printer print(arguments, code);
+      const auto channels = code_.open_loop("c", own[0].channels);
+      Printer print(arguments_, code_);
       for (const Member& member : own) {
         const Node* node = (combines ? stage->node->combined() : stage->node->identity())[member.part];
-        code.line("{}.{} = {};", target, subscripted(member.name, member.channels, "c"),
-                  print.value(pull_monoid(context.pool, node, parameters)));
+        code_.line("{}.{} = {};", target, subscripted(member.name, member.channels, "c"),
+                   print.value(pull_monoid(context_.pool, node, parameters)));
       }
     }
   };
-  code.line("State{0} identity{0} = {{}};", number);
+  code_.line("State{0} identity{0} = {{}};", number);
   assign(fmt::format("identity{}", number), false);
   const auto function =
-      code.open(fmt::format("const auto combine{0} = [&](State{0} a, State{0} b)", number), "};");
-  code.line("State{} both = {{}};", number);
+      code_.open(fmt::format("const auto combine{0} = [&](State{0} a, State{0} b)", number), "};");
+  code_.line("State{} both = {{}};", number);
   assign("both", true);
-  code.add("return both;");
+  code_.add("return both;");
 }
 
 void StageEmitter::emit_items(const Batch& batch, int number, const std::vector<Need>& operands) {
-  body.fetch(operands);
-  code.line("State{0} items{0}[{1}][{2}] = {{}};", number, layout.runs, layout.elements);
-  const auto runs = code.open_loop("r", layout.runs);
-  const auto elements = code.open_loop("e", layout.elements);
-  assign_item(body, batch, fmt::format("items{}{}", number, loops_for(group.extents).subscript()), operands);
+  body_.fetch(operands);
+  code_.line("State{0} items{0}[{1}][{2}] = {{}};", number, layout_.runs, layout_.elements);
+  const auto runs = code_.open_loop("r", layout_.runs);
+  const auto elements = code_.open_loop("e", layout_.elements);
+  assign_item(body_, batch, fmt::format("items{}{}", number, loops_for(group_.extents).subscript()),
+              operands);
 }
 
 void StageEmitter::assign_item(Body& loaded, const Batch& batch, const std::string& item,
@@ -146,10 +147,10 @@ void StageEmitter::assign_item(Body& loaded, const Batch& batch, const std::stri
   const std::vector<Member> members = members_of(batch);
   auto member = members.begin();
   for (const auto& [roots, loops] : operands) {
-    const auto channels = code.open_loop("c", loops.channels);
+    const auto channels = code_.open_loop("c", loops.channels);
     Printer print = loaded.printer();
     for (const Expr* root : roots) {
-      code.line("{}.{} = {};", item, subscripted((member++)->name, loops.channels, "c"), print.value(root));
+      code_.line("{}.{} = {};", item, subscripted((member++)->name, loops.channels, "c"), print.value(root));
     }
   }
 }
@@ -160,67 +161,67 @@ void StageEmitter::call_collective(const Batch& batch, int number, const std::st
   if (batch.kind == BatchKind::total) {
     const bool commutes = std::ranges::all_of(
         batch.stages, [](const Stage* stage) { return dsl::commutes(stage->node->collective.kind); });
-    code.line("const State{0} total{0} = reduce_team<Threads, /*Commutes*/ {1}>(items{0}, {2});", number,
-              commutes, monoid);
+    code_.line("const State{0} total{0} = reduce_team<Threads, /*Commutes*/ {1}>(items{0}, {2});", number,
+               commutes, monoid);
   } else {
-    code.line("scan_{}<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(",
-              regroups ? "regrouped" : "team", batch.mode().reverse, batch.mode().exclusive, !heads.empty());
-    code.line("    items{}, {}, {}{});", number, heads.empty() ? "0" : heads, monoid,
-              regroups ? ", shared.staging" : "");
+    code_.line("scan_{}<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(",
+               regroups ? "regrouped" : "team", batch.mode().reverse, batch.mode().exclusive, !heads.empty());
+    code_.line("    items{}, {}, {}{});", number, heads.empty() ? "0" : heads, monoid,
+               regroups ? ", shared.staging" : "");
   }
 }
 
 Routine StageEmitter::emit() {
-  types.line("using Threads = Team<{}, {}, {}>;", layout.threads, layout.team, layout.channel_lanes);
+  types_.line("using Threads = Team<{}, {}, {}>;", layout_.threads, layout_.team, layout_.channel_lanes);
   Dim blocks = 0;
   {
-    const auto function = code.open(routine_head);
+    const auto function = code_.open(routine_head);
     blocks = begin();
     std::vector<std::vector<Need>> operands;
     std::vector<Need> all = early_needs();
-    for (const Batch& batch : batches) {
+    for (const Batch& batch : batches_) {
       operands.push_back(bind_operands(batch));
       all.insert(all.end(), operands.back().begin(), operands.back().end());
     }
     const std::vector<Need> of_stages = all;
     std::vector<BoundStore> stores;
-    for (const GroupStore& placed : group.stores) {
+    for (const GroupStore& placed : group_.stores) {
       if (!placed.per_total_of)
-        all.push_back(body.need_of(stores.emplace_back(binder(place(placed.extents))(placed.store))));
+        all.push_back(body_.need_of(stores.emplace_back(binder(place(placed.extents))(placed.store))));
     }
     // What comes from far is asked for at once. What many rows share is near, and would only hold registers.
-    const Dim positions = group.extents.rows * group.extents.length;
-    body.fetch(loads_for_stores_late(group) ? of_stages : all, [&](const Expr* x) {
-      return !layout.streams && !x->is_late &&
-             arguments.addressing.is_stream(x->sources[0].buffer, positions);
+    const Dim positions = group_.extents.rows * group_.extents.length;
+    body_.fetch(loads_for_stores_late(group_) ? of_stages : all, [&](const Expr* x) {
+      return !layout_.streams && !x->is_late &&
+             arguments_.addressing.is_stream(x->sources[0].buffer, positions);
     });
     after_first_loads(all);
 
-    for (int number = 0; number < std::ssize(batches); ++number) {
-      code.add("");
-      code.line("// {}", describe_batch(batches[number]));
-      emit_monoid(batches[number], number);
-      combine(batches[number], number, operands[number]);
+    for (int number = 0; number < std::ssize(batches_); ++number) {
+      code_.add("");
+      code_.line("// {}", describe_batch(batches_[number]));
+      emit_monoid(batches_[number], number);
+      combine(batches_[number], number, operands[number]);
     }
-    code.add("");
-    body.store(stores);
+    code_.add("");
+    body_.store(stores);
     store_totals();
   }
   {
-    const auto shared = types.open("struct Shared", "};");
-    for (const std::string& member : shared_members) types.add(member);
+    const auto shared = types_.open("struct Shared", "};");
+    for (const std::string& member : shared_members_) types_.add(member);
   }
-  return {types.text() + code.text(), blocks, headers(), summary()};
+  return {types_.text() + code_.text(), blocks, headers(), summary()};
 }
 
 GroupSummary StageEmitter::summary() const {
   std::vector<std::string> names;
-  names.reserve(batches.size());
-  for (const Batch& batch : batches) names.push_back(describe_batch(batch));
+  names.reserve(batches_.size());
+  for (const Batch& batch : batches_) names.push_back(describe_batch(batch));
   std::string ops = names.empty() ? "segment lookup" : join(names, ", then ");
-  if (const std::string pointwise = describe_ops(roots_of(context.pool, group)); !pointwise.empty())
+  if (const std::string pointwise = describe_ops(roots_of(context_.pool, group_)); !pointwise.empty())
     ops += "; " + pointwise;
-  return {group.family == Family::row ? "row" : "tile", ops, describe_layout(), group.stores.size()};
+  return {group_.family == Family::row ? "row" : "tile", ops, describe_layout(), group_.stores.size()};
 }
 
 }  // namespace kerf::codegen

@@ -48,16 +48,16 @@ class StageEmitter {
   /// The code for a part at the current slot, with "{}" for its channel if it has several.
   std::string held_text(const dsl::Node* part) const;
 
-  Arguments& arguments;
-  const Context& context;
-  const Group& group;
-  const Layout& layout;
-  const std::vector<Batch> batches;
+  Arguments& arguments_;
+  const Context& context_;
+  const Group& group_;
+  const Layout& layout_;
+  const std::vector<Batch> batches_;
   /// Namespace scope, the members of `Shared`, and the function.
-  Code types;
-  std::vector<std::string> shared_members;
-  Code code;
-  Body body;
+  Code types_;
+  std::vector<std::string> shared_members_;
+  Code code_;
+  Body body_;
 
  private:
   struct Member {

@@ -20,91 +20,91 @@ class TileEmitter final : public StageEmitter {
   TileEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
       : StageEmitter(kernel, scheduled),
         scheduled_(scheduled),
-        tiling_(make_tiling(group, layout)),
-        reverse_(group.reverse.value_or(false)),
-        with_ids_(needs_segment_ids(context.pool, group)) {}
+        tiling_(make_tiling(group_, layout_)),
+        reverse_(group_.reverse.value_or(false)),
+        with_ids_(needs_segment_ids(context_.pool, group_)) {}
 
  private:
-  bool is_one_row() const { return group.form == SegmentForm::dense && group.extents.rows == 1; }
-  bool has_bitmap() const { return !group.key && !is_one_row(); }
-  std::string size(const Dim& x) { return arguments.size(x); }
+  bool is_one_row() const { return group_.form == SegmentForm::dense && group_.extents.rows == 1; }
+  bool has_bitmap() const { return !group_.key && !is_one_row(); }
+  std::string size(const Dim& x) { return arguments_.size(x); }
 
   std::string carry_words(const Dim& offset) {
-    return fmt::format("{} + {}", arguments.pointer(scheduled_.carry_buffer),
+    return fmt::format("{} + {}", arguments_.pointer(scheduled_.carry_buffer),
                        size(scheduled_.carry_offset + offset));
   }
 
   Dim begin() override {
-    types.line("using Mine = Slots<Threads, {}, {}, /*Adjoin*/ {}>;", layout.runs, layout.elements,
-               layout.streams);
+    types_.line("using Mine = Slots<Threads, {}, {}, /*Adjoin*/ {}>;", layout_.runs, layout_.elements,
+                layout_.streams);
     if (regroups()) {
-      types.line("using Long = Slots<Threads, {}, long_run>;", layout.slots() / long_run);
-      shared_members.emplace_back("Staging<Threads> staging;");
+      types_.line("using Long = Slots<Threads, {}, long_run>;", layout_.slots() / long_run);
+      shared_members_.emplace_back("Staging<Threads> staging;");
     }
     if (has_bitmap()) {
-      shared_members.push_back(
-          fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group.segment_count), with_ids_));
-      code.add("shared.boundaries.clear();");
+      shared_members_.push_back(
+          fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group_.segment_count), with_ids_));
+      code_.add("shared.boundaries.clear();");
     }
-    if (group.form == SegmentForm::offsets) {
-      code.line("const OffsetSearch<Mine, {}> search{{{}}};", type_name(group.descriptor->dtype),
-                arguments.column(context.memory.buffer_of(group.descriptor)));
+    if (group_.form == SegmentForm::offsets) {
+      code_.line("const OffsetSearch<Mine, {}> search{{{}}};", type_name(group_.descriptor->dtype),
+                 arguments_.column(context_.memory.buffer_of(group_.descriptor)));
     }
     if (tiling_.carries) {
-      shared_members.emplace_back("u32 ticket;");
-      code.line("block = take_ticket({}, shared.ticket);", carry_words(0));
+      shared_members_.emplace_back("u32 ticket;");
+      code_.line("block = take_ticket({}, shared.ticket);", carry_words(0));
     } else if (has_bitmap()) {
-      code.add("sync_block();");
+      code_.add("sync_block();");
     }
-    if (group.is_wide()) {
-      code.line("const u32 slice = modulo<u32>(block, {});", size(tiling_.slices));
+    if (group_.is_wide()) {
+      code_.line("const u32 slice = modulo<u32>(block, {});", size(tiling_.slices));
       column_ = declare_variable(
-          code, 0, "column",
-          tiling_.slices * layout.channel_lanes * (layout.channels_adjoin ? 1 : layout.channels),
+          code_, 0, "column",
+          tiling_.slices * layout_.channel_lanes * (layout_.channels_adjoin ? 1 : layout_.channels),
           fmt::format("slice * {} + Threads::channel_lane()",
-                      layout.channel_lanes * (layout.channels_adjoin ? 1 : layout.channels)));
+                      layout_.channel_lanes * (layout_.channels_adjoin ? 1 : layout_.channels)));
     }
-    code.line("const u32 step = {};",
-              group.is_wide() ? fmt::format("quotient<u32>(block, {})", size(tiling_.slices)) : "block");
-    code.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step",
-              layout.positions());
-    code.line("const i64 left = {} - base;", size(tiling_.positions));
-    code.line("const bool whole = left >= {};", layout.positions());
-    const int run_step = layout.streams ? 1 : layout.lanes();
+    code_.line("const u32 step = {};",
+               group_.is_wide() ? fmt::format("quotient<u32>(block, {})", size(tiling_.slices)) : "block");
+    code_.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step",
+               layout_.positions());
+    code_.line("const i64 left = {} - base;", size(tiling_.positions));
+    code_.line("const bool whole = left >= {};", layout_.positions());
+    const int run_step = layout_.streams ? 1 : layout_.lanes();
     // The number of the thread's first vector among those of all tiles.
-    first_ = declare_variable(code, 1, "first",
-                              tiling_.tiles * (layout.team * layout.runs) - (layout.runs - 1) * run_step,
-                              fmt::format("u64(base + Mine::local(0)) / {}", layout.elements));
-    const Loops loops = loops_for(group.extents);
-    flat_ = (first_ + loops.run() * run_step) * layout.elements + loops.element();
-    body.edge = tiling_.positions - 1 - flat_;
+    first_ = declare_variable(code_, 1, "first",
+                              tiling_.tiles * (layout_.team * layout_.runs) - (layout_.runs - 1) * run_step,
+                              fmt::format("u64(base + Mine::local(0)) / {}", layout_.elements));
+    const Loops loops = loops_for(group_.extents);
+    flat_ = (first_ + loops.run() * run_step) * layout_.elements + loops.element();
+    body_.edge = tiling_.positions - 1 - flat_;
     return tiling_.tiles * tiling_.slices;
   }
 
   Placement place(const Extents& extents) override {
     Placement at{loops_for(extents), 0, flat_};
-    if (group.extents.rows != 1 && group.extents.length != 0) {
-      at.row = flat_ / group.extents.length;
-      at.position = flat_ % group.extents.length;
+    if (group_.extents.rows != 1 && group_.extents.length != 0) {
+      at.row = flat_ / group_.extents.length;
+      at.position = flat_ % group_.extents.length;
     }
-    at.channel = layout.channels_adjoin ? column_ * layout.channels + at.loops.channel()
-                                        : column_ + at.loops.channel() * layout.channel_lanes;
-    if (group.is_wide()) at.bounds = {group.extents.channels - 1 - at.channel};
+    at.channel = layout_.channels_adjoin ? column_ * layout_.channels + at.loops.channel()
+                                         : column_ + at.loops.channel() * layout_.channel_lanes;
+    if (group_.is_wide()) at.bounds = {group_.extents.channels - 1 - at.channel};
     return at;
   }
 
   bool uses_fact(SegmentFact fact) const {
-    return std::ranges::any_of(post_order(roots_of(context.pool, group)), [&](const Expr* x) {
+    return std::ranges::any_of(post_order(roots_of(context_.pool, group_)), [&](const Expr* x) {
       return x->kind == ExprKind::held && x->node->op == Op::membership &&
              x->node->number == static_cast<int>(fact);
     });
   }
-  bool has_batch(BatchKind kind) const { return std::ranges::count(batches, kind, &Batch::kind) > 0; }
+  bool has_batch(BatchKind kind) const { return std::ranges::count(batches_, kind, &Batch::kind) > 0; }
   /// Keys give their heads for short runs only.
   bool regroups() const {
     const bool has_long_runs =
-        layout.slots() % long_run == 0 && layout.elements % 4 == 0 && layout.elements < long_run;
-    return has_long_runs && has_batch(BatchKind::scan) && !group.is_wide() && !group.key;
+        layout_.slots() % long_run == 0 && layout_.elements % 4 == 0 && layout_.elements < long_run;
+    return has_long_runs && has_batch(BatchKind::scan) && !group_.is_wide() && !group_.key;
   }
   bool needs_heads(bool reverse) const {
     return has_batch(BatchKind::scan) && reverse_ == reverse && !regroups();
@@ -116,8 +116,8 @@ class TileEmitter final : public StageEmitter {
 
   std::vector<const GroupStore*> totals_of(BatchKind kind) const {
     std::vector<const GroupStore*> totals;
-    for (const Batch& batch : batches) {
-      for (const GroupStore& store : group.stores) {
+    for (const Batch& batch : batches_) {
+      for (const GroupStore& store : group_.stores) {
         const auto makes_it = [&](const Stage* stage) { return stage->node == store.per_total_of; };
         if (batch.kind == kind && std::ranges::any_of(batch.stages, makes_it)) totals.push_back(&store);
       }
@@ -127,67 +127,67 @@ class TileEmitter final : public StageEmitter {
 
   /// The keys of a thread's slots, then those just before and just after each of its runs.
   std::vector<Need> early_needs() override {
-    if (!group.key) return {};
+    if (!group_.key) return {};
     const Dim start = at_first_steps(flat_, run_loop);
     const auto need = [&](bool wanted, const Loops& loops, const Dim& position, const Guard& inside) {
       Binder bind = binder({loops, 0, position, 0, inside});
-      return Need{wanted ? Exprs{bind(group.key)} : Exprs{}, loops};
+      return Need{wanted ? Exprs{bind(group_.key)} : Exprs{}, loops};
     };
-    const Dim after = start + layout.elements;
-    keys_ = {need(true, {layout.runs, layout.elements}, flat_, {}),
-             need(needs_firsts(), {layout.runs}, max(start - 1, 0), {}),
-             need(needs_lasts(), {layout.runs}, after, {tiling_.positions - 1 - after})};
+    const Dim after = start + layout_.elements;
+    keys_ = {need(true, {layout_.runs, layout_.elements}, flat_, {}),
+             need(needs_firsts(), {layout_.runs}, max(start - 1, 0), {}),
+             need(needs_lasts(), {layout_.runs}, after, {tiling_.positions - 1 - after})};
     return keys_;
   }
 
   void compare_keys() {
-    body.fetch(keys_);
-    const std::string_view type = type_name(group.key->dtype);
-    code.line("{} keys[{}][{}], before[{}], after[{}];", type, layout.runs, layout.elements, layout.runs,
-              layout.runs);
+    body_.fetch(keys_);
+    const std::string_view type = type_name(group_.key->dtype);
+    code_.line("{} keys[{}][{}], before[{}], after[{}];", type, layout_.runs, layout_.elements, layout_.runs,
+               layout_.runs);
     for (std::size_t i = 0; i < keys_.size(); ++i) {
       const auto& [roots, loops] = keys_[i];
       if (roots.empty()) continue;
-      const auto runs = code.open_loop("r", loops.runs);
-      const auto elements = code.open_loop("e", loops.elements);
+      const auto runs = code_.open_loop("r", loops.runs);
+      const auto elements = code_.open_loop("e", loops.elements);
       const std::string target =
           i == 0 ? "keys" + loops.subscript()
                  : fmt::format("{}[{}]", i == 1 ? "before" : "after", to_string(loops.run()));
-      code.line("{} = {};", target, body.printer().value(roots[0]));
+      code_.line("{} = {};", target, body_.printer().value(roots[0]));
     }
-    code.line("const auto starts = []({0} previous, {0} key) {{ return {1}; }};", type,
-              group.form == SegmentForm::ids ? "key != previous" : "key");
+    code_.line("const auto starts = []({0} previous, {0} key) {{ return {1}; }};", type,
+               group_.form == SegmentForm::ids ? "key != previous" : "key");
     if (needs_firsts())
-      code.add(
+      code_.add(
           "const u64 firsts = Mine::compare<false>(keys, before, starts) | Mine::within(-base, 1 - base);");
     if (needs_lasts())
-      code.add("const u64 lasts = Mine::compare<true>(keys, after, starts) | Mine::within(left - 1, left);");
+      code_.add("const u64 lasts = Mine::compare<true>(keys, after, starts) | Mine::within(left - 1, left);");
   }
 
   void mark_boundaries() {
-    const std::string start = fmt::format("shared.boundaries, base, {}", size(group.extents.length));
-    if (group.form == SegmentForm::dense) {
-      code.line("mark_rows({});", start);
-      code.add("const u64 inside = Mine::within(0, left);");
-    } else if (group.form == SegmentForm::offsets) {
-      code.line("const u64 inside = mark_offsets({}, search);", start);
+    const std::string start = fmt::format("shared.boundaries, base, {}", size(group_.extents.length));
+    if (group_.form == SegmentForm::dense) {
+      code_.line("mark_rows({});", start);
+      code_.add("const u64 inside = Mine::within(0, left);");
+    } else if (group_.form == SegmentForm::offsets) {
+      code_.line("const u64 inside = mark_offsets({}, search);", start);
     } else {
-      code.line("const u64 inside = mark_packed({}, {}, {});", start,
-                packed_rows(arguments, context.memory.buffer_of(group.descriptor)),
-                arguments.pointer(group.summary));
+      code_.line("const u64 inside = mark_packed({}, {}, {});", start,
+                 packed_rows(arguments_, context_.memory.buffer_of(group_.descriptor)),
+                 arguments_.pointer(group_.summary));
     }
-    if (needs_firsts()) code.add("const u64 firsts = Mine::read(shared.boundaries.cuts);");
-    if (needs_lasts()) code.add("const u64 lasts = Mine::read</*Next*/ true>(shared.boundaries.cuts);");
+    if (needs_firsts()) code_.add("const u64 firsts = Mine::read(shared.boundaries.cuts);");
+    if (needs_lasts()) code_.add("const u64 lasts = Mine::read</*Next*/ true>(shared.boundaries.cuts);");
   }
 
   void after_first_loads(const std::vector<Need>& all) override {
-    if (tiling_.carries) emit_prefetch(arguments, code, scheduled_, all, first_);
-    if (group.key) {
+    if (tiling_.carries) emit_prefetch(arguments_, code_, scheduled_, all, first_);
+    if (group_.key) {
       compare_keys();
     } else if (has_bitmap()) {
       mark_boundaries();
     } else if (needs_lasts()) {
-      code.add("const u64 lasts = Mine::within(left - 1, left);");
+      code_.add("const u64 lasts = Mine::within(left - 1, left);");
     }
   }
 
@@ -198,9 +198,10 @@ class TileEmitter final : public StageEmitter {
 
   std::string carry_of(const Batch& batch, int number) {
     if (!tiling_.carries) return "NoCarry{}";
-    const Dim per_slice = tiling_.nodes_per_slice * layout.channel_lanes * state_words(group, layout, batch);
+    const Dim per_slice =
+        tiling_.nodes_per_slice * layout_.channel_lanes * state_words(group_, layout_, batch);
     return fmt::format("Carry{{{}{}, step, u32({})}}", carry_words(tiling_.tree_offsets[number]),
-                       group.is_wide() ? " + i64(slice) * " + size(per_slice) : "", size(tiling_.tiles));
+                       group_.is_wide() ? " + i64(slice) * " + size(per_slice) : "", size(tiling_.tiles));
   }
 
   /// The slots at which a scan starts afresh. Empty if there are none.
@@ -211,31 +212,31 @@ class TileEmitter final : public StageEmitter {
   }
 
   void combine(const Batch& batch, int number, const std::vector<Need>& operands) override {
-    code.line("static_assert(sizeof(State{}) == {});", number, 4 * state_words(group, layout, batch));
+    code_.line("static_assert(sizeof(State{}) == {});", number, 4 * state_words(group_, layout_, batch));
     if (batch.kind == BatchKind::walk) return walk(batch, number, operands);
     emit_items(batch, number, operands);
     call_collective(batch, number, heads(), carry_of(batch, number), regroups());
-    if (is_counted(group.form) && batch.kind == BatchKind::scan)
-      code.line("Mine::keep(items{}, inside);", number);
+    if (is_counted(group_.form) && batch.kind == BatchKind::scan)
+      code_.line("Mine::keep(items{}, inside);", number);
   }
 
   std::string has(std::string_view mask) const {
-    const Loops loops = loops_for(group.extents);
+    const Loops loops = loops_for(group_.extents);
     return fmt::format("Mine::has({}, {}, {})", mask, to_string(loops.run()), to_string(loops.element()));
   }
 
   std::string local_place() const {
-    const Loops loops = loops_for(group.extents);
+    const Loops loops = loops_for(group_.extents);
     return fmt::format("Mine::local({}) + {}", to_string(loops.run()), to_string(loops.element()));
   }
 
   std::string segment_id(const std::string& place) {
-    return fmt::format("shared.boundaries.id_at({}, {})", place, size(group.segment_count));
+    return fmt::format("shared.boundaries.id_at({}, {})", place, size(group_.segment_count));
   }
 
   Expr provide(Expr x, const Loops& /*loops*/) override {
     const auto fact = static_cast<SegmentFact>(x.node->number);
-    const std::string in_segment = is_counted(group.form) ? " & inside" : "";
+    const std::string in_segment = is_counted(group_.form) ? " & inside" : "";
     const std::string text =
         fact == SegmentFact::id ? fmt::format("({} ? {} : i64(-1))", has("inside"), segment_id(local_place()))
         : fact == SegmentFact::first ? has("firsts" + in_segment)
@@ -252,49 +253,49 @@ class TileEmitter final : public StageEmitter {
       stores.push_back(
           binder({{.channels = at.loops.channels}, row, 0, at.channel, at.bounds})(total->store));
     }
-    Body(arguments, code).store(stores);
+    Body(arguments_, code_).store(stores);
   }
 
   void store_totals() override {
     if (totals_of(BatchKind::total).empty()) return;
-    const auto last = code.open_if(
-        fmt::format("left <= {} && Threads::warp() == 0 && Threads::lane() == 0", layout.positions()));
+    const auto last = code_.open_if(
+        fmt::format("left <= {} && Threads::warp() == 0 && Threads::lane() == 0", layout_.positions()));
     store_for(BatchKind::total, 0);
   }
 
   void walk(const Batch& batch, int number, const std::vector<Need>& operands) {
     {
       const auto function =
-          code.open(fmt::format("const auto store_total = [&](State{0} total{0}, int place)", number), "};");
-      const bool is_dense = group.form == SegmentForm::dense;
+          code_.open(fmt::format("const auto store_total = [&](State{0} total{0}, int place)", number), "};");
+      const bool is_dense = group_.form == SegmentForm::dense;
       const std::string id = is_dense
-                                 ? fmt::format("quotient<i64>(base + place, {})", size(group.extents.length))
+                                 ? fmt::format("quotient<i64>(base + place, {})", size(group_.extents.length))
                                  : segment_id("place");
-      store_for(BatchKind::walk, declare_variable(code, 2, "segment",
-                                                  is_dense ? group.extents.rows : group.segment_count, id));
+      store_for(BatchKind::walk, declare_variable(code_, 2, "segment",
+                                                  is_dense ? group_.extents.rows : group_.segment_count, id));
     }
-    const int count = layout.streams ? 1 : layout.runs;
+    const int count = layout_.streams ? 1 : layout_.runs;
     const std::string monoid = fmt::format("identity{0}, combine{0}", number);
-    code.line("Walk<State{}> walks[{}];", number, count);
-    code.line("KERF_FOR(i, {}) walks[i].start(identity{});", count, number);
-    if (!layout.streams) body.fetch(operands);
+    code_.line("Walk<State{}> walks[{}];", number, count);
+    code_.line("KERF_FOR(i, {}) walks[i].start(identity{});", count, number);
+    if (!layout_.streams) body_.fetch(operands);
     {
-      const auto runs = layout.streams
-                            ? code.open(fmt::format("KERF_ROLLED for (int r = 0; r < {}; ++r)", layout.runs))
-                            : code.open_loop("r", layout.runs);
-      if (layout.streams) body.fetch_run(operands);
-      const auto elements = code.open_loop("e", layout.elements);
-      code.line("State{} item = {{}};", number);
-      assign_item(body, batch, "item", operands);
-      code.line("walks[{}].step(item, {}, {}, {}, {}, store_total);", count > 1 ? "r" : "0", has("lasts"),
-                has("inside"), local_place(), monoid);
+      const auto runs =
+          layout_.streams ? code_.open(fmt::format("KERF_ROLLED for (int r = 0; r < {}; ++r)", layout_.runs))
+                          : code_.open_loop("r", layout_.runs);
+      if (layout_.streams) body_.fetch_run(operands);
+      const auto elements = code_.open_loop("e", layout_.elements);
+      code_.line("State{} item = {{}};", number);
+      assign_item(body_, batch, "item", operands);
+      code_.line("walks[{}].step(item, {}, {}, {}, {}, store_total);", count > 1 ? "r" : "0", has("lasts"),
+                 has("inside"), local_place(), monoid);
     }
-    code.line("finish_walks<Threads>(walks, {}, shared.exchange{}, {}, store_total);", monoid, number,
-              carry_of(batch, number));
+    code_.line("finish_walks<Threads>(walks, {}, shared.exchange{}, {}, store_total);", monoid, number,
+               carry_of(batch, number));
   }
 
   std::vector<std::string> headers() const override {
-    std::vector<std::string> names{group.form == SegmentForm::packed_info ? "packed" : "segments",
+    std::vector<std::string> names{group_.form == SegmentForm::packed_info ? "packed" : "segments",
                                    regroups() ? "regroup" : "team"};
     if (has_batch(BatchKind::walk)) names.emplace_back("walk");
     return names;
@@ -303,12 +304,12 @@ class TileEmitter final : public StageEmitter {
   std::string describe_layout() const override {
     constexpr std::array forms{"dense rows", "offsets", "", "packed_info", "", "indices", "flags"};
     return fmt::format(
-        "over {}; tiles of {}{}, a thread with {} of {}", forms.at(static_cast<std::size_t>(group.form)),
-        layout.positions(),
-        group.is_wide()
-            ? " by " + counted(static_cast<std::size_t>(layout.channels) * layout.channel_lanes, "channel")
+        "over {}; tiles of {}{}, a thread with {} of {}", forms.at(static_cast<std::size_t>(group_.form)),
+        layout_.positions(),
+        group_.is_wide()
+            ? " by " + counted(static_cast<std::size_t>(layout_.channels) * layout_.channel_lanes, "channel")
             : "",
-        counted(layout.runs, "run"), counted(layout.elements, "element"));
+        counted(layout_.runs, "run"), counted(layout_.elements, "element"));
   }
 
   const ScheduledGroup& scheduled_;

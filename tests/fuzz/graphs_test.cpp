@@ -2,6 +2,7 @@
 //
 // KERF_FUZZ_SEED and KERF_FUZZ_COUNT choose the graphs. With a count of 1 a failure also shows the plan.
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include "fuzz/random_graph.hpp"
 #include "runtime/files.hpp"
@@ -30,7 +31,7 @@ std::string find_fault(RandomGraph& random, Device device, int& runs) {
     ++runs;
     for (const auto& [name, actual] : run(program, inputs, layout)) {
       const std::string fault = difference(actual, expected.at(name));
-      if (!fault.empty()) return name + ", " + std::string(name_of(layout)) + ": " + fault;
+      if (!fault.empty()) return fmt::format("{}, {}: {}", name, name_of(layout), fault);
     }
   }
   return "";

@@ -5,13 +5,14 @@
 #include "kerf/error.hpp"
 
 // These exist only in a process that runs under AddressSanitizer.
-// NOLINTBEGIN(clang-diagnostic-reserved-identifier,readability-identifier-naming)
 extern "C" {
-[[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom, std::size_t size);
-[[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** bottom, std::size_t* size);
-[[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* start, std::size_t size);
+[[gnu::weak]] void asan_start_switch(void** fake_stack, const void* bottom,
+                                     std::size_t size) __asm__("__sanitizer_start_switch_fiber");
+[[gnu::weak]] void asan_finish_switch(void* fake_stack, const void** bottom,
+                                      std::size_t* size) __asm__("__sanitizer_finish_switch_fiber");
+[[gnu::weak]] void asan_unpoison(const volatile void* start,
+                                 std::size_t size) __asm__("__asan_unpoison_memory_region");
 }
-// NOLINTEND(clang-diagnostic-reserved-identifier,readability-identifier-naming)
 
 namespace kerf::runtime {
 using namespace boost::context::detail;
@@ -20,7 +21,7 @@ namespace {
 // Not a multiple of the page size, so that the tops of the stacks do not all share cache sets.
 constexpr std::size_t stack_bytes = (256 << 10) + 320;
 
-bool is_sanitized() { return &__sanitizer_start_switch_fiber != nullptr; }
+bool is_sanitized() { return &asan_start_switch != nullptr; }
 
 }  // namespace
 
@@ -34,21 +35,20 @@ void Fiber::start(std::span<std::byte> stack, Body body, void* argument) {
 
 void Fiber::resume() {
   void* fake_stack = nullptr;
-  if (is_sanitized()) __sanitizer_start_switch_fiber(&fake_stack, stack_.data(), stack_.size());
+  if (is_sanitized()) asan_start_switch(&fake_stack, stack_.data(), stack_.size());
   other_ = jump_fcontext(other_, this).fctx;
-  if (is_sanitized()) __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
+  if (is_sanitized()) asan_finish_switch(fake_stack, nullptr, nullptr);
 }
 
 void Fiber::suspend() { leave(false); }
 
 void Fiber::arrive(transfer_t from) {
   other_ = from.fctx;
-  if (is_sanitized()) __sanitizer_finish_switch_fiber(fake_stack_, &caller_stack_, &caller_stack_size_);
+  if (is_sanitized()) asan_finish_switch(fake_stack_, &caller_stack_, &caller_stack_size_);
 }
 
 void Fiber::leave(bool for_good) {
-  if (is_sanitized())
-    __sanitizer_start_switch_fiber(for_good ? nullptr : &fake_stack_, caller_stack_, caller_stack_size_);
+  if (is_sanitized()) asan_start_switch(for_good ? nullptr : &fake_stack_, caller_stack_, caller_stack_size_);
   arrive(jump_fcontext(other_, nullptr));
 }
 
@@ -68,7 +68,7 @@ FiberStacks::FiberStacks(std::size_t count) {
 
 FiberStacks::~FiberStacks() {
   // Frames that never returned are still marked, and whoever maps this range next would inherit that.
-  if (is_sanitized()) __asan_unpoison_memory_region(memory_.data(), memory_.size());
+  if (is_sanitized()) asan_unpoison(memory_.data(), memory_.size());
   ::munmap(memory_.data(), memory_.size());
 }
 

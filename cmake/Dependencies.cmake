@@ -1,7 +1,14 @@
 # Everything here is linked statically or is header-only, so that the built programs need only
 # the C++ runtime. NVRTC and the CUDA driver are opened at run time.
 find_package(Threads REQUIRED)
+
+# Debian has no static fmt, so dsl/fmt.cpp compiles it. What that file must instantiate differs by version.
 find_package(fmt REQUIRED)
+add_library(kerf_fmt INTERFACE)
+target_include_directories(kerf_fmt SYSTEM INTERFACE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+if(NOT fmt_VERSION MATCHES "^9[.]")
+  target_link_libraries(kerf_fmt INTERFACE fmt::fmt-header-only)
+endif()
 
 find_library(KERF_BOOST_CONTEXT NAMES libboost_context.a REQUIRED)
 find_path(KERF_BOOST_INCLUDE_DIR boost/context/fiber.hpp REQUIRED)

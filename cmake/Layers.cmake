@@ -25,7 +25,7 @@ function(kerf_layer name)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(kerf_${name} PUBLIC include)
   endif()
-  target_link_libraries(kerf_${name} PUBLIC fmt::fmt-header-only kerf_llvm)
+  target_link_libraries(kerf_${name} PUBLIC kerf_fmt kerf_llvm)
 endfunction()
 
 # Adds to a target the definition of `function`, declared in `header`, which gives the text of the files.

@@ -65,6 +65,9 @@ struct Kernel {
   std::vector<Requirement> requirements;
 
   std::vector<GroupSummary> groups;
+  /// Buffers, in ascending order.
+  std::vector<int> reads;
+  std::vector<int> writes;
   Dim bytes_read = 0;
   Dim bytes_written = 0;
   /// Why it is not part of the kernel before it.

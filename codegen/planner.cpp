@@ -24,23 +24,16 @@ bool has_room(const Kernel& kernel) {
 }
 
 /// Adds the launch's kernel to the plan, or several if one would be too large.
-void add_kernels(const Context& context, const PlannedLaunch& launch, Plan& plan,
-                 std::vector<Traffic>& traffic) {
+void add_kernels(const Context& context, const PlannedLaunch& launch, Plan& plan) {
   Kernel kernel = emit_kernel(context, launch);
   if (!has_room(kernel) || kernel.general.source.size() > max_source_bytes) {
     if (const auto halves = halve(launch)) {
-      add_kernels(context, halves->first, plan, traffic);
-      add_kernels(context, halves->second, plan, traffic);
+      add_kernels(context, halves->first, plan);
+      add_kernels(context, halves->second, plan);
       return;
     }
   }
   ensure(has_room(kernel), "one group needs more parameters than a kernel can have");
-  Traffic& total = traffic.emplace_back();
-  for (const Job& job : launch.jobs) {
-    Traffic own = traffic_of(context, job);
-    total.reads.merge(own.reads);
-    total.writes.merge(own.writes);
-  }
   std::tie(kernel.bytes_read, kernel.bytes_written) = bytes_moved(context, launch);
   plan.kernels.push_back(std::move(kernel));
 }
@@ -57,10 +50,8 @@ Plan make_plan(const dsl::GraphData& original, const Request& request) {
   Memory memory(*graph);
   const Context context{*graph, request, pool, memory};
   const Fusion fusion = fuse(*graph, request, pool, memory);
-  std::vector<Traffic> traffic;
-  for (const PlannedLaunch& launch : plan_launches(context, fusion))
-    add_kernels(context, launch, plan, traffic);
-  plan.workspace_bytes = place_workspace(memory, traffic);
+  for (const PlannedLaunch& launch : plan_launches(context, fusion)) add_kernels(context, launch, plan);
+  plan.workspace_bytes = place_workspace(memory, plan.kernels);
   plan.buffers = std::move(memory.buffers);
   plan.slot_count = memory.slot_count;
   return plan;

@@ -1,8 +1,14 @@
 #include "codegen/request.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace kerf::codegen {
+
+std::int64_t Request::varied(std::int64_t usual) const {
+  constexpr std::array<std::int64_t, variations> quarters{4, 2, 8, 1};
+  return std::max<std::int64_t>(usual * quarters.at(variation) / 4, 1);
+}
 
 std::int64_t Request::typical(const Dim& x) const {
   constexpr std::int64_t huge = std::int64_t{1} << 48;

@@ -17,6 +17,12 @@ struct Request {
   std::vector<SizeBounds> sizes;
   bool tiles_only = false;
   bool small_tiles = false;
+  /// For tuning: 0 leaves the heuristics alone, and each other number scales the work of a thread.
+  int variation = 0;
+  static constexpr int variations = 4;
+
+  /// The work for one thread, where the heuristics say `usual`.
+  std::int64_t varied(std::int64_t usual) const;
 
   /// The value of `x` at the typical sizes, or a huge one if that overflows.
   std::int64_t typical(const Dim& x) const;

@@ -65,7 +65,7 @@ std::pair<Dim, Dim> bytes_moved(const Context& context, const PlannedLaunch& lau
         tally.add({placed.store}, elements_of(placed.extents));
     }
   }
-  for (const Job& job : launch.jobs) tally.add_rest(traffic_of(context, job));
+  tally.add_rest(traffic_of(context, launch.jobs));
   return tally.bytes();
 }
 

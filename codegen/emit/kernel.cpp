@@ -81,12 +81,10 @@ Kernel emit_kernel(const Context& context, const PlannedLaunch& launch) {
   Arguments general(context, false);
   kernel.general = assemble(general, emit_routines(general, launch), kernel);
 
-  std::set<int> buffers;
-  for (const Job& job : launch.jobs) {
-    Traffic traffic = traffic_of(context, job);
-    buffers.merge(traffic.reads);
-    buffers.merge(traffic.writes);
-  }
+  auto [buffers, writes] = traffic_of(context, launch.jobs);
+  kernel.reads.assign(buffers.begin(), buffers.end());
+  kernel.writes.assign(writes.begin(), writes.end());
+  buffers.merge(writes);
   for (const int buffer : buffers) {
     const auto alignment = fast.alignments().find(buffer);
     if (context.memory[buffer].is_callers())

@@ -88,7 +88,7 @@ class MapEmitter {
     }
     const std::int64_t rows = context_.request.typical(band_.rows);
     const std::int64_t wanted =
-        std::min({32 / bytes, 512 / ops, rows,
+        std::min({context_.request.varied(32) / bytes, 512 / ops, rows,
                   context_.request.typical(band_.rows * starts_.back()) / saturating_threads});
     unroll_ = static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(wanted, 1))));
   }

@@ -31,13 +31,26 @@ void add_stores(const Context& context, const std::vector<Store>& stores, Traffi
   }
 }
 
+void add_job(const Context& context, const Job& job, Traffic& traffic) {
+  if (const auto* band = std::get_if<Band>(&job)) {
+    for (const Stripe& stripe : band->stripes) add_stores(context, stripe.stores, traffic);
+  } else if (const auto* summary = std::get_if<Summary>(&job)) {
+    traffic.reads.insert(context.memory.buffer_of(summary->descriptor));
+    traffic.writes.insert(summary->buffer);
+  } else {
+    const auto& [group, layout, carry_buffer, carry_offset] = std::get<ScheduledGroup>(job);
+    add_reads(context, roots_of(context.pool, *group), traffic);
+    for (const GroupStore& placed : group->stores) add_stores(context, {placed.store}, traffic);
+    if (is_counted(group->form)) traffic.reads.insert(context.memory.buffer_of(group->descriptor));
+    for (const int buffer : {group->summary, carry_buffer}) {
+      if (buffer >= 0) traffic.reads.insert(buffer);
+    }
+  }
+}
+
 Traffic traffic_of(const Context& context, const Level& level) {
   Traffic total;
-  const auto add = [&](const Job& job) {
-    Traffic own = traffic_of(context, job);
-    total.reads.merge(own.reads);
-    total.writes.merge(own.writes);
-  };
+  const auto add = [&](const Job& job) { add_job(context, job, total); };
   std::ranges::for_each(level.groups, add);
   std::ranges::for_each(level.summaries, add);
   for (const Piece& piece : level.pieces) add_stores(context, piece.stores, total);
@@ -125,21 +138,9 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
 
 }  // namespace
 
-Traffic traffic_of(const Context& context, const Job& job) {
+Traffic traffic_of(const Context& context, const std::vector<Job>& jobs) {
   Traffic traffic;
-  if (const auto* band = std::get_if<Band>(&job)) {
-    for (const Stripe& stripe : band->stripes) add_stores(context, stripe.stores, traffic);
-  } else if (const auto* summary = std::get_if<Summary>(&job)) {
-    traffic = {{context.memory.buffer_of(summary->descriptor)}, {summary->buffer}};
-  } else {
-    const auto& [group, layout, carry_buffer, carry_offset] = std::get<ScheduledGroup>(job);
-    add_reads(context, roots_of(context.pool, *group), traffic);
-    for (const GroupStore& placed : group->stores) add_stores(context, {placed.store}, traffic);
-    if (is_counted(group->form)) traffic.reads.insert(context.memory.buffer_of(group->descriptor));
-    for (const int buffer : {group->summary, carry_buffer}) {
-      if (buffer >= 0) traffic.reads.insert(buffer);
-    }
-  }
+  for (const Job& job : jobs) add_job(context, job, traffic);
   return traffic;
 }
 

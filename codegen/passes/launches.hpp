@@ -24,7 +24,7 @@ struct Traffic {
   std::set<int> reads;
   std::set<int> writes;
 };
-Traffic traffic_of(const Context&, const Job&);
+Traffic traffic_of(const Context&, const std::vector<Job>&);
 
 struct PlannedLaunch {
   int threads;

@@ -65,9 +65,9 @@ class Demand {
   int slots_within(std::int64_t registers, const Layout& layout) const {
     const std::int64_t ops =
         std::ssize(exprs_) * (group_.is_wide() ? layout.channels : 1) + 4 * state(layout, false);
-    return std::min(
-        power_at_most(std::min(registers / words(layout), max_unrolled_ops / std::max<std::int64_t>(ops, 1))),
-        max_slots);
+    return std::min(power_at_most(std::min(context_.request.varied(registers) / words(layout),
+                                           max_unrolled_ops / std::max<std::int64_t>(ops, 1))),
+                    max_slots);
   }
 
   std::int64_t all_state(const Layout& layout) const {

@@ -15,11 +15,11 @@ struct Bin {
 
 }  // namespace
 
-Dim place_workspace(Memory& memory, const std::vector<Traffic>& launches) {
+Dim place_workspace(Memory& memory, const std::vector<Kernel>& launches) {
   std::map<int, std::size_t> last_use;
   std::vector<std::pair<std::size_t, int>> births;
   for (std::size_t launch = 0; launch < launches.size(); ++launch) {
-    for (const std::set<int>& buffers : {launches[launch].writes, launches[launch].reads}) {
+    for (const std::vector<int>& buffers : {launches[launch].writes, launches[launch].reads}) {
       for (const int buffer : buffers) {
         if (memory[buffer].kind != BufferKind::workspace) continue;
         if (last_use.insert_or_assign(buffer, launch).second) births.emplace_back(launch, buffer);

@@ -9,4 +9,5 @@
 #include "kerf/program.hpp"
 #include "kerf/reductions.hpp"
 #include "kerf/scans.hpp"
+#include "kerf/sorting.hpp"
 #include "kerf/views.hpp"

@@ -1,5 +1,6 @@
 // A computation: named inputs, ops on them, and named outputs.
 #pragma once
+#include <filesystem>
 #include <initializer_list>
 #include <string_view>
 
@@ -41,6 +42,11 @@ class Graph {
   void output(std::string_view name, const Value&, Where = Where::here());
   /// Outputs called name_0, name_1, ..., which a run may also take as one list.
   void output_list(std::string_view name, const Values&, Where = Where::here());
+
+  /// Writes versioned JSON that keeps every bit. If it fails, an older file at the path stays whole.
+  void save(const std::filesystem::path&) const;
+  /// Checks the graph as building does. Any fault is a FileError.
+  static Graph load(const std::filesystem::path&);
 
  private:
   friend dsl::ValueAccess;

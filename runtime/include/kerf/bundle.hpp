@@ -9,9 +9,17 @@ struct BundleData;
 
 class Bundle {
  public:
-  /// On a GPU this compiles nothing, and fails if no architecture of the bundle runs there.
+  /// The same graph and options give the same bytes. If it fails, an older file at the path stays whole.
+  void save(const std::filesystem::path&) const;
+  /// The file decides what is run. Of `site`, only `no_compile`, `progress` and the cache's settings count.
+  static Bundle load(const std::filesystem::path&, const Options& site = {});
+
+  /// On a GPU this needs no NVRTC, and fails if no architecture of the bundle runs there. Only a bundle whose
+  /// plans are of another version is compiled again, from its graph.
   Program program(Device = Device::cuda()) const;
   Graph graph() const;
+  /// Those that it was built with, such as its profiles.
+  Options options() const;
   std::vector<std::string> archs() const;
   /// The size of the cubins of all architectures.
   std::size_t code_bytes() const;
@@ -23,7 +31,7 @@ class Bundle {
   std::shared_ptr<const runtime::BundleData> data_;
 };
 
-/// Compiles for architectures such as "sm_90", with no GPU, and fills the kernel cache.
+/// Compiles for architectures such as "sm_90", with no GPU and on all cores, and fills the kernel cache.
 Bundle precompile(const Graph&, const std::vector<std::string>& archs, const Options& = {});
 
 }  // namespace KERF_API kerf

@@ -1,11 +1,14 @@
 // All of kerf. It includes no CUDA, LLVM or fmt header.
 #pragma once
 #include "kerf/bundle.hpp"
+#include "kerf/cache.hpp"
 #include "kerf/diagnostics.hpp"
+#include "kerf/function.hpp"
 #include "kerf/grad.hpp"
 #include "kerf/graph.hpp"
 #include "kerf/indexing.hpp"
 #include "kerf/pointwise.hpp"
+#include "kerf/profiles.hpp"
 #include "kerf/program.hpp"
 #include "kerf/reductions.hpp"
 #include "kerf/scans.hpp"

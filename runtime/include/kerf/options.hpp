@@ -2,6 +2,8 @@
 #pragma once
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +28,18 @@ struct Schedule {
   bool small_tiles = false;
 };
 
+/// Times a few schedules at each profile's `opt`. The winner is kept, so that later runs give the same bits.
+struct Tuning {
+  /// A schedule's time is the least of this many timings,
+  int min_timing = 1;
+  /// each of which is the average of this many runs.
+  int avg_timing = 8;
+  /// A file of winners to read first and to add to, beside those that the cache keeps.
+  std::filesystem::path timing_cache = {};
+  /// The GPU on which `precompile` times what has no winner yet.
+  int gpu = 0;
+};
+
 struct Options {
   /// Each has its own kernels, and a run takes the first that fits. None: one set for every size.
   std::vector<Profile> profiles = {};
@@ -33,6 +47,17 @@ struct Options {
   std::filesystem::path cache_dir = {};
   /// Waits for each run, and reports bad indices or segments. Such a run allocates and cannot be captured.
   bool checked = false;
+  /// Lets a GPU approximate f32 division, roots and transcendentals, and flush subnormals to zero.
+  bool fast_math = false;
+  std::optional<Tuning> tuning = {};
+  /// A kernel that no cache or bundle holds is a CompileError. KERF_NO_COMPILE=1 does the same.
+  bool no_compile = false;
+  /// Searched after `cache_dir`, and never written. Empty: KERF_READ_ONLY_CACHES, separated by colons.
+  std::vector<std::filesystem::path> read_only_caches = {};
+  /// Past this, the kernels that were used longest ago leave `cache_dir`. 0: KERF_CACHE_LIMIT, else 1 GiB.
+  std::uint64_t cache_limit_bytes = 0;
+  /// Called as kernels become ready, from any thread but one call at a time. It may throw to cancel.
+  std::function<void(std::size_t done, std::size_t total)> progress = {};
   Schedule schedule = {};
 };
 

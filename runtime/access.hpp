@@ -1,6 +1,9 @@
 // The runtime's way into the public handles.
 #pragma once
+#include <span>
+
 #include "kerf/bundle.hpp"
+#include "runtime/view_layout.hpp"
 
 namespace kerf::runtime {
 
@@ -10,18 +13,23 @@ struct Access {
     return Handle(std::forward<Parts>(parts)...);
   }
   static Backend& backend(const Device& device) { return *device.backend_; }
+  static const Compiled& compiled(const Program& program) { return *program.compiled_; }
+  static const BoundRun& bound(const Binding& binding) { return *binding.run_; }
+  static Status caught() noexcept { return Status::caught(); }
 
-  static const Sizes& shape(const View& view) { return view.shape_; }
-  static const Sizes& strides(const View& view) { return view.strides_; }
+  static const ViewLayout& layout(const View& view) { return *view.layout_; }
+  static const Sizes& shape(const View& view) { return view.layout_->shape; }
+  static const Sizes& strides(const View& view) { return view.layout_->strides; }
   static bool is_writable(const View& view) { return view.is_writable_; }
-  static const Allocation* owner(const View& view) { return view.owner_.get(); }
-  static void set_owner(View& view, std::shared_ptr<const Allocation> owner) {
-    view.owner_ = std::move(owner);
-  }
+  static const Allocation* owner(const View& view) { return view.layout_->owner.get(); }
+  /// Only for a view that has no copies yet.
+  static ViewLayout& new_layout(View& view) { return const_cast<ViewLayout&>(*view.layout_); }
 
   static const std::string& name(const Arg& arg) { return arg.name_; }
-  static const std::vector<View>& views(const Arg& arg) { return arg.views_; }
-  static bool is_list(const Arg& arg) { return arg.is_list_; }
+  static std::span<const View> views(const Arg& arg) {
+    return arg.view_ ? std::span(&*arg.view_, 1) : std::span(arg.list_);
+  }
+  static bool is_list(const Arg& arg) { return !arg.view_ && !arg.number_; }
   static const std::optional<detail::AnyNumber>& number(const Arg& arg) { return arg.number_; }
 };
 

@@ -23,6 +23,11 @@ class ReferenceBackend final : public Backend {
 
 }  // namespace
 
+void KernelRunner::enqueue(std::span<const KernelCall> calls, void* stream) const {
+  for (const KernelCall& call : calls)
+    call.kernel->launch(call.blocks, call.threads, call.parameters, stream);
+}
+
 void* Backend::allocate(std::size_t bytes) const {
   void* data = ::operator new(bytes, alignment, std::nothrow);
   if (!data) throw DeviceError(fmt::format("{}: out of memory for {} bytes", name(), bytes));

@@ -5,7 +5,8 @@
 
 #include "dsl/text.hpp"
 #include "runtime/access.hpp"
-#include "runtime/compiled.hpp"
+#include "runtime/bound_run.hpp"
+#include "runtime/cuda/nvtx.hpp"
 #include "runtime/reference/interpreter.hpp"
 
 namespace kerf {
@@ -16,14 +17,6 @@ struct Results {
   std::vector<Tensor> tensors;
   /// Freeing it would wait for the run.
   Tensor workspace;
-};
-
-struct BoundRun {
-  std::shared_ptr<const Compiled> program;
-  Args args;
-  void* stream;
-  Resolved resolved = {};
-  Launches launches = {};
 };
 
 namespace {
@@ -52,12 +45,23 @@ Launches lay_out(const Compiled& program, const Resolved& run, const Launch& lau
     throw ArgumentError(
         fmt::format("the workspace is not aligned to {} bytes", codegen::workspace_alignment));
   }
-  program.signature.check_outputs(run, View(launch.workspace, u8, {static_cast<std::int64_t>(needed)}));
+  program.signature.check_outputs(run, {static_cast<std::byte*>(launch.workspace), needed});
   return program.executor ? program.executor->lay_out(run, launch.workspace) : Launches();
 }
 
-void execute(const Compiled& program, const Resolved& run, const Launches& launches, void* stream) {
-  if (program.checker) program.checker->check(run, stream);
+/// Refuses before anything has touched the stream, so that the caller's capture stays valid.
+void refuse_capture(const Compiled& program, void* stream, std::string_view reason) {
+  if (Access::backend(program.device).is_capturing(stream))
+    throw ArgumentError(fmt::format("the stream is capturing a CUDA graph, but {}", reason));
+}
+
+void execute(const Compiled& program, const Resolved& run, const Launches& launches, void* stream,
+             const char* nvtx_range) {
+  const NvtxRange range(nvtx_range);
+  if (program.checker) {
+    refuse_capture(program, stream, "a checked run waits for the GPU; compile without Options::checked");
+    program.checker->check(run, stream);
+  }
   if (program.executor) {
     launches.enqueue(stream);
   } else {
@@ -81,6 +85,7 @@ using namespace runtime;
 Outputs Program::operator()(const Args& inputs, void* stream) const {
   return in_call("run", [&] {
     Resolved run = compiled_->signature.resolve_inputs(inputs);
+    refuse_capture(*compiled_, stream, "this call allocates; use Program::run with your own memory");
     const std::size_t bytes = workspace_needed(*compiled_, run);
     Results results{compiled_, {}, Tensor::empty(u8, {static_cast<std::int64_t>(bytes)}, device())};
     for (std::size_t i = 0; const auto& [name, node] : compiled_->graph->outputs) {
@@ -91,7 +96,8 @@ Outputs Program::operator()(const Args& inputs, void* stream) const {
     }
     const std::vector<View> views(results.tensors.begin(), results.tensors.end());
     for (std::size_t i = 0; i < views.size(); ++i) run.outputs[i] = &views[i];
-    execute(*compiled_, run, lay_out(*compiled_, run, {stream, results.workspace.data(), bytes}), stream);
+    execute(*compiled_, run, lay_out(*compiled_, run, {stream, results.workspace.data(), bytes}), stream,
+            nullptr);
     return Access::make<Outputs>(std::make_shared<const Results>(std::move(results)));
   });
 }
@@ -99,13 +105,23 @@ Outputs Program::operator()(const Args& inputs, void* stream) const {
 void Program::run(const Args& inputs_and_outputs, Launch launch) const {
   in_call("run", [&] {
     const Resolved run = compiled_->signature.resolve_inputs(inputs_and_outputs);
-    execute(*compiled_, run, lay_out(*compiled_, run, launch), launch.stream);
+    execute(*compiled_, run, lay_out(*compiled_, run, launch), launch.stream, launch.nvtx_range);
   });
+}
+
+Status Program::try_run(const Args& inputs_and_outputs, Launch launch) const noexcept {
+  try {
+    run(inputs_and_outputs, launch);
+    return {};
+  } catch (...) {
+    return Access::caught();
+  }
 }
 
 Binding Program::bind(const Args& inputs_and_outputs, Launch launch) const {
   return in_call("bind", [&] {
     const auto run = std::make_shared<BoundRun>(BoundRun{compiled_, inputs_and_outputs, launch.stream});
+    if (launch.nvtx_range) run->nvtx_range = launch.nvtx_range;
     run->resolved = compiled_->signature.resolve_inputs(run->args);
     run->launches = lay_out(*compiled_, run->resolved, launch);
     return Access::make<Binding>(run);
@@ -113,8 +129,10 @@ Binding Program::bind(const Args& inputs_and_outputs, Launch launch) const {
 }
 
 void Binding::launch(void* stream) const {
-  in_call("launch",
-          [&] { execute(*run_->program, run_->resolved, run_->launches, stream ? stream : run_->stream); });
+  in_call("launch", [&] {
+    execute(*run_->program, run_->resolved, run_->launches, stream ? stream : run_->stream,
+            run_->nvtx_range ? run_->nvtx_range->c_str() : nullptr);
+  });
 }
 
 Sizes Program::output_shape(std::string_view name, const Args& inputs) const {
@@ -127,6 +145,22 @@ Sizes Program::output_shape(std::string_view name, const Args& inputs) const {
 std::size_t Program::workspace_bytes(const Args& inputs) const {
   return in_call("workspace_bytes",
                  [&] { return workspace_needed(*compiled_, compiled_->signature.resolve_sizes(inputs)); });
+}
+
+std::size_t Program::max_workspace_bytes(std::optional<std::size_t> profile) const {
+  return in_call("max_workspace_bytes", [&] {
+    const std::size_t count = compiled_->requests.size();
+    if (profile && *profile >= count) {
+      throw ArgumentError(fmt::format("there is no profile {}: the program has {}, counted from 0", *profile,
+                                      counted(count, "profile")));
+    }
+    std::size_t most = 0;
+    for (std::size_t i = 0; i < count && compiled_->executor; ++i) {
+      if (profile.value_or(i) == i)
+        most = std::max(most, compiled_->executor->max_workspace_bytes(i, compiled_->requests[i]));
+    }
+    return most;
+  });
 }
 
 std::size_t Program::kernel_count(const Args& inputs) const {

@@ -18,7 +18,7 @@ template <class... Parts>
   throw ArgumentError(fmt::format(format, std::forward<Parts>(parts)...));
 }
 
-bool is_empty(const View& view) { return std::ranges::count(Access::shape(view), 0) > 0; }
+bool is_empty(const View& view) { return Access::layout(view).is_empty; }
 
 void check_type(const View* view, std::string_view role, const NamedNode& port) {
   if (!view) refuse("{} {} is missing", role, quote(port.name));
@@ -56,6 +56,11 @@ const Signature::Entry& Signature::find(std::string_view name, std::string_view 
   std::vector<std::string> names(graph_.taken_names.begin(), graph_.taken_names.end());
   std::ranges::sort(names);
   refuse("the graph has no {} called {}{}", kind, quote(name), suggestion(name, names));
+}
+
+bool Signature::is_number(std::string_view name) const {
+  const auto found = entries_.find(name);
+  return found != entries_.end() && found->second.role >= Role::scalar;
 }
 
 std::size_t Signature::output_index(std::string_view name) const {
@@ -97,7 +102,7 @@ void Signature::take_number(const Arg& arg, const Entry& entry, Resolved& run,
 
 void Signature::take_tensors(const Arg& arg, const Entry& entry, Resolved& run) const {
   const std::string& name = Access::name(arg);
-  const std::vector<View>& views = Access::views(arg);
+  const std::span<const View> views = Access::views(arg);
   if (Access::number(arg)) refuse("{} is a tensor, but was given a number", quote(name));
   if (!entry.list_length && Access::is_list(arg))
     refuse("{} is one tensor, but was given a list", quote(name));
@@ -154,15 +159,14 @@ void Signature::check_memory(const View& view, std::string_view role, const std:
     refuse("{} {} has an address that is not aligned to its {}-byte elements", role, quote(name),
            size_of(view.dtype()));
   }
-  // The host devices share one memory.
-  const Allocation* owner = Access::owner(view);
-  if (owner && owner->device != device_ && (owner->device.is_cuda() || device_.is_cuda())) {
-    refuse("{} {} is on {}, but the program is on {}", role, quote(name), owner->device.name(),
-           device_.name());
+  const auto& ordinal = Access::layout(view).ordinal;
+  if (ordinal && *ordinal != Access::backend(device_).ordinal()) {
+    refuse("{} {} is on {}, but the program is on {}", role, quote(name),
+           *ordinal == Backend::host ? "cpu" : fmt::format("cuda:{}", *ordinal), device_.name());
   }
 }
 
-void Signature::check_outputs(const Resolved& run, const View& workspace) const {
+void Signature::check_outputs(const Resolved& run, std::span<std::byte> workspace) const {
   for (std::size_t i = 0; i < run.outputs.size(); ++i) {
     const auto& [name, node] = graph_.outputs[i];
     check_type(run.outputs[i], "output", graph_.outputs[i]);
@@ -184,9 +188,10 @@ void Signature::check_outputs(const Resolved& run, const View& workspace) const 
   check_overlaps(run, workspace);
 }
 
-void Signature::check_overlaps(const Resolved& run, const View& workspace) const {
+void Signature::check_overlaps(const Resolved& run, std::span<std::byte> workspace) const {
   struct Span {
     ByteRange bytes;
+    /// Null for the workspace.
     const View* view;
     /// Counts the inputs, then the outputs, then the workspace.
     std::size_t number;
@@ -195,10 +200,15 @@ void Signature::check_overlaps(const Resolved& run, const View& workspace) const
   const std::size_t tensors = inputs + run.outputs.size();
   std::vector<Span> spans;
   spans.reserve(tensors + 1);
-  for (std::size_t i = 0; i <= tensors; ++i) {
-    const View* view = i < inputs ? run.inputs[i] : i < tensors ? run.outputs[i - inputs] : &workspace;
+  for (std::size_t i = 0; i < tensors; ++i) {
+    const View* view = i < inputs ? run.inputs[i] : run.outputs[i - inputs];
     if (!is_empty(*view)) spans.push_back({byte_range(*view), view, i});
   }
+  const auto start = reinterpret_cast<std::intptr_t>(workspace.data());
+  if (!workspace.empty()) spans.push_back({{start, start + std::ssize(workspace) - 1}, nullptr, tensors});
+  const auto view = [&](const Span& span) {
+    return span.view ? *span.view : View(workspace.data(), u8, {std::ssize(workspace)});
+  };
   const auto name = [&](std::size_t i) {
     return i < inputs    ? "input " + quote(graph_.inputs[i].name)
            : i < tensors ? "output " + quote(graph_.outputs[i - inputs].name)
@@ -208,7 +218,7 @@ void Signature::check_overlaps(const Resolved& run, const View& workspace) const
   for (auto a = spans.begin(); a != spans.end(); ++a) {
     for (auto b = a + 1; b != spans.end() && b->bytes.first <= a->bytes.last; ++b) {
       const auto [first, second] = std::minmax(a->number, b->number);
-      if (second >= inputs && overlap(*a->view, *b->view))
+      if (second >= inputs && overlap(view(*a), view(*b)))
         refuse("{} overlaps {}", name(second), name(first));
     }
   }

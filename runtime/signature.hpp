@@ -1,5 +1,6 @@
 // Matches a run's arguments to a graph's interface. Every mistake is found here, before any launch.
 #pragma once
+#include <span>
 #include <unordered_map>
 
 #include "kerf/args.hpp"
@@ -26,8 +27,10 @@ class Signature {
   /// For a run: also the scalars, and the inputs' memory.
   Resolved resolve_inputs(const Args&) const;
   /// Checks that all outputs are there, right, and overlap nothing, `workspace` included.
-  void check_outputs(const Resolved&, const View& workspace) const;
+  void check_outputs(const Resolved&, std::span<std::byte> workspace) const;
 
+  /// Whether this is the name of a scalar or of a size.
+  bool is_number(std::string_view name) const;
   std::size_t output_index(std::string_view name) const;
   /// The first index and the length.
   std::pair<std::size_t, std::size_t> output_list(std::string_view name) const;
@@ -45,7 +48,7 @@ class Signature {
   void take_number(const Arg&, const Entry&, Resolved&, std::vector<bool>& has_scalar) const;
   void take_tensors(const Arg&, const Entry&, Resolved&) const;
   void check_memory(const View&, std::string_view role, const std::string& name) const;
-  void check_overlaps(const Resolved&, const View& workspace) const;
+  void check_overlaps(const Resolved&, std::span<std::byte> workspace) const;
 
   const dsl::GraphData& graph_;
   SizeSolver solver_;

@@ -95,16 +95,11 @@ std::string shape_text(const Sizes& shape) { return to_string(Shape(shape.begin(
 
 ByteRange byte_range(const View& view) {
   const auto start = reinterpret_cast<std::intptr_t>(view.data());
-  ByteRange range{start, start + element_bytes(view) - 1};
-  const Sizes& shape = Access::shape(view);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    const std::int64_t reach = (shape[axis] - 1) * Access::strides(view)[axis] * element_bytes(view);
-    (reach < 0 ? range.first : range.last) += reach;
-  }
-  return range;
+  return {start + Access::layout(view).first_byte, start + Access::layout(view).last_byte};
 }
 
 bool overlaps_itself(const View& view) {
+  if (Access::layout(view).is_dense) return false;
   const Sizes& shape = Access::shape(view);
   const Sizes& strides = Access::strides(view);
   // Two elements meet if their indices first differ on some axis, and the later axes make up for it.

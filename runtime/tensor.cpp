@@ -10,23 +10,40 @@
 
 namespace kerf {
 using namespace runtime;
+namespace {
 
-View::View(void* data, DType dtype, Sizes shape, Sizes strides)
-    : data_(data), dtype_(dtype), shape_(std::move(shape)), strides_(std::move(strides)) {
-  element_count(shape_);
-  if (strides_.empty()) strides_ = dense_strides(shape_);
-  if (strides_.size() != shape_.size()) {
-    throw ArgumentError(fmt::format("View: the shape {} and the strides {} differ in rank",
-                                    shape_text(shape_), shape_text(strides_)));
-  }
+void find_extent(ViewLayout& layout, std::int64_t element_bytes) {
   // No address space is this large, and refusing it keeps all arithmetic on addresses in range.
   constexpr std::int64_t max_reach = std::int64_t{1} << 53;
-  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
-    const std::int64_t limit = max_reach / std::max<std::int64_t>(shape_[axis] - 1, 1);
-    if (data && (strides_[axis] > limit || strides_[axis] < -limit)) {
-      throw ArgumentError(fmt::format("View: the strides {} reach beyond any memory", shape_text(strides_)));
+  layout.last_byte = element_bytes - 1;
+  std::int64_t dense = 1;
+  for (std::size_t axis = layout.shape.size(); axis-- > 0; dense *= layout.shape[axis]) {
+    const std::int64_t steps = layout.shape[axis] - 1;
+    const std::int64_t stride = layout.strides[axis];
+    std::int64_t reach = 0;
+    if (__builtin_mul_overflow(std::max<std::int64_t>(steps, 1), stride, &reach) || reach > max_reach ||
+        reach < -max_reach) {
+      throw ArgumentError(
+          fmt::format("View: the strides {} reach beyond any memory", shape_text(layout.strides)));
     }
+    if (steps <= 0) continue;
+    (reach < 0 ? layout.first_byte : layout.last_byte) += reach * element_bytes;
+    layout.is_dense &= stride == dense;
   }
+}
+
+}  // namespace
+
+View::View(void* data, DType dtype, Sizes shape, Sizes strides) : data_(data), dtype_(dtype) {
+  const bool is_empty = element_count(shape) == 0;
+  if (strides.empty()) strides = dense_strides(shape);
+  if (strides.size() != shape.size()) {
+    throw ArgumentError(fmt::format("View: the shape {} and the strides {} differ in rank", shape_text(shape),
+                                    shape_text(strides)));
+  }
+  ViewLayout layout{std::move(shape), std::move(strides), is_empty};
+  if (data) find_extent(layout, static_cast<std::int64_t>(size_of(dtype)));
+  layout_ = std::make_shared<ViewLayout>(std::move(layout));
 }
 
 View::View(const void* data, DType dtype, Sizes shape, Sizes strides)
@@ -37,10 +54,14 @@ View::View(const void* data, DType dtype, Sizes shape, Sizes strides)
 View::View(std::nullptr_t, DType dtype, Sizes shape, Sizes strides)
     : View(static_cast<void*>(nullptr), dtype, std::move(shape), std::move(strides)) {}
 
+Sizes View::shape() const { return layout_->shape; }
+Sizes View::strides() const { return layout_->strides; }
+
 Tensor Tensor::empty(DType dtype, const Sizes& shape, Device device) {
   auto memory = std::make_shared<const Allocation>(device, element_count(shape) * size_of(dtype));
   View view(memory->data, dtype, shape);
-  Access::set_owner(view, std::move(memory));
+  Access::new_layout(view).ordinal = Access::backend(device).ordinal();
+  Access::new_layout(view).owner = std::move(memory);
   return Tensor(std::move(view));
 }
 

@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <memory>
-
-#include "kerf/error.hpp"
+#include <atomic>
+#include <cstdlib>
 
 namespace kerf::runtime {
 namespace {
+
+std::atomic<bool> is_leaving = false;
 
 std::string error_text(const SharedLibrary& library, CUresult result) {
   const char* text = nullptr;
@@ -17,19 +18,32 @@ std::string error_text(const SharedLibrary& library, CUresult result) {
 
 }  // namespace
 
-const SharedLibrary& driver() {
-  static const SharedLibrary* const library = [] {
-    auto opened = std::make_unique<SharedLibrary>(std::vector<std::string>{"libcuda.so.1"});
-    auto* initialise = *opened ? opened->find<decltype(cuInit)>("cuInit") : nullptr;
-    if (!initialise)
-      throw DeviceError("there is no NVIDIA driver (libcuda.so.1); Device::best() falls back to the host");
-    const SharedLibrary* kept = opened.release();  // The driver must never be unloaded once it has started.
-    if (const CUresult result = initialise(0))
-      throw DeviceError("the NVIDIA driver did not start: " + error_text(*kept, result));
-    return kept;
-  }();
+const SharedLibrary& driver_library() {
+  // The driver must never be unloaded once it has started.
+  static const auto* const library = new SharedLibrary({driver_file});
   return *library;
 }
+
+const SharedLibrary& driver() {
+  static const SharedLibrary* const started = [] {
+    const SharedLibrary& library = driver_library();
+    auto* initialise = library ? library.find<decltype(cuInit)>("cuInit") : nullptr;
+    if (!initialise) {
+      throw DeviceError(fmt::format("there is no NVIDIA driver ({}); Device::best() falls back to the host{}",
+                                    driver_file, library.failures()));
+    }
+    if (const CUresult result = initialise(0))
+      throw DeviceError("the NVIDIA driver did not start: " + error_text(library, result));
+    return &library;
+  }();
+  return *started;
+}
+
+void watch_for_exit() {
+  std::atexit([] { is_leaving = true; });
+}
+
+bool driver_is_leaving() { return is_leaving; }
 
 void throw_driver_error(CUresult result, const char* call) {
   throw DeviceError(fmt::format("{} failed: {}", call, error_text(driver(), result)));
@@ -47,5 +61,11 @@ ContextScope::~ContextScope() {
   CUcontext popped = nullptr;
   if (pop_) pop_(&popped);
 }
+
+BesideCapture::BesideCapture() : exchange_(KERF_DRIVER_FUNCTION(cuThreadExchangeStreamCaptureMode)) {
+  check_driver(exchange_(&mode_), "cuThreadExchangeStreamCaptureMode");
+}
+
+BesideCapture::~BesideCapture() { exchange_(&mode_); }
 
 }  // namespace kerf::runtime

@@ -2,87 +2,79 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <map>
 #include <mutex>
 
-#include "dsl/text.hpp"
-#include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/facts.hpp"
+#include "runtime/cuda/modules.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 
 namespace kerf::runtime {
 namespace {
 
-/// Frees something from a destructor, where the driver may already be shutting down.
-template <class Release>
-void release_quietly(CUcontext context, const Release& release) noexcept {
-  try {
-    const ContextScope scope(context);
-    release();
-  } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): what cannot be freed goes with the context
-  }
-}
-
 class GpuKernel final : public LoadedKernel {
  public:
-  GpuKernel(CUcontext context, const std::string& cubin, const std::string& name) : context_(context) {
-    const ContextScope scope(context_);
-    KERF_DRIVER(cuModuleLoadData, &module_, cubin.data());
+  /// The context is current.
+  GpuKernel(CUcontext context, std::shared_ptr<CUmodule> module, const std::string& name)
+      : context_(context), module_(std::move(module)) {
     // This also finishes a lazy load, so that no launch has to.
-    KERF_DRIVER(cuModuleGetFunction, &function_, module_, name.c_str());
+    KERF_DRIVER(cuModuleGetFunction, &function_, *module_, name.c_str());
   }
-  ~GpuKernel() override {
-    // Launches of it may still be queued.
-    release_quietly(context_, [&] {
-      KERF_DRIVER(cuCtxSynchronize);
-      KERF_DRIVER(cuModuleUnload, module_);
-    });
-  }
-  GpuKernel(const GpuKernel&) = delete;
-  GpuKernel& operator=(const GpuKernel&) = delete;
 
   void launch(unsigned blocks, int threads, std::span<const std::int64_t> parameters,
               void* stream) const override {
     const ContextScope scope(context_);
-    void* arguments = const_cast<std::int64_t*>(parameters.data());
-    KERF_DRIVER(cuLaunchKernel, function_, blocks, 1, 1, threads, 1, 1, 0, static_cast<CUstream>(stream),
-                &arguments, nullptr);
+    launch_in_context({this, blocks, threads, parameters}, stream);
+  }
+
+  void launch_in_context(const KernelCall& call, void* stream) const {
+    void* arguments = const_cast<std::int64_t*>(call.parameters.data());
+    KERF_DRIVER(cuLaunchKernel, function_, call.blocks, 1, 1, call.threads, 1, 1, 0,
+                static_cast<CUstream>(stream), &arguments, nullptr);
   }
 
  private:
   CUcontext context_;
-  CUmodule module_ = nullptr;
+  std::shared_ptr<CUmodule> module_;
   CUfunction function_ = nullptr;
 };
 
 class Gpu final : public Backend, public KernelRunner {
  public:
-  explicit Gpu(int ordinal) {
+  explicit Gpu(int ordinal) : ordinal_(ordinal) {
+    const GpuFacts facts = gpu_facts(ordinal);
+    name_ = fmt::format("cuda:{} ({})", ordinal, facts.name);
+    arch_ = facts.arch;
     CUdevice device = 0;
     KERF_DRIVER(cuDeviceGet, &device, ordinal);
-    std::array<char, 256> name{};
-    KERF_DRIVER(cuDeviceGetName, name.data(), static_cast<int>(name.size()), device);
-    name_ = fmt::format("cuda:{} ({})", ordinal, name.data());
-    for (const auto part :
-         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR}) {
-      int digit = 0;
-      KERF_DRIVER(cuDeviceGetAttribute, &digit, part, device);
-      arch_ = 10 * arch_ + digit;
-    }
     KERF_DRIVER(cuDevicePrimaryCtxRetain, &context_, device);
+    watch_for_exit();
+    const ContextScope scope(context_);
+    KERF_DRIVER(cuStreamCreate, &upload_stream_, CU_STREAM_NON_BLOCKING);
   }
 
+  CUcontext context() const { return context_; }
   std::string name() const override { return name_; }
   int arch() const override { return arch_; }
+  int ordinal() const override { return ordinal_; }
   const KernelRunner* runner() const override { return this; }
   std::unique_ptr<Toolchain> toolchain() const override { return nvrtc_toolchain(arch_); }
 
   std::unique_ptr<LoadedKernel> load(const std::string& binary, const std::string& name) const override {
-    return std::make_unique<GpuKernel>(context_, binary, name);
+    const ContextScope scope(context_);
+    const BesideCapture beside;
+    return std::make_unique<GpuKernel>(context_, modules_.load(binary), name);
+  }
+
+  void enqueue(std::span<const KernelCall> calls, void* stream) const override {
+    const ContextScope scope(context_);
+    for (const KernelCall& call : calls)
+      static_cast<const GpuKernel*>(call.kernel)->launch_in_context(call, stream);
   }
 
   void* allocate(std::size_t bytes) const override {
     const ContextScope scope(context_);
+    const BesideCapture beside;
     CUdeviceptr data = 0;
     KERF_DRIVER(cuMemAlloc, &data, bytes);
     return reinterpret_cast<void*>(data);  // NOLINT(performance-no-int-to-ptr)
@@ -94,9 +86,9 @@ class Gpu final : public Backend, public KernelRunner {
 
   void upload(void* target, const void* host, std::size_t bytes) const override {
     const ContextScope scope(context_);
-    KERF_DRIVER(cuMemcpyHtoD, reinterpret_cast<CUdeviceptr>(target), host, bytes);
-    // The copy may return once it is staged, and a non-blocking stream would not wait for it.
-    KERF_DRIVER(cuStreamSynchronize, nullptr);
+    const BesideCapture beside;
+    KERF_DRIVER(cuMemcpyHtoDAsync, reinterpret_cast<CUdeviceptr>(target), host, bytes, upload_stream_);
+    KERF_DRIVER(cuStreamSynchronize, upload_stream_);
   }
 
   void download(void* host, const void* source, std::size_t bytes) const override {
@@ -110,24 +102,36 @@ class Gpu final : public Backend, public KernelRunner {
     KERF_DRIVER(cuStreamSynchronize, static_cast<CUstream>(stream));
   }
 
+  bool is_capturing(void* stream) const override {
+    // The default stream cannot capture.
+    if (!stream) return false;
+    const ContextScope scope(context_);
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    KERF_DRIVER(cuStreamIsCapturing, static_cast<CUstream>(stream), &status);
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
  private:
+  int ordinal_;
   std::string name_;
   int arch_ = 0;
   CUcontext context_ = nullptr;
+  /// The default stream would wait for the host's work, and may not be used while the host captures.
+  CUstream upload_stream_ = nullptr;
+  mutable Modules modules_;
 };
 
-}  // namespace
-
-Backend& gpu_backend(int ordinal) {
-  int count = 0;
-  KERF_DRIVER(cuDeviceGetCount, &count);
-  if (ordinal < 0 || ordinal >= count)
-    throw DeviceError(fmt::format("there is no GPU {}: the driver sees {}", ordinal, counted(count, "GPU")));
+Gpu& gpu(int ordinal) {
   static std::mutex mutex;
   static auto* const gpus = new std::map<int, Gpu>;
   const std::lock_guard lock(mutex);
   return gpus->try_emplace(ordinal, ordinal).first->second;
 }
+
+}  // namespace
+
+Backend& gpu_backend(int ordinal) { return gpu(ordinal); }
+CUcontext primary_context(int ordinal) { return gpu(ordinal).context(); }
 
 int gpu_count() {
   static const int count = [] {

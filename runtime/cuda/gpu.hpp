@@ -2,9 +2,12 @@
 #pragma once
 #include "runtime/backend.hpp"
 
+struct CUctx_st;
+
 namespace kerf::runtime {
 
 Backend& gpu_backend(int ordinal);
+CUctx_st* primary_context(int ordinal);
 int gpu_count();
 
 }  // namespace kerf::runtime

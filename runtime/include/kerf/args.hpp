@@ -13,11 +13,11 @@ struct Results;
 
 class Arg {
  public:
-  Arg(std::string_view name, View view) : name_(name), views_{std::move(view)} {}
+  Arg(std::string_view name, View view) : name_(name), view_(std::move(view)) {}
   Arg(std::string_view name, const Tensor& tensor) : Arg(name, View(tensor)) {}
-  Arg(std::string_view name, const std::vector<View>& list) : name_(name), views_(list), is_list_(true) {}
+  Arg(std::string_view name, const std::vector<View>& list) : name_(name), list_(list) {}
   Arg(std::string_view name, const std::vector<Tensor>& list)
-      : name_(name), views_(list.begin(), list.end()), is_list_(true) {}
+      : name_(name), list_(list.begin(), list.end()) {}
   Arg(std::string_view name, std::initializer_list<Tensor> list) : Arg(name, std::vector<Tensor>(list)) {}
   /// A scalar, or a named size that no shape gives.
   template <Number T>
@@ -26,9 +26,10 @@ class Arg {
  private:
   friend runtime::Access;
   std::string name_;
-  std::vector<View> views_;
-  bool is_list_ = false;
+  /// With neither of these, the argument is a list.
+  std::optional<View> view_;
   std::optional<detail::AnyNumber> number_;
+  std::vector<View> list_;
 };
 using Args = std::vector<Arg>;
 

@@ -3,6 +3,7 @@
 #include "kerf/args.hpp"
 #include "kerf/graph.hpp"
 #include "kerf/options.hpp"
+#include "kerf/status.hpp"
 
 namespace KERF_API kerf {
 namespace runtime {
@@ -11,10 +12,13 @@ struct BoundRun;
 }  // namespace runtime
 
 struct Launch {
+  /// A `cudaStream_t` or `CUstream` of the program's device.
   void* stream = nullptr;
   /// Aligned to 256 bytes. It may hold garbage, and serves one run in flight.
   void* workspace = nullptr;
   std::size_t workspace_bytes = 0;
+  /// If set, the launches lie in an NVTX range of this name.
+  const char* nvtx_range = nullptr;
 };
 
 struct Port {
@@ -47,10 +51,14 @@ class Program {
   Outputs operator()(const Args& inputs, void* stream = nullptr) const;
   /// Only enqueues.
   void run(const Args& inputs_and_outputs, Launch = {}) const;
+  /// As `run`, but an error is returned.
+  Status try_run(const Args& inputs_and_outputs, Launch = {}) const noexcept;
   Binding bind(const Args& inputs_and_outputs, Launch = {}) const;
 
   Sizes output_shape(std::string_view name, const Args& inputs) const;
   std::size_t workspace_bytes(const Args& inputs) const;
+  /// Enough for any sizes within one profile, or within all. The sizes that matter must be bounded.
+  std::size_t max_workspace_bytes(std::optional<std::size_t> profile = {}) const;
   /// Launches of any kind in one run.
   std::size_t kernel_count(const Args& inputs) const;
 

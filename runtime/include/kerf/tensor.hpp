@@ -10,11 +10,13 @@
 namespace KERF_API kerf {
 namespace runtime {
 struct Allocation;
-}
+struct ViewLayout;
+}  // namespace runtime
 
 using Sizes = std::vector<std::int64_t>;
 
 /// The caller's memory on the program's device. Strides count elements; none means row-major.
+/// Copies are cheap, so a view is best made once and passed to many runs.
 class View {
  public:
   /// An input only.
@@ -24,8 +26,8 @@ class View {
   View(std::nullptr_t, DType, Sizes shape, Sizes strides = {});
 
   DType dtype() const { return dtype_; }
-  Sizes shape() const { return shape_; }
-  Sizes strides() const { return strides_; }
+  Sizes shape() const;
+  Sizes strides() const;
   const void* data() const { return data_; }
 
  private:
@@ -33,10 +35,7 @@ class View {
   const void* data_;
   bool is_writable_ = true;
   DType dtype_;
-  Sizes shape_;
-  Sizes strides_;
-  /// Set in the view of a Tensor, which it keeps alive.
-  std::shared_ptr<const runtime::Allocation> owner_;
+  std::shared_ptr<const runtime::ViewLayout> layout_;
 };
 
 /// Dense memory that kerf allocates, for callers who have no allocator of their own. Copies share it.

@@ -31,5 +31,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS dsl/*.cpp codegen/*.cpp runtime/*.cpp fuzz/*.cpp support/*_test.cpp)
 kerf_test_program(kerf-tests ${sources})
 
+add_subdirectory(mock_cuda)
+add_subdirectory(guest)
 add_subdirectory(importer)
 add_subdirectory(cli)

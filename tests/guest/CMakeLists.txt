@@ -1,0 +1,15 @@
+# What kerf asks of the driver. These tests link the mock driver, so they are a program of their own.
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp heap.cpp host.cpp)
+kerf_test_program(kerf-guest-tests ${sources})
+target_link_libraries(kerf-guest-tests PRIVATE kerf_mock_cuda)
+target_compile_definitions(kerf-guest-tests PRIVATE KERF_MOCK_CUDA="$<TARGET_FILE:kerf_mock_cuda>")
+# An RPATH, unlike a RUNPATH, wins over a real driver in LD_LIBRARY_PATH.
+target_link_options(kerf-guest-tests PRIVATE LINKER:--disable-new-dtags)
+
+add_executable(kerf-host-time host_time.cpp)
+kerf_configure(kerf-host-time)
+target_link_libraries(kerf-host-time PRIVATE kerf_internals)
+set_target_properties(kerf-host-time PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_test(NAME guest/host_time COMMAND kerf-host-time)
+set_tests_properties(guest/host_time PROPERTIES
+                     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:kerf_mock_cuda>)

@@ -1,0 +1,141 @@
+// Devices, contexts, memory and modules.
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+
+#include "state.hpp"
+
+struct CUmod_st {  // NOLINT(readability-identifier-naming): cuda.h declares the name
+  CUfunc_st function;
+};
+
+namespace mock_cuda {
+namespace {
+
+constexpr std::size_t memory_bytes = std::size_t{4} << 30;
+
+std::array<CUctx_st, 2> primary_contexts{{{0}, {1}}};
+thread_local std::array<CUcontext, 16> context_stack{};
+thread_local std::size_t context_depth = 0;
+std::atomic<int> allocations = 0;
+std::atomic<int> modules = 0;
+
+/// Gives `value` as the result of a call that was let in.
+template <class T, class Value>
+CUresult answer(CUresult entry, T* result, const Value& value) {
+  if (entry == CUDA_SUCCESS) *result = value;
+  return entry;
+}
+
+CUresult allocate(const char* call, void** data, std::size_t bytes) {
+  if (const CUresult error = enter_unsafe(call)) return error;
+  if (bytes > memory_bytes || posix_memalign(data, 256, bytes) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  ++allocations;
+  return CUDA_SUCCESS;
+}
+
+CUresult release(const char* call, void* data) {
+  if (const CUresult error = enter_unsafe(call)) return error;
+  std::free(data);
+  --allocations;
+  return CUDA_SUCCESS;
+}
+
+int attribute_value(CUdevice_attribute attribute) {
+  switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return 9;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return 0;
+    default: return 100;
+  }
+}
+
+}  // namespace
+
+CUcontext current_context() { return context_stack[context_depth]; }
+int live_allocations() { return allocations; }
+int live_modules() { return modules; }
+
+}  // namespace mock_cuda
+
+using namespace mock_cuda;
+
+CUresult cuInit(unsigned /*flags*/) {
+  start();
+  return enter("cuInit");
+}
+
+CUresult cuDriverGetVersion(int* version) { return answer(CUDA_SUCCESS, version, CUDA_VERSION); }
+CUresult cuGetErrorString(CUresult /*error*/, const char** text) {
+  return answer(CUDA_SUCCESS, text, "mock fault");
+}
+CUresult cuDeviceGetCount(int* count) {
+  return answer(enter("cuDeviceGetCount"), count, primary_contexts.size());
+}
+CUresult cuDeviceGet(CUdevice* device, int ordinal) { return answer(enter("cuDeviceGet"), device, ordinal); }
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
+  std::snprintf(name, length, "Mock GPU");
+  return enter("cuDeviceGetName");
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
+  return answer(enter("cuDeviceGetAttribute"), value, attribute_value(attribute));
+}
+
+CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice /*device*/) {
+  return answer(enter("cuDeviceTotalMem"), bytes, memory_bytes);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return answer(enter("cuDevicePrimaryCtxRetain"), context, &primary_contexts.at(device));
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return answer(enter("cuCtxGetCurrent"), context, current_context());
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  return answer(enter("cuCtxSetCurrent"), &context_stack[context_depth], context);
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  if (const CUresult error = enter("cuCtxPushCurrent")) return error;
+  context_stack.at(++context_depth) = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  if (const CUresult error = enter("cuCtxPopCurrent")) return error;
+  if (context_depth == 0) return CUDA_ERROR_INVALID_CONTEXT;
+  *context = context_stack[context_depth--];
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
+  void* data = nullptr;
+  const CUresult result = allocate("cuMemAlloc", &data, bytes);
+  return answer(result, address, reinterpret_cast<CUdeviceptr>(data));
+}
+
+CUresult cuMemFree(CUdeviceptr address) { return release("cuMemFree", on_host(address)); }
+CUresult cuMemAllocHost(void** data, std::size_t bytes) { return allocate("cuMemAllocHost", data, bytes); }
+CUresult cuMemFreeHost(void* data) { return release("cuMemFreeHost", data); }
+
+CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
+  if (const CUresult error = enter_unsafe("cuModuleLoadData")) return error;
+  *module = new CUmod_st{{current_context()}};
+  ++modules;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* /*name*/) {
+  return answer(enter_unsafe("cuModuleGetFunction"), function, &module->function);
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  if (const CUresult error = enter_unsafe("cuModuleUnload")) return error;
+  delete module;
+  --modules;
+  return CUDA_SUCCESS;
+}

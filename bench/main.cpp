@@ -38,6 +38,7 @@ struct Command {
 Command parse(const std::vector<std::string>& words) {
   std::vector<Entry> all = split_cat_workloads();
   std::ranges::move(scan_workloads(), std::back_inserter(all));
+  std::ranges::move(select_workloads(), std::back_inserter(all));
   const std::vector<std::string> flags{"--no-check", "--list", "--explain", "--source", "--help"};
   Command command;
   for (const std::string& word : words) {

@@ -44,5 +44,6 @@ struct Entry {
 
 std::vector<Entry> split_cat_workloads();
 std::vector<Entry> scan_workloads();
+std::vector<Entry> select_workloads();
 
 }  // namespace kerf::bench

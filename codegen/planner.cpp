@@ -5,6 +5,7 @@
 #include "codegen/emit/kernel.hpp"
 #include "codegen/passes/join_subrows.hpp"
 #include "codegen/passes/lower_segments.hpp"
+#include "codegen/passes/lower_top_k.hpp"
 #include "codegen/passes/simplify.hpp"
 #include "codegen/passes/specialise.hpp"
 #include "codegen/passes/workspace.hpp"
@@ -44,6 +45,7 @@ Plan make_plan(const dsl::GraphData& original, const Request& request) {
   Plan plan;
   dsl::GraphRef graph = lower_segments(original);
   graph = specialise(*graph, request);
+  graph = lower_top_k(graph, request);
   graph = join_subrows(graph, request);
   graph = simplify(*graph, plan.counts);
   ExprPool pool;

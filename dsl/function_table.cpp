@@ -154,10 +154,13 @@ constexpr FunctionInfo table[] = {
     {MATH(erfc), D(g * (-2 * inv_sqrtpi) * exp(-x * x))},
     {MATH(lgamma), no_derivative},
     {MATH(tgamma), no_derivative},
+
+    // An integer in the order of top-k. Only codegen makes it, so the host never computes one.
+    {ROW(order_key, ordering), "order_key({0})", nullptr, "{0}"},
 };
 // clang-format on
 
-static_assert(std::size(table) == static_cast<std::size_t>(Function::tgamma) + 1);
+static_assert(std::size(table) == static_cast<std::size_t>(Function::order_key) + 1);
 static_assert(std::ranges::is_sorted(table, {}, &FunctionInfo::function));
 
 }  // namespace

@@ -18,6 +18,7 @@ enum class Function : std::uint8_t {
   exp, exp2, expm1, log, log2, log10, log1p, logaddexp, sigmoid, sqrt, rsqrt, cbrt, hypot,
   sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, asinh, acosh, atanh,
   erf, erfc, lgamma, tgamma,
+  order_key,
 };
 // clang-format on
 

@@ -37,6 +37,7 @@ std::string describe_collective(const Node& node) {
                              "logcumsumexp", "scan",    "linear_scan", "scan"};
   constexpr std::array reductions{"sum",       "prod",         "amax",   "amin",
                                   "logsumexp", "arg-extremum", "reduce", "reduce"};
+  if (node.op == Op::least) return "topk";
   const Collective& c = node.collective;
   return std::string(c.reverse ? "reverse " : "") + (c.exclusive ? "exclusive " : "") +
          (node.op == Op::scan ? scans : reductions).at(static_cast<std::size_t>(c.kind));
@@ -52,11 +53,11 @@ std::uint64_t hash(const Node& node) {
 }
 
 std::string describe(const Node& node) {
-  constexpr std::array names{"input",       "scalar",    "constant",  "literal", "size",
-                             "iota",        "parameter", "pointwise", "assume",  "reshape",
-                             "permute",     "broadcast", "slice",     "select",  "view",
-                             "cat",         "gather",    "expand",    "gather",  "scatter_add",
-                             "lower_bound", "scan",      "reduce",    "part",    "segment lookup"};
+  constexpr std::array names{
+      "input",     "scalar", "constant", "literal", "size",      "iota",        "parameter",
+      "pointwise", "assume", "reshape",  "permute", "broadcast", "slice",       "select",
+      "view",      "cat",    "gather",   "expand",  "gather",    "scatter_add", "lower_bound",
+      "topk",      "sort",   "scan",     "reduce",  "topk",      "part",        "segment lookup"};
   static_assert(names.size() == static_cast<std::size_t>(Op::membership) + 1);
   if (node.op == Op::pointwise) return std::string(info(node.function).name);
   if (node.op == Op::part) return describe_collective(*node.operands[0]);

@@ -37,10 +37,14 @@ enum class Op : std::uint8_t {
   rearrange,    // a gather that reads no element twice. Operands: source, index, inverse index
   scatter_add,  // axis. Operands: base, index, source
   lower_bound,  // for each i, how many of the operand's ascending elements are below i
+  top_k,        // axis; number: 1 for the largest, 0 for the smallest. The winners' indices, best first
+  radix_sort,   // lowered from top_k: the order of integer keys along the last axis
 
   scan,        // axis, collective, form. Operands: values, identity, combined, descriptor if ragged
   reduce,      // the same
-  part,        // number: which result of a scan or reduce
+  least,       // lowered from top_k. Operands: integer keys, labels. Part 1 is the labels of the least keys
+               // along the last axis. dims: what the labels are below
+  part,        // number: which result of a scan, reduce or least
   membership,  // form; number: a SegmentFact. Operand: descriptor
 };
 
@@ -93,7 +97,7 @@ struct Node {
   }
 
   int rank() const { return static_cast<int>(shape.size()); }
-  bool is_collective() const { return op == Op::scan || op == Op::reduce; }
+  bool is_collective() const { return op >= Op::scan && op <= Op::least; }
   bool is_ragged() const { return form != SegmentForm::dense; }
 
   std::span<const Node* const> values() const { return tuple(0); }
@@ -121,6 +125,10 @@ constexpr bool is_counted(SegmentForm form) {
   return form != SegmentForm::dense && form <= SegmentForm::sorted_ids;
 }
 constexpr bool commutes(MonoidKind kind) { return kind <= MonoidKind::arg_extremum; }
+
+constexpr std::int64_t longest_ranked_axis(DType index_type) {
+  return index_type == i32 ? INT32_MAX : std::int64_t{1} << 40;
+}
 
 /// The roots and all that they depend on, operands first.
 Nodes reachable_from(std::span<const Node* const> roots);

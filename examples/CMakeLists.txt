@@ -1,4 +1,4 @@
-foreach(name IN ITEMS demo nerf qkv_rope recommender recurrences)
+foreach(name IN ITEMS demo nerf qkv_rope recommender recurrences router sampler)
   string(REPLACE _ - target kerf-example-${name})
   add_executable(${target} ${name}.cpp)
   kerf_configure(${target})

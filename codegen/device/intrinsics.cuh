@@ -40,6 +40,7 @@ KERF_INLINE unsigned shuffle_xor(unsigned word, int mask) { return __shfl_xor_sy
 
 KERF_INLINE int highest_bit(unsigned bits) { return 31 - __clz(bits); }
 KERF_INLINE int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
+KERF_INLINE int count_bits(unsigned bits) { return __popc(bits); }
 KERF_INLINE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
 
 KERF_INLINE void atomic_or(unsigned* word, unsigned bits) { atomicOr(word, bits); }

@@ -50,12 +50,31 @@ KERF_INLINE bf16 to_bf16(float x) {
 #endif
 }
 
+template <class T>
+KERF_INLINE constexpr T greatest() {
+  return T(-1) > 0 ? T(-1) : T(~0ULL >> (65 - 8 * sizeof(T)));
+}
+template <class T>
+KERF_INLINE constexpr T lowest() {
+  return T(~greatest<T>());
+}
+
 template <class T, class Real>
 KERF_INLINE T saturate_to(Real x) {
-  constexpr T highest = T(-1) > 0 ? T(-1) : T(~0ULL >> (65 - 8 * sizeof(T)));
-  constexpr T lowest = T(~highest);
-  return x != x ? T(0) : x <= Real(lowest) ? lowest : x >= Real(highest) ? highest : T(x);
+  return x != x                     ? T(0)
+         : x <= Real(lowest<T>())   ? lowest<T>()
+         : x >= Real(greatest<T>()) ? greatest<T>()
+                                    : T(x);
 }
+
+/// An integer that orders as the float with these bits does, with -0 equal to +0 and any NaN greatest.
+template <class T>
+KERF_INLINE T order_bits(T bits, T infinity) {
+  const T magnitude = bits & greatest<T>();
+  return magnitude > infinity ? greatest<T>() : bits < 0 ? -magnitude : magnitude;
+}
+KERF_INLINE i32 order_key(float x) { return order_bits(from_bits<i32>(x), 0xff << 23); }
+KERF_INLINE i64 order_key(double x) { return order_bits(from_bits<i64>(x), 0x7ffLL << 52); }
 
 template <class T>
 KERF_INLINE T wrapping_add(T a, T b) {

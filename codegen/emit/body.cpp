@@ -163,6 +163,13 @@ void Body::store_run(const BoundStore& store, const std::string& registers, bool
 
 void Body::store(const std::vector<BoundStore>& stores) {
   if (stores.empty()) return;
+  const auto is_as_long = [&](const BoundStore& store) { return store.loops.runs == stores[0].loops.runs; };
+  if (!std::ranges::all_of(stores, is_as_long)) {
+    std::vector<BoundStore> parts[2];
+    for (const BoundStore& one : stores) parts[is_as_long(one) ? 0 : 1].push_back(one);
+    store(parts[0]);
+    return store(parts[1]);
+  }
   std::vector<Need> needs;
   std::vector<Loops> nests;
   for (const BoundStore& store : stores) {

@@ -1,8 +1,11 @@
 // The row family: a team of threads keeps a whole row in registers through all of its stages.
 // Where the axis is not the innermost, the team is one thread, and lanes lie across the channels.
 #include <algorithm>
+#include <map>
 
 #include "codegen/emit/stages.hpp"
+#include "codegen/passes/locality.hpp"
+#include "codegen/passes/selection.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
 
@@ -26,16 +29,27 @@ class RowEmitter final : public StageEmitter {
                                                   teams_per_block(), layout_.team));
     row_ = columns == 0 ? 0 : team / columns;
     column_ = columns == 0 ? 0 : team % columns;
-    // The number of the thread's first vector in its row.
-    first_ = declare_variable(
-        code_, 1, "first", (layout_.team - layout_.lanes()) * layout_.runs + layout_.lanes(),
-        fmt::format("Threads::warp() * {} + Threads::lane()", layout_.lanes() * layout_.runs));
+    declare_first(layout_.runs);
+    for (const Stage& stage : group_.stages) declare_first(loops_for(stage.extents).runs);
+    for (const GroupStore& placed : group_.stores) declare_first(loops_for(placed.extents).runs);
+    if (most_winners(group_) > 0) declare_candidates();
     return blocks;
+  }
+
+  /// The number of the thread's first vector in a row of which it holds this many runs.
+  void declare_first(int runs) {
+    if (first_.contains(runs)) return;
+    const int number = static_cast<int>(first_.size()) + 1;
+    first_.emplace(runs, declare_variable(
+                             code_, number, number == 1 ? "first" : fmt::format("first_of_{}", runs),
+                             (layout_.team - layout_.lanes()) * runs + layout_.lanes(),
+                             fmt::format("Threads::warp() * {} + Threads::lane()", layout_.lanes() * runs)));
   }
 
   Placement place(const Extents& extents) override {
     const Loops loops = loops_for(extents);
-    const Dim position = (first_ + loops.run() * layout_.lanes()) * layout_.elements + loops.element();
+    const Dim position =
+        (first_.at(loops.runs) + loops.run() * layout_.lanes()) * loops.elements + loops.element();
     return {loops,
             row_,
             position,
@@ -45,6 +59,7 @@ class RowEmitter final : public StageEmitter {
 
   /// A forward scan meets the padding last, and a reverse one is cut off from it by a head.
   Guard padding_bounds(const Batch& batch, const Extents& extents) override {
+    if (batch.kind == BatchKind::select) return place(extents).bounds;
     const bool needs_identity =
         batch.kind == BatchKind::total || (batch.mode().reverse && all_commute(batch));
     return needs_identity ? Guard{place(extents).bounds.back()} : Guard{};
@@ -58,11 +73,13 @@ class RowEmitter final : public StageEmitter {
   void combine(const Batch& batch, int number, const std::vector<Need>& operands) override {
     emit_items(batch, number, operands);
     const Extents& extents = batch.stages[0]->extents;
+    const Loops loops = loops_for(extents);
+    if (batch.kind == BatchKind::select) return select(*batch.stages[0], number);
     std::string heads;
     if (batch.mode().reverse && !all_commute(batch) && !proves_nonnegative(place(extents).bounds.back())) {
       const std::string length = arguments_.size(extents.length);
-      heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", layout_.runs, layout_.elements,
-                          length, length);
+      heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", loops.runs, loops.elements, length,
+                          length);
     }
     call_collective(batch, number, heads, "NoCarry{}");
 
@@ -74,30 +91,75 @@ class RowEmitter final : public StageEmitter {
     if (shares) code_.add("sync_block();");
   }
 
-  std::string buffer_of(const Node* part) const {
-    return fmt::format("shared.rows{}[thread_index() / {}]",
-                       std::ranges::find(buffered_, part) - buffered_.begin(), layout_.team);
+  /// The team's own element of a member of `Shared`.
+  std::string own(const std::string& member) const {
+    return fmt::format("shared.{}[thread_index() / {}]", member, layout_.team);
+  }
+
+  std::string buffer_name(const Node* collective, std::int64_t part) const {
+    const auto stage = std::ranges::find(group_.stages, collective, &Stage::node) - group_.stages.begin();
+    return collective->op == Op::least ? fmt::format("winners{}", stage)
+                                       : fmt::format("rows{}_{}", stage, part);
+  }
+
+  /// Gives the code for the team's row of the new buffer.
+  std::string declare_buffer(const Node* collective, std::int64_t part, std::int64_t size) {
+    const std::string name = buffer_name(collective, part);
+    shared_members_.push_back(fmt::format("{} {}[{}][{}];",
+                                          type_name(compute_type(collective->values()[part]->dtype)), name,
+                                          teams_per_block(), size));
+    return own(name);
+  }
+
+  void declare_candidates() {
+    std::vector<std::string> members;
+    for (std::size_t number = 0; number < batches_.size(); ++number) {
+      const Node& node = *batches_[number].stages[0]->node;
+      if (node.op != Op::least) continue;
+      types_.line("using State{} = Entry<{}, {}>;", number, type_name(node.values()[0]->dtype),
+                  type_name(node.values()[1]->dtype));
+      members.push_back(
+          fmt::format("Candidates<Threads, State{0}, {1}> of{0};", number, Selection(node).capacity));
+    }
+    shared_members_.push_back(
+        fmt::format("union {{ {} }} candidates[{}];", join(members, " "), teams_per_block()));
+  }
+
+  void select(const Stage& stage, int number) {
+    const Selection selection(*stage.node);
+    const Loops loops = loops_for(stage.extents);
+    // Twice as many minima as winners, of which few then hide another winner.
+    const std::int64_t minima =
+        range_of(stage.extents.length).high <= selection.capacity
+            ? 0
+            : std::min<std::int64_t>((2 * selection.winners + layout_.team - 1) / layout_.team,
+                                     loops.runs * loops.elements);
+    const std::string k = arguments_.size(stage.node->shape.back());
+    code_.line("select_least</*Minima*/ {}>(items{}, {}, {},", minima, number, k,
+               arguments_.size(stage.node->dims[0]));
+    code_.line("    {}.of{}, {});", own("candidates"), number,
+               declare_buffer(stage.node, 1, selection.winners));
   }
 
   /// Copies a scan's results to shared memory, for the threads that read them at other positions.
   void share(const Stage& stage, const Node* part) {
     const Placement at = place(stage.extents);
-    shared_members_.push_back(fmt::format("{} rows{}[{}][{}];", type_name(compute_type(part->dtype)),
-                                          buffers_declared_++, teams_per_block(),
-                                          layout_.positions() * at.loops.channels));
+    const std::string buffer = declare_buffer(stage.node, part->number, row_buffer_size(part));
     const auto runs = code_.open_loop("r", at.loops.runs);
     const auto elements = code_.open_loop("e", at.loops.elements);
     const auto channels = code_.open_loop("c", at.loops.channels);
     Printer print = body_.printer();
-    code_.line("{}[{}] = {};", buffer_of(part),
-               print.index(at.position * at.loops.channels + at.loops.channel()),
+    Guard within;
+    add_condition(within, coarsen(range_of(stage.extents.length).high - 1 - at.position));
+    const auto guarded = code_.open_if(print.condition(within));
+    code_.line("{}[{}] = {};", buffer, print.index(at.position * at.loops.channels + at.loops.channel()),
                fmt::format(fmt::runtime(held_text(part)), "c"));
   }
 
   Expr provide(Expr x, const Loops& /*loops*/) override {
     const Stage& stage = *std::ranges::find(group_.stages, x.node->operands[0], &Stage::node);
     x.dims = {x.dims[1] * loops_for(stage.extents).channels + x.dims[0]};
-    x.text = buffer_of(x.node) + "[{}]";
+    x.text = own(buffer_name(stage.node, x.node->number)) + "[{}]";
     return x;
   }
 
@@ -106,13 +168,16 @@ class RowEmitter final : public StageEmitter {
     for (const GroupStore& total : group_.stores) {
       if (!total.per_total_of) continue;
       Placement at = place(total.extents);
-      at = {{.channels = at.loops.channels}, at.row, 0, at.channel, {at.bounds[0], -first_}};
+      at = {{.channels = at.loops.channels}, at.row, 0, at.channel, {at.bounds[0], -first_.at(layout_.runs)}};
       stores.push_back(binder(at)(total.store));
     }
     body_.store(stores);
   }
 
-  std::vector<std::string> headers() const override { return {"slots", "team"}; }
+  std::vector<std::string> headers() const override {
+    if (most_winners(group_) > 0) return {"select", "slots", "team"};
+    return {"slots", "team"};
+  }
 
   std::string describe_layout() const override {
     if (group_.is_wide())
@@ -122,21 +187,9 @@ class RowEmitter final : public StageEmitter {
                        counted(layout_.runs, "run"), counted(layout_.elements, "element"));
   }
 
-  /// In the order in which the batches share them.
-  Nodes list_buffered() const {
-    Nodes parts;
-    for (const Batch& batch : batches_) {
-      for (const Stage* stage : batch.stages)
-        parts.insert(parts.end(), stage->buffered.begin(), stage->buffered.end());
-    }
-    return parts;
-  }
-
   Dim row_ = 0;
   Dim column_ = 0;
-  Dim first_ = 0;
-  Nodes buffered_ = list_buffered();
-  int buffers_declared_ = 0;
+  std::map<int, Dim> first_;
 };
 
 }  // namespace

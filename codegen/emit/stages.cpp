@@ -32,15 +32,18 @@ StageEmitter::StageEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
       body_(kernel, code_) {}
 
 Loops StageEmitter::loops_for(const Extents& extents) const {
-  return {layout_.runs, layout_.elements, channels_held(group_, layout_, extents.channels)};
+  const Layout own = layout_.along(extents.length);
+  return {own.runs, own.elements, channels_held(group_, layout_, extents.channels)};
 }
 
 std::vector<StageEmitter::Member> StageEmitter::members_of(const Batch& batch) const {
   std::vector<Member> members;
   for (const Stage* stage : batch.stages) {
     for (int part = 0; part < stage->node->collective.arity; ++part) {
-      members.push_back(
-          {stage, part, fmt::format("v{}", members.size()), loops_for(stage->extents).channels});
+      const std::string name = batch.kind != BatchKind::select ? fmt::format("v{}", members.size())
+                               : part == 0                     ? "key"
+                                                               : "label";
+      members.push_back({stage, part, name, loops_for(stage->extents).channels});
     }
   }
   return members;
@@ -50,9 +53,10 @@ std::string StageEmitter::held_text(const Node* part) const {
   for (std::size_t number = 0; number < batches_.size(); ++number) {
     for (const Member& member : members_of(batches_[number])) {
       if (member.stage->node != part->operands[0] || member.part != part->number) continue;
-      const std::string state = batches_[number].kind != BatchKind::scan
-                                    ? fmt::format("total{}", number)
-                                    : fmt::format("items{}{}", number, loops_for(group_.extents).subscript());
+      const std::string state =
+          batches_[number].kind != BatchKind::scan
+              ? fmt::format("total{}", number)
+              : fmt::format("items{}{}", number, loops_for(member.stage->extents).subscript());
       return subscripted(state + "." + member.name, member.channels, "{}");
     }
   }
@@ -81,10 +85,12 @@ std::vector<Need> StageEmitter::bind_operands(const Batch& batch) {
     Need& need = needs.emplace_back(Need{{}, loops_for(stage->extents)});
     for (std::size_t part = 0; part < stage->operands.size(); ++part) {
       const Expr* operand = bind(stage->operands[part]);
-      need.roots.push_back(
-          exists ? context_.pool.choose(exists, operand,
-                                        pull_monoid(context_.pool, stage->node->identity()[part]))
-                 : operand);
+      const auto padding = [&] {
+        return batch.kind == BatchKind::select
+                   ? context_.pool.literal(highest(operand->dtype), operand->dtype)
+                   : pull_monoid(context_.pool, stage->node->identity()[part]);
+      };
+      need.roots.push_back(exists ? context_.pool.choose(exists, operand, padding()) : operand);
     }
   }
   return needs;
@@ -135,11 +141,11 @@ void StageEmitter::emit_monoid(const Batch& batch, int number) {
 
 void StageEmitter::emit_items(const Batch& batch, int number, const std::vector<Need>& operands) {
   body_.fetch(operands);
-  code_.line("State{0} items{0}[{1}][{2}] = {{}};", number, layout_.runs, layout_.elements);
-  const auto runs = code_.open_loop("r", layout_.runs);
-  const auto elements = code_.open_loop("e", layout_.elements);
-  assign_item(body_, batch, fmt::format("items{}{}", number, loops_for(group_.extents).subscript()),
-              operands);
+  const Loops loops = loops_for(batch.stages[0]->extents);
+  code_.line("State{0} items{0}[{1}][{2}] = {{}};", number, loops.runs, loops.elements);
+  const auto runs = code_.open_loop("r", loops.runs);
+  const auto elements = code_.open_loop("e", loops.elements);
+  assign_item(body_, batch, fmt::format("items{}{}", number, loops.subscript()), operands);
 }
 
 void StageEmitter::assign_item(Body& loaded, const Batch& batch, const std::string& item,
@@ -200,7 +206,7 @@ Routine StageEmitter::emit() {
     for (int number = 0; number < std::ssize(batches_); ++number) {
       code_.add("");
       code_.line("// {}", describe_batch(batches_[number]));
-      emit_monoid(batches_[number], number);
+      if (batches_[number].kind != BatchKind::select) emit_monoid(batches_[number], number);
       combine(batches_[number], number, operands[number]);
     }
     code_.add("");

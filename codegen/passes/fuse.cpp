@@ -53,11 +53,12 @@ class Fuser {
       outputs.emplace(graph.outputs[i].node, memory_.output(i));
     for (const Node* node : graph.live_nodes()) {
       if (node->is_collective()) place_stage(node);
+      if (node->op == Op::radix_sort) place_sort(node);
       auto [output, end] = outputs.equal_range(node);
       // An output is also the place from which later kernels read its value.
       const bool needs_home =
           materialised_.contains(node) || node->op == Op::part || node->op == Op::membership;
-      if (needs_home && output != end && stored_type(*node) == node->dtype)
+      if (needs_home && !memory_.holds(node) && output != end && stored_type(*node) == node->dtype)
         store_at_home(node, (output++)->second);
       if (materialised_.contains(node)) bring_to_memory(node);
       for (; output != end; ++output) place_pieces(puller_.pieces(node, output->second, false), {});
@@ -81,6 +82,12 @@ class Fuser {
   void bring_to_memory(const Node* node) {
     if (!memory_.holds(node))
       store_at_home(node, memory_.add_workspace(describe(*node), stored_type(*node), node->shape));
+  }
+
+  void place_sort(const Node* node) {
+    std::ranges::copy(plan_radix_sort(*node, wait_for_all(node->operands, nullptr).level, memory_),
+                      std::back_inserter(fusion_.radix_steps));
+    written_at_[node] = fusion_.radix_steps.back().level;
   }
 
   Group* owner_of(const Node* node) const {
@@ -144,7 +151,8 @@ class Fuser {
 
   /// A group with no stages yet for what `node` runs along, at the first level that its layout allows.
   Group new_group(const Node& node, const Extents& extents) {
-    const bool is_row = !node.is_ragged() && !request_.tiles_only && fits_row_family(extents);
+    const bool is_row =
+        node.op == Op::least || (!node.is_ragged() && !request_.tiles_only && fits_row_family(extents));
     Group group{
         .family = is_row ? Family::row : Family::tile, .level = 0, .extents = extents, .form = node.form};
     Earliest earliest;

@@ -6,6 +6,7 @@
 #pragma once
 #include "codegen/group.hpp"
 #include "codegen/passes/memory.hpp"
+#include "codegen/passes/radix_passes.hpp"
 #include "codegen/request.hpp"
 
 namespace kerf::codegen {
@@ -28,6 +29,7 @@ struct Fusion {
   std::deque<Group> groups;
   std::vector<MapPiece> pieces;
   std::vector<Summary> summaries;
+  std::vector<RadixStep> radix_steps;
 };
 
 Fusion fuse(const dsl::GraphData&, const Request&, ExprPool&, Memory&);

@@ -38,6 +38,7 @@ bool keeps_outer_rows(const Node& node) {
     case Op::broadcast:
       return node.operands[0]->rank() == 0 ||
              (node.operands[0]->rank() == node.rank() && node.operands[0]->shape[0] == node.shape[0]);
+    case Op::permute: return node.dims[0] == 0;
     case Op::slice:
     case Op::select:
     case Op::cat:
@@ -89,7 +90,7 @@ Subrows choose_subrows(const Nodes& chain, const Request& request) {
     if (count < 1 || count > max_joined_length || outer * count != extents.rows) return {};
     longest = std::max(longest, count * range_of(extents.length).high);
     // A total is the last element of its subrow, which an empty one lacks.
-    if (count > 1 && !proves_less(0, extents.length)) return {};
+    if (count > 1 && (node->op == Op::least || !proves_less(0, extents.length))) return {};
     if (count > 1) subrows[node] = count;
     for (const Node* value : node->values())
       buffered_bytes += static_cast<std::int64_t>(size_of(compute_type(value->dtype)));

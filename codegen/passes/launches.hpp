@@ -18,7 +18,7 @@ struct ScheduledGroup {
   Dim carry_offset = 0;
 };
 
-using Job = std::variant<Band, ScheduledGroup, Summary>;
+using Job = std::variant<Band, ScheduledGroup, Summary, RadixStep>;
 
 struct Traffic {
   std::set<int> reads;

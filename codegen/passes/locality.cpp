@@ -1,9 +1,9 @@
 #include "codegen/passes/locality.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "codegen/passes/invert.hpp"
+#include "codegen/passes/selection.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
 
@@ -24,6 +24,8 @@ Coordinates symbols_of(const Extents& extents) {
 }
 
 bool is_total(const Node* node) { return node->op == Op::part && node->operands[0]->op == Op::reduce; }
+/// The result of a `least`, which is in shared memory from the start.
+bool is_winners(const Node* node) { return node->op == Op::part && node->operands[0]->op == Op::least; }
 
 /// How the axes of a part or segment fact divide into rows, position and channels.
 struct AxisSplit {
@@ -64,6 +66,13 @@ Exprs reads_of(const Group& group, const Exprs& roots) {
   return reads;
 }
 
+std::int64_t buffer_bytes(const Nodes& parts) {
+  std::int64_t bytes = 0;
+  for (const Node* part : parts)
+    bytes += row_buffer_size(part) * static_cast<std::int64_t>(size_of(compute_type(part->dtype)));
+  return bytes;
+}
+
 /// Rewrites the reads of a group's results for a consumer at `own`, noting whether all are within reach.
 class Localiser {
  public:
@@ -85,21 +94,12 @@ class Localiser {
   Nodes buffered;
 
   bool fits() const {
-    std::int64_t bytes = row_buffer_bytes(group_);
-    for (const Node* part : buffered) bytes += bytes_per_position(*part);
-    const auto capacity =
-        std::bit_ceil(static_cast<std::uint64_t>(std::max<std::int64_t>(longest_row(group_), 256)));
-    return is_local && (bytes == 0 || bytes * static_cast<std::int64_t>(capacity) <= max_row_buffer_bytes);
+    return is_local && row_buffer_bytes(group_) + buffer_bytes(buffered) <= max_row_buffer_bytes;
   }
 
   void commit(Group& group) const {
     for (const Node* part : buffered)
       std::ranges::find(group.stages, part->operands[0], &Stage::node)->buffered.push_back(part);
-  }
-
-  static std::int64_t bytes_per_position(const Node& part) {
-    return offset_of(AxisSplit(&part).extents().channels) *
-           static_cast<std::int64_t>(size_of(compute_type(part.dtype)));
   }
 
  private:
@@ -150,9 +150,10 @@ class Localiser {
             per_total_of_ &&
             std::ranges::find(group_.stages, per_total_of_, &Stage::node)->is_whole == stage->is_whole;
       }
-    } else if (per_total_of_ || at.position != own_.position) {
+    } else if (per_total_of_ || at.position != own_.position || is_winners(node)) {
       is_local &= group_.family == Family::row && !group_.is_wide();
-      if (is_local && std::ranges::count(buffered, node) + std::ranges::count(stage->buffered, node) == 0)
+      if (is_local && !is_winners(node) &&
+          std::ranges::count(buffered, node) + std::ranges::count(stage->buffered, node) == 0)
         buffered.push_back(node);
       held.kind = ExprKind::buffered;
       held.dims.push_back(at.position);
@@ -272,11 +273,14 @@ std::int64_t longest_row(const Group& group) {
   return longest;
 }
 
+std::int64_t row_buffer_size(const Node* part) {
+  const Extents extents = AxisSplit(part).extents();
+  return std::max<std::int64_t>(range_of(extents.length).high * offset_of(extents.channels), 1);
+}
+
 std::int64_t row_buffer_bytes(const Group& group) {
-  std::int64_t bytes = 0;
-  for (const Stage& stage : group.stages) {
-    for (const Node* part : stage.buffered) bytes += Localiser::bytes_per_position(*part);
-  }
+  std::int64_t bytes = selection_bytes(group);
+  for (const Stage& stage : group.stages) bytes += buffer_bytes(stage.buffered);
   return bytes;
 }
 

@@ -9,14 +9,16 @@ namespace kerf::codegen {
 inline constexpr std::int64_t max_row_elements = 16384;
 /// The longest axis that one thread walks alone, where lanes lie across the channels.
 inline constexpr std::int64_t max_column_length = 16;
-/// The shared memory that a block may spend on rows that are read at other positions.
+/// The shared memory that a block may spend on selections, and on rows that are read at other positions.
 inline constexpr std::int64_t max_row_buffer_bytes = 40 << 10;
 
 Extents extents_around(const Shape&, int axis);
 bool fits_row_family(const Extents&);
 /// The most that `length` can be in any stage or store of the group.
 std::int64_t longest_row(const Group&);
-/// The bytes per position of the row buffers of a group.
+/// The elements of a part's row buffer.
+std::int64_t row_buffer_size(const dsl::Node* part);
+/// The shared memory that one row of a group needs.
 std::int64_t row_buffer_bytes(const Group&);
 
 /// Whether `node` is a part of one of the group's stages, or a fact about its segments.

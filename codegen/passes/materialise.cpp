@@ -36,8 +36,10 @@ bool keeps_seams(const Node& view) {
 void add_required(const Nodes& nodes, NodeSet& stored) {
   NodeSet used_whole;  // by something that is not cut into pieces
   for (const Node* node : std::views::reverse(nodes)) {
-    const bool is_root = node->op == Op::scatter_add || node->op == Op::lower_bound;
+    const bool is_root =
+        node->op == Op::scatter_add || node->op == Op::lower_bound || node->op == Op::radix_sort;
     if (is_root || (is_wide_cat(*node) && used_whole.contains(node))) stored.insert(node);
+    if (node->op == Op::radix_sort) stored.insert(node->operands[0]);
     const bool searches = node->op == Op::lower_bound || is_counted(node->form);
     if (searches && !is_stored_anyway(*node->descriptor())) stored.insert(node->descriptor());
 

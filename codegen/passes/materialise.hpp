@@ -1,7 +1,8 @@
 // Chooses the nodes that go to memory however they are fused. All others are computed where used.
 //
-// These are the values whose inlined form would grow too large, the results of scatters and
-// searches, the descriptors that kernels search, and cats too wide to choose from at run time.
+// These are the values whose inlined form would grow too large, the results of scatters, searches
+// and sorts, the descriptors that kernels search, the keys of sorts, and cats too wide to choose from at run
+// time.
 #pragma once
 #include <unordered_set>
 

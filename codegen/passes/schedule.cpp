@@ -6,6 +6,7 @@
 
 #include "codegen/addressing.hpp"
 #include "codegen/passes/locality.hpp"
+#include "codegen/passes/selection.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
@@ -99,6 +100,7 @@ class Demand {
       if (x->kind != ExprKind::read || !fast_.is_stream(context_.memory.buffer_of(x->sources[0].node),
                                                         group_.extents.rows * group_.extents.length))
         continue;
+      if (x->is_late && group_.family == Family::row) continue;  // The row itself is no longer held by then.
       std::int64_t copies = 1;
       for (const Dim& index : x->sources[0].indices) {
         for_each_symbol(index, [&](const Atom& atom) {
@@ -126,11 +128,31 @@ Layout column_layout(const Group& group, const Demand& demand) {
   return layout;
 }
 
+/// Whether a scan's result is taken from registers by a stage or store of another length.
+bool shares_slots_across_lengths(const ExprPool& pool, const Group& group) {
+  const auto crosses = [](const Exprs& roots, const Extents& own) {
+    return std::ranges::any_of(post_order(roots), [&](const Expr* x) {
+      const Node* scan = x->kind == ExprKind::held ? x->node->operands[0] : nullptr;
+      return scan && scan->op == Op::scan && scan->shape[scan->axis] != own.length;
+    });
+  };
+  return std::ranges::any_of(group.stages,
+                             [&](const Stage& stage) { return crosses(stage.operands, stage.extents); }) ||
+         std::ranges::any_of(group.stores, [&](const GroupStore& placed) {
+           return crosses(roots_of(pool, placed.store), placed.extents);
+         });
+}
+
 Layout row_layout(const Context& context, const Group& group, const Demand& demand) {
   const std::int64_t longest = longest_row(group);
-  Layout layout{.elements = demand.full_width()};
+  const std::int64_t winners = most_winners(group);
+  Layout layout{.elements = demand.full_width(),
+                .shrinks = winners > 0 && !shares_slots_across_lengths(context.pool, group)};
   std::int64_t multiple = 0;
-  for (const Stage& stage : group.stages) multiple = std::gcd(multiple, known_divisor(stage.extents.length));
+  for (const Stage& stage : group.stages) {
+    if (!layout.shrinks || range_of(stage.extents.length).high == longest)
+      multiple = std::gcd(multiple, known_divisor(stage.extents.length));
+  }
   // Without vectors, single elements coalesce best. A scan still wants runs, which save it shuffles.
   const bool scans = std::ranges::any_of(make_batches(group),
                                          [](const Batch& batch) { return batch.kind == BatchKind::scan; });
@@ -143,20 +165,22 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   // Eight lanes of vectors fill a cache line.
   layout.team = std::max(power_at_least(divide_up(vectors, most_runs)),
                          std::min(power_at_least(vectors), 32 / std::min(layout.elements, 4)));
+  // A selection finds its bound fastest with two threads for each winner.
+  layout.team = std::max(layout.team, power_at_least(std::min(2 * winners, vectors)));
   const std::int64_t rows = context.request.typical(group.extents.rows);
   while (layout.team < vectors && rows * layout.team < saturating_threads / 2 && layout.team < 512)
     layout.team *= 2;
   layout.team = std::min(layout.team, 512);
+  // The warps of a selection meet at barriers whose number depends on their row.
+  layout.threads = winners > 0 && layout.team > warp_size ? layout.team : std::max(layout.team, 128);
+  while (row_buffer_bytes(group) * (layout.threads / layout.team) > max_row_buffer_bytes) {
+    if (layout.threads > warp_size) {
+      layout.threads /= 2;
+    } else {
+      layout.team *= 2;
+    }
+  }
   layout.runs = static_cast<int>(divide_up(vectors, layout.team));
-  layout.threads = std::max(layout.team, 128);
-  while (layout.threads > std::max(layout.team, warp_size) &&
-         row_buffer_bytes(group) * layout.threads * layout.slots() > max_row_buffer_bytes) {
-    layout.threads /= 2;
-  }
-  while (row_buffer_bytes(group) * layout.threads * layout.slots() > max_row_buffer_bytes) {
-    layout.runs = static_cast<int>(divide_up(vectors, layout.team *= 2));
-    layout.threads = std::max(layout.threads, layout.team);
-  }
   return layout;
 }
 
@@ -223,6 +247,15 @@ Layout tile_layout(const Context& context, const Group& group, const Demand& dem
 
 }  // namespace
 
+Layout Layout::along(const Dim& length) const {
+  if (!shrinks) return *this;
+  const std::int64_t needed = divide_up(std::max<std::int64_t>(range_of(length).high, 1), team);
+  Layout own = *this;
+  own.elements = std::min(elements, power_at_least(needed));
+  own.runs = static_cast<int>(divide_up(needed, own.elements));
+  return own;
+}
+
 Layout choose_layout(const Context& context, const Group& group) {
   const Demand demand(context, group);
   if (group.family == Family::row)
@@ -241,11 +274,12 @@ std::vector<Batch> make_batches(const Group& group) {
     const Collective& mode = stage.node->collective;
     const bool is_total = group.family == Family::row || is_one_row || stage.is_whole;
     const Batch own{{&stage},
-                    stage.node->op == Op::scan ? BatchKind::scan
-                    : is_total                 ? BatchKind::total
-                                               : BatchKind::walk};
+                    stage.node->op == Op::scan    ? BatchKind::scan
+                    : stage.node->op == Op::least ? BatchKind::select
+                    : is_total                    ? BatchKind::total
+                                                  : BatchKind::walk};
     const auto same = std::ranges::find_if(batches, [&](const Batch& batch) {
-      return batch.phase() == own.phase() && batch.kind == own.kind &&
+      return own.kind != BatchKind::select && batch.phase() == own.phase() && batch.kind == own.kind &&
              batch.mode().exclusive == mode.exclusive && batch.mode().reverse == mode.reverse &&
              batch.stages[0]->extents.length == stage.extents.length;
     });

@@ -26,6 +26,11 @@ struct Layout {
   /// Whether a thread's runs follow each other, and are loaded one at a time as it walks along them.
   bool streams = false;
 
+  /// Whether a shorter row, such as the winners of a selection, takes only the slots that it needs.
+  bool shrinks = false;
+
+  /// The layout for a stage or store of this length.
+  Layout along(const Dim& length) const;
   int slots() const { return runs * elements; }
   int positions() const { return team * slots(); }
   /// The team's threads along the axis within one warp.
@@ -44,6 +49,8 @@ enum class BatchKind : std::uint8_t {
   total,
   /// A total for each row or segment that ends in a tile. No stage can read these, so they come last.
   walk,
+  /// A `least`, always alone in its batch.
+  select,
 };
 
 /// Stages that are combined as one tuple, with one pass through the warp and one carry.

@@ -77,7 +77,7 @@ class Normaliser {
       return cat(node.operands, node.axis, node.shape);
     if (node.op == Op::pointwise && node.function == Function::stop_gradient) return node.operands[0];
     if (node.op == Op::gather && is_empty(node.operands[0]->shape)) return nothing(node);
-    if (node.op == Op::part) {
+    if (node.op == Op::part && node.operands[0]->op != Op::least) {
       if (const Node* trivial = trivial_part(node)) return trivial;
     }
     return target.intern(std::move(node));

@@ -66,6 +66,7 @@ inline unsigned shuffle_xor(unsigned word, int mask) {
 
 inline int highest_bit(unsigned bits) { return bits ? 31 - __builtin_clz(bits) : -1; }
 inline int lowest_bit(unsigned bits) { return __builtin_ffs(bits) - 1; }
+inline int count_bits(unsigned bits) { return __builtin_popcount(bits); }
 inline unsigned reverse_bits(unsigned bits) {
   unsigned reversed = 0;
   for (int i = 0; i < 32; ++i) reversed |= (bits >> i & 1) << (31 - i);

@@ -5,6 +5,7 @@
 
 #include "dsl/check.hpp"
 #include "runtime/reference/collectives.hpp"
+#include "runtime/reference/sorting.hpp"
 
 namespace kerf::runtime {
 using namespace dsl;
@@ -190,6 +191,7 @@ class Interpreter {
       case Op::rearrange: return gathered(x, operands[1], node.axis);
       case Op::scatter_add: return scattered(x, operands[1], operands[2], node.axis);
       case Op::lower_bound: return counted_below(x, shape[0]);
+      case Op::top_k: return best_indices(node, x, shape);
       case Op::membership: return segment_fact(node, x, shape[0], dims);
       default: internal_error("cannot interpret " + describe(node));
     }

@@ -183,6 +183,15 @@ Made indexed(RandomGraph& g, const Bounded& x) {
   }
 }
 
+Made ranked(RandomGraph& g, const Bounded& x) {
+  const Value& v = x.value;
+  const int axis = any_axis(g, v);
+  const Dim length = v.size(axis);
+  const Dim k = g.chance(15) ? length : min(g.one_of<Dim>({1, 2, 3, 8, 20, g.any_size()}), length);
+  const auto [values, indices] = topk(v, k, axis, {g.chance(50), g.chance(70) ? i32 : i64});
+  return {{indices, longest(g, v, axis)}, {values, x.bound}};
+}
+
 Made ragged(RandomGraph& g, const Bounded& x) {
   const Value& v = x.value;
   const Dim n = v.size(0);
@@ -206,7 +215,7 @@ const std::vector<RandomOp>& random_ops() {
       {"unary", 2, unary},   {"binary", 4, binary},   {"reshape", 3, reshaped},
       {"view", 5, viewed},   {"cat", 3, joined},      {"split and cat", 3, reshuffled},
       {"scan", 5, scanned},  {"reduce", 4, reduced},  {"groups", 2, grouped},
-      {"index", 2, indexed}, {"segments", 1, ragged},
+      {"index", 2, indexed}, {"segments", 1, ragged}, {"top-k", 3, ranked},
   };
   return ops;
 }

@@ -21,7 +21,7 @@ TopK topk(const Value&, const Dim& k, int axis, TopKOptions = {}, Where = Where:
 
 struct Sort {
   bool descending = false;
-  /// For `argsort`: i32 or i64.
+  /// i32, or i64, which an axis of 2^31 or more needs.
   DType index_type = i32;
 };
 

@@ -1,0 +1,55 @@
+#include "codegen/passes/selection.hpp"
+
+#include <algorithm>
+
+#include "codegen/passes/locality.hpp"
+#include "dsl/symbolic/bounds.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+std::int64_t bytes_of(DType type) { return static_cast<std::int64_t>(size_of(type)); }
+std::int64_t entry_bytes(DType key, DType label) { return 2 * std::max(bytes_of(key), bytes_of(label)); }
+
+}  // namespace
+
+bool fits_selection(std::int64_t winners, DType key, DType label) {
+  return winners * (entry_bytes(key, label) + bytes_of(label)) <= max_row_buffer_bytes;
+}
+
+Selection::Selection(const Node& least)
+    : winners(std::max<std::int64_t>(range_of(least.shape.back()).high, 1)) {
+  const Node& keys = *least.values()[0];
+  const DType label = least.values()[1]->dtype;
+  const std::int64_t entry = entry_bytes(keys.dtype, label);
+  const std::int64_t longest = range_of(keys.shape.back()).high;
+  winner_bytes = winners * bytes_of(label);
+  // A bound lets up to 1.7 k random values through, and 4 k sorted ones, as a thread holds runs of four.
+  const std::int64_t ample =
+      std::max({2 * winners, std::min<std::int64_t>(4 * winners, 512), std::int64_t{32}});
+  capacity = std::max(std::min({ample, longest, (max_row_buffer_bytes - winner_bytes) / entry}), winners);
+  candidate_bytes = capacity * entry;
+}
+
+std::int64_t most_winners(const Group& group) {
+  std::int64_t most = 0;
+  for (const Stage& stage : group.stages) {
+    if (stage.node->op == Op::least) most = std::max(most, Selection(*stage.node).winners);
+  }
+  return most;
+}
+
+std::int64_t selection_bytes(const Group& group) {
+  std::int64_t candidates = 0;
+  std::int64_t winners = 0;
+  for (const Stage& stage : group.stages) {
+    if (stage.node->op != Op::least) continue;
+    const Selection selection(*stage.node);
+    candidates = std::max(candidates, selection.candidate_bytes);
+    winners += selection.winner_bytes;
+  }
+  return candidates + winners;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,167 @@
+// Every path of top-k against the reference device, on the data that breaks fast selections.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "kerf/kerf.hpp"
+#include "support/errors.hpp"
+#include "support/examples.hpp"
+
+namespace kerf::test {
+namespace {
+
+/// Random, tied, constant, rising, falling and clustered tensors, and one of the type's extremes.
+std::vector<HostTensor> hard_data(DType type, const Sizes& shape) {
+  const bool is_real = is_float(type);
+  const HostTensor random = uniform(type, shape, 1, type <= u8 ? 0 : -100, type == boolean ? 1 : 100);
+  Reals rising = random.reals();
+  std::ranges::sort(rising);
+  Reals extremes = whole_numbers(i32, shape, 3, 0, 5).reals();
+  for (double& x : extremes)
+    x = Reals{-inf, -0.0, 0.0, inf, not_a_number, -not_a_number}.at(static_cast<int>(x));
+  return {random,
+          whole_numbers(type, shape, 2, 0, 2),
+          filled(type, shape, 1),
+          {type, shape, rising},
+          {type, shape, Reals(rising.rbegin(), rising.rend())},
+          is_real ? uniform(type, shape, 4, 1, 1 + 0x1p-16) : whole_numbers(type, shape, 4, 0, 40),
+          {type, shape, extremes}};
+}
+
+Graph top_k_graph(Graph graph, DType type, const Shape& shape, const Dim& k, int axis, TopKOptions options) {
+  const auto [values, indices] = topk(graph.input("x", type, shape), k, axis, options);
+  graph.output("values", values);
+  graph.output("indices", indices);
+  return graph;
+}
+
+void check_hard_data(const Programs& programs, DType type, const Sizes& shape, const Inputs& others = {}) {
+  for (int number = 0; const HostTensor& x : hard_data(type, shape)) {
+    INFO(to_string(type), " ", to_string(as_shape(shape)), ", data ", number);
+    Inputs inputs = others;
+    inputs.emplace_back("x", x);
+    programs.check(inputs, {},
+                   {.layouts = number++ == 0 ? std::vector{Layout::odd_strides} : std::vector<Layout>()});
+  }
+}
+
+struct Case {
+  Sizes shape;
+  std::int64_t k;
+  int axis = -1;
+  DType type = f32;
+  TopKOptions options = {};
+};
+
+void check_case(const Case& c, std::optional<std::size_t> launches, const Options& options = {}) {
+  INFO("k = ", c.k, ", axis ", c.axis);
+  const Programs programs(top_k_graph({}, c.type, as_shape(c.shape), c.k, c.axis, c.options), options);
+  check_hard_data(programs, c.type, c.shape);
+  if (launches) programs.check_launches({{"x", HostTensor(c.type, c.shape)}}, *launches);
+}
+
+const Options short_rows{.schedule = {.small_tiles = true}};
+
+TEST_CASE("a row that fits one block is selected in one launch") {
+  for (const Case& c : std::vector<Case>{{{70, 3}, 3},
+                                         {{37, 8}, 2},
+                                         {{37, 20}, 5},
+                                         {{9, 256}, 8},
+                                         {{5, 333}, 1},
+                                         {{5, 1001}, 17},
+                                         {{3, 4096}, 32},
+                                         {{2, 700}, 700},
+                                         {{16384}, 1024}})
+    check_case(c, 1);
+}
+
+TEST_CASE("every dtype is selected in both directions") {
+  for (int turn = 0; const DType type : {boolean, u8, i8, i16, i32, i64, f16, bf16, f64}) {
+    const TopKOptions options{.largest = turn % 2 == 0, .index_type = turn % 3 == 0 ? i64 : i32};
+    check_case({{3, 200}, 9, -1, type, options}, 1);
+    ++turn;
+  }
+  check_case({{2, 3000}, 2048, -1, f64, {.largest = false}}, 1);
+}
+
+TEST_CASE("any axis is selected") {
+  check_case({{50, 7}, 4, 0}, 1);
+  check_case({{3, 40, 3}, 2, 1, i32, {.largest = false}}, std::nullopt);
+  check_case({{2, 700, 3}, 5, 1}, 2, short_rows);
+  check_case({{300, 6}, 40, 0}, std::nullopt, short_rows);
+}
+
+TEST_CASE("a long row is selected through the best of its chunks") {
+  check_case({{2, 20001}, 50}, 2);
+  check_case({{3, 1500}, 7, -1, bf16, {.largest = false}}, 2, short_rows);
+  check_case({{2, 20000}, 30, -1, i64}, 4, short_rows);
+}
+
+TEST_CASE("a large k is the start of a radix sort") {
+  check_case({{2, 9000}, 2049}, std::nullopt);
+  check_case({{3, 600}, 600, -1, f64, {.largest = false, .index_type = i64}}, std::nullopt, short_rows);
+}
+
+TEST_CASE("lengths and k may be named, with and without bounds") {
+  const std::vector<Profile> profiles{{{"n", 0, 500, 1000}, {"k", 0, 10, 40}}, {{"k", 0, 5, 8}}, {}};
+  for (const Profile& profile : profiles) {
+    Graph graph;
+    const Programs programs(
+        top_k_graph(graph, f32, {graph.dim("rows"), graph.dim("n")}, graph.dim("k"), 1, {}),
+        {.profiles = {profile}});
+    for (const auto& [rows, n, k] :
+         {std::tuple(0, 9, 3), {2, 0, 0}, {3, 1, 1}, {2, 8, 8}, {1, 999, 0}, {2, 999, 7}})
+      check_hard_data(programs, f32, {rows, n}, {{"k", k}});
+  }
+}
+
+TEST_CASE("the candidates may fill their buffer, or overflow it by one") {
+  const Programs programs(top_k_graph({}, f32, {1, 4096}, 32, 1, {}));
+  constexpr int capacity = 128;
+  check_contains(programs.with_kernels()[0].explain({.source = true}),
+                 "State0, " + std::to_string(capacity) + ">");
+  for (const int candidates : {capacity - 1, capacity, capacity + 1}) {
+    // No bound can tell ties apart, so all of them are candidates.
+    Reals x(4096, 0);
+    for (int i = 0; i < candidates; ++i) x[4095 - 29 * i] = 1;
+    Reals first(32);
+    for (int i = 0; i < 32; ++i) first[i] = 4095 - 29 * (candidates - 1 - i);
+    programs.check({{"x", {f32, {1, 4096}, x}}}, {{"indices", {i32, {1, 32}, first}}});
+  }
+}
+
+void check_fused(const Examples& e, std::size_t launches) {
+  const Programs programs(e.graph);
+  programs.check(e.inputs, {}, {.tolerance = {.epsilons = 16}});
+  programs.check_launches(e.inputs, launches);
+}
+
+TEST_CASE("producers and consumers join the kernels of a top-k") {
+  for (const std::int64_t length : {300, 20000}) {
+    Examples e;
+    const Value joined = cat({e.given(uniform(f32, {3, length}, 1)), e.given(uniform(f32, {3, 45}, 2))}, 1);
+    const Value allowed = e.given(whole_numbers(boolean, {length + 45}, 3, 0, 1));
+    const auto [values, indices] = topk(where(allowed, joined * 2, -inf), 20, 1);
+    const Value ids = gather(e.given(counting(i64, {3, length + 45})), indices, 1);
+    e.graph.output("cdf", cumsum(softmax(values, 1), 1, {.reverse = true}));
+    const TopK again = topk(values * e.given(uniform(f32, {3, 20}, 4)), 5, 1, {.largest = false});
+    e.graph.output("ids", gather(ids, again.indices, 1));
+    check_fused(e, length == 300 ? 1 : 2);
+  }
+}
+
+TEST_CASE("a top-k joins the scans and reductions of its row") {
+  Examples e;
+  const Value x = e.given(whole_numbers(f32, {11, 256}, 1, -20, 20));
+  const auto [weights, experts] = topk(softmax(x, 1), 8, 1);
+  e.graph.output("weights", weights / sum(weights, 1, {.keep = true}));
+  e.graph.output("experts", experts);
+  const Value sums = cumsum(x, 1);
+  const Value peaks = topk(sums, 4, 1).values;
+  e.graph.output("above", where(sums >= slice(peaks, 1, 3, 4), sums, 0));
+  e.graph.output("early", sort(slice(sums, 1, 0, 100), 1));
+  check_fused(e, 1);
+}
+
+}  // namespace
+}  // namespace kerf::test

@@ -24,6 +24,8 @@ struct Declarations {
   std::vector<std::shared_ptr<const Bytes>> constants;
   /// The name and length of each input or output list.
   std::map<std::string, std::size_t, std::less<>> lists;
+  /// What the nodes of a loaded graph need of its sizes but do not state, as `assume` nodes with no operand.
+  std::vector<Node> implied_conditions;
 };
 
 class GraphData {

@@ -58,6 +58,7 @@ SizeSolver::SizeSolver(const GraphData& graph, std::vector<codegen::Request> req
     if (seen.insert(node->text).second || std::ranges::none_of(conditions_, same))
       conditions_.push_back(node);
   }
+  for (const Node& condition : graph.declarations.implied_conditions) conditions_.push_back(&condition);
 }
 
 bool SizeSolver::use_clue(const Clue& clue, const std::vector<const View*>& inputs, Sizes& sizes) const {

@@ -33,5 +33,6 @@ kerf_test_program(kerf-tests ${sources})
 
 add_subdirectory(mock_cuda)
 add_subdirectory(guest)
+add_subdirectory(files)
 add_subdirectory(importer)
 add_subdirectory(cli)

@@ -98,7 +98,7 @@ bool Json::is_within_limits() const {
 void Json::expected(std::string_view what) const {
   constexpr std::size_t longest_shown = 40;
   const std::string found = is_object()                                      ? "an object"
-                            : std::holds_alternative<Array>(value_)          ? "an array"
+                            : is_array()                                     ? "an array"
                             : is_string() && string().size() > longest_shown ? "a long string"
                                                                              : dump();
   throw FileError(fmt::format("expected {}, but found {}", what, found));
@@ -139,7 +139,7 @@ const std::string& Json::string() const {
 }
 
 const Json::Array& Json::array() const {
-  if (!std::holds_alternative<Array>(value_)) expected("an array");
+  if (!is_array()) expected("an array");
   return std::get<Array>(value_);
 }
 

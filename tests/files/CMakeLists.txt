@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ../fuzz/random_*.cpp)
+kerf_test_program(kerf-file-tests ${sources})
+target_compile_definitions(kerf-file-tests PRIVATE KERF_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

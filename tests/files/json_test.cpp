@@ -1,0 +1,43 @@
+// The JSON under graph files, bundles and timing caches.
+#include "dsl/file/json.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "support/errors.hpp"
+
+namespace kerf::test {
+namespace {
+
+TEST_CASE("JSON keeps every digit and every byte") {
+  for (const double x : {0.1, -0.0, 5e-324, 1.7976931348623157e308, 1e21, 3.0, -HUGE_VAL})
+    CHECK(std::bit_cast<std::int64_t>(Json::parse(Json(x).dump()).real()) == std::bit_cast<std::int64_t>(x));
+  for (const std::int64_t x : {INT64_MIN, INT64_MAX}) CHECK(Json::parse(Json(x).dump()).integer() == x);
+  std::string bytes = "é中😀";
+  for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
+  CHECK(Json::parse(Json(bytes).dump()).string() == bytes);
+  CHECK(Json("é\"\n\xff").dump() == R"("é\"\u000a\udcff")");
+  CHECK(Json::parse(R"("\u00e9\ud83d\ude00\udc80\/\t")").string() == "é😀\x80/\t");
+}
+
+TEST_CASE("JSON opens as many levels as asked") {
+  const Json json = Json::Object{{"a", Json::Array{1, true, Json()}}, {"b", Json::Object()}};
+  CHECK(json.dump() == R"({"a": [1, true, null], "b": {}})");
+  CHECK(json.dump(1) == "{\n  \"a\": [1, true, null],\n  \"b\": {}\n}\n");
+}
+
+TEST_CASE("what is not JSON is refused with its place") {
+  CHECK_REFUSED(Json::parse("{\n \"a\": [1,]}"), FileError, "line 2, column 10: expected a JSON value");
+  CHECK_REFUSED(Json::parse(R"({"a": 1, "a": 2})"), FileError, "the key \"a\" twice");
+  CHECK_REFUSED(Json::parse(std::string(1 << 20, '[')), FileError, "nested more than 256 deep");
+  CHECK_REFUSED(Json::parse("\xff\xfe{"), FileError, "UTF-16");
+  CHECK_REFUSED(Json::parse("\"caf\xe9\""), FileError, "not in UTF-8");
+  for (const char* text : {"", "01", "1.", "1e", "-", "1e999", "nul", "[1 2]", "{1: 2}", "\"a", "\"\\x\"",
+                           "\"\\u12\"", "\"\\ud800\"", "\"\n\"", "{} {}", "NaN", "{\"a\": 1,}"}) {
+    CAPTURE(text);
+    CHECK_THROWS_AS(Json::parse(text), FileError);
+  }
+}
+
+}  // namespace
+}  // namespace kerf::test

@@ -55,12 +55,10 @@ is_cuda_13() {
     [[ -f $1/lib64/libnvrtc.so.13 || -f $1/lib/libnvrtc.so.13 || -f $1/lib/$(uname -m)-linux-gnu/libnvrtc.so.13 ]]
 }
 
-# Installs what is missing, and configures the folder $build: KERF_BUILD_DIR, or else $1 in the
-# repository. Further arguments go to CMake.
+# Configures the folder $build: KERF_BUILD_DIR, or else $1 in the repository. Further arguments go to CMake.
 configure() {
   build=$(realpath -m -- "${KERF_BUILD_DIR:-$root/$1}")
   shift
-  "$root/scripts/setup"
   local generator=()
   [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING \

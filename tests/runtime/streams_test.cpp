@@ -1,4 +1,5 @@
-// One program on several threads and streams, and inside a CUDA graph.
+// One program on several threads and streams, inside a CUDA graph, and at exit. tests/guest has more, on a
+// mock driver.
 #include <doctest/doctest.h>
 
 #include <future>
@@ -6,36 +7,13 @@
 
 #include "kerf/kerf.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/gpu.hpp"
+#include "runtime/streams.hpp"
+#include "support/process.hpp"
 #include "support/run.hpp"
 
 namespace kerf::test {
 namespace {
-
-/// A stream of the first GPU's primary context. On a host device it is null.
-class Stream {
- public:
-  explicit Stream(Device device) {
-    if (!device.is_cuda()) return;
-    CUdevice gpu = 0;
-    KERF_DRIVER(cuDeviceGet, &gpu, 0);
-    KERF_DRIVER(cuDevicePrimaryCtxRetain, &context_, gpu);
-    const runtime::ContextScope scope(context_);
-    KERF_DRIVER(cuStreamCreate, &stream_, CU_STREAM_DEFAULT);
-  }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream() {
-    if (stream_) destroy_(stream_);
-  }
-
-  CUstream get() const { return stream_; }
-  CUcontext context() const { return context_; }
-
- private:
-  CUcontext context_ = nullptr;
-  CUstream stream_ = nullptr;
-  decltype(cuStreamDestroy)* destroy_ = has_gpu() ? KERF_DRIVER_FUNCTION(cuStreamDestroy) : nullptr;
-};
 
 Graph running_sum() {
   Graph graph;
@@ -61,7 +39,7 @@ struct Job {
     return to_host(y);
   }
 
-  Stream stream;
+  runtime::Stream stream;
   Tensor x;
   Tensor y;
   Tensor workspace;
@@ -119,27 +97,56 @@ TEST_CASE("a scan repeats its bits while another stream is busy" * doctest::test
   }
 }
 
-TEST_CASE("a captured run replays with new inputs after a larger run" * doctest::skip(!has_gpu())) {
+TEST_CASE("a captured run replays with new inputs after a larger run") {
+  for (const Device device : kernel_devices()) {
+    const Program program = compile(running_sum(), device);
+    const Job job(program, filled(f32, {100000}, 1));
+    const runtime::CapturedGraph captured(job.stream, [&] { job.enqueue(program); });
+
+    const HostTensor larger = whole_numbers(f32, {device.is_cuda() ? 1000000 : 200000}, 1, -3, 3);
+    check_results(run(program, {{"x", larger}}), {{"y", running_sum_of(larger)}});
+    for (const std::uint64_t seed : {2, 3}) {
+      const HostTensor x = whole_numbers(f32, job.x.shape(), seed, -3, 3);
+      job.stream.upload(job.x.data(), x.bytes.data(), x.bytes.size());
+      captured.replay(job.stream);
+      CHECK(difference(job.result(), running_sum_of(x)) == "");
+    }
+  }
+}
+
+TEST_CASE("a capture in the global mode survives another thread's compile" * doctest::skip(!has_gpu())) {
   const Program program = compile(running_sum());
   const Job job(program, filled(f32, {100000}, 1));
-  const runtime::ContextScope scope(job.stream.context());
-  CUgraph captured = nullptr;
-  KERF_DRIVER(cuStreamBeginCapture, job.stream.get(), CU_STREAM_CAPTURE_MODE_GLOBAL);
+  auto* const stream = static_cast<CUstream>(job.stream.get());
+  const runtime::ContextScope scope(runtime::primary_context(0));
+  KERF_DRIVER(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
   job.enqueue(program);
-  KERF_DRIVER(cuStreamEndCapture, job.stream.get(), &captured);
-  CUgraphExec replay = nullptr;
-  KERF_DRIVER(cuGraphInstantiateWithFlags, &replay, captured, 0);
-
-  const HostTensor larger = whole_numbers(f32, {1000000}, 1, -3, 3);
-  check_results(run(program, {{"x", larger}}), {{"y", running_sum_of(larger)}});
-  for (const std::uint64_t seed : {2, 3}) {
-    const HostTensor x = whole_numbers(f32, job.x.shape(), seed, -3, 3);
-    KERF_DRIVER(cuMemcpyHtoD, reinterpret_cast<CUdeviceptr>(job.x.data()), x.bytes.data(), x.bytes.size());
-    KERF_DRIVER(cuGraphLaunch, replay, job.stream.get());
-    CHECK(difference(job.result(), running_sum_of(x)) == "");
-  }
-  KERF_DRIVER(cuGraphExecDestroy, replay);
+  std::async(std::launch::async, [] {
+    Graph graph;
+    graph.output("y", graph.input("x", f32, {2}) * graph.constant({3.0F, 17.0F}, {2}));
+    compile(graph);
+  }).get();
+  CUgraph captured = nullptr;
+  KERF_DRIVER(cuStreamEndCapture, stream, &captured);
+  std::size_t nodes = 0;
+  KERF_DRIVER(cuGraphGetNodes, captured, nullptr, &nodes);
+  CHECK(nodes == program.kernel_count({{"x", job.x}}));
   KERF_DRIVER(cuGraphDestroy, captured);
+}
+
+/// These are destroyed after the driver has shut down.
+std::vector<Program> static_programs;
+std::vector<Job> static_jobs;
+
+TEST_CASE("child: exits with runs in flight" * doctest::skip()) {
+  for (const Device device : kernel_devices()) {
+    const Program& program = static_programs.emplace_back(compile(running_sum(), device));
+    CHECK_NOTHROW(static_jobs.emplace_back(program, filled(f32, {100000}, 1)).enqueue(program));
+  }
+}
+
+TEST_CASE("programs, tensors and streams in static storage let the process exit cleanly") {
+  CHECK(Child("child: exits with runs in flight", {}).passes());
 }
 
 }  // namespace

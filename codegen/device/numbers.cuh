@@ -67,15 +67,6 @@ KERF_INLINE T saturate_to(Real x) {
                                     : T(x);
 }
 
-/// An integer that orders as the float with these bits does, with -0 equal to +0 and any NaN greatest.
-template <class T>
-KERF_INLINE T order_bits(T bits, T infinity) {
-  const T magnitude = bits & greatest<T>();
-  return magnitude > infinity ? greatest<T>() : bits < 0 ? -magnitude : magnitude;
-}
-KERF_INLINE i32 order_key(float x) { return order_bits(from_bits<i32>(x), 0xff << 23); }
-KERF_INLINE i64 order_key(double x) { return order_bits(from_bits<i64>(x), 0x7ffLL << 52); }
-
 template <class T>
 KERF_INLINE T wrapping_add(T a, T b) {
   return T(Unsigned<T>(a) + Unsigned<T>(b));
@@ -143,6 +134,18 @@ template <class T>
 KERF_INLINE T maximum(T a, T b) {
   return a >= b || a != a ? a : b;
 }
+
+/// An integer that orders as the float with these bits does, with -0 equal to +0 and any NaN greatest.
+template <class T>
+KERF_INLINE T order_bits(T bits, T infinity) {
+  const T sign = bits >> (8 * sizeof(T) - 1);
+  const T signed_magnitude = (bits ^ (sign & greatest<T>())) - sign;
+  // With minus infinity at the lowest integer, the NaNs below it wrap around to join those above infinity.
+  const T zero = lowest<T>() + infinity;
+  return minimum(wrapping_add(signed_magnitude, zero), zero + infinity + 1);
+}
+KERF_INLINE i32 order_key(float x) { return order_bits(from_bits<i32>(x), 0xff << 23); }
+KERF_INLINE i64 order_key(double x) { return order_bits(from_bits<i64>(x), 0x7ffLL << 52); }
 
 /// Only 0 times infinity makes a NaN of two numbers.
 template <class T>

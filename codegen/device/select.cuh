@@ -69,12 +69,17 @@ KERF_INLINE Bound<Value> tighten(Value low, Bound<Value> high, int k, int enough
   return high;
 }
 
+/// A bit for each of a thread's items that passes.
 template <int Runs, int Elements, class Item, class Test>
-KERF_INLINE int count_own(const Item (&items)[Runs][Elements], Test test) {
-  int count = 0;
-  KERF_FOR (slot, Runs * Elements) count += test(items[slot / Elements][slot % Elements]) ? 1 : 0;
-  return count;
+KERF_INLINE u64 slots_where(const Item (&items)[Runs][Elements], Test test) {
+  u32 halves[2] = {};
+  KERF_FOR (slot, Runs * Elements) {
+    if (test(items[slot / Elements][slot % Elements])) halves[slot / 32] |= 1U << slot % 32;
+  }
+  return u64(halves[1]) << 32 | halves[0];
 }
+
+KERF_INLINE int count_slots(u64 slots) { return count_bits(u32(slots)) + count_bits(u32(slots >> 32)); }
 
 /// A key that at least `k` items reach, and on random data few more. Each thread offers only the least
 /// keys of `Minima` groups of its items.
@@ -87,27 +92,37 @@ KERF_INLINE typename Item::Key rough_bound(const Item (&items)[Runs][Elements], 
     minima[0][slot % Minima] = slot < Minima ? key : minimum(key, minima[0][slot % Minima]);
   }
   const auto count = [&](Key bound) {
-    return team_sum<T, Minima>(count_own(minima, [=](Key key) { return key <= bound; }));
+    return team_sum<T, Minima>(count_slots(slots_where(minima, [=](Key key) { return key <= bound; })));
   };
   return tighten<T>(lowest<Key>(), Bound<Key>{greatest<Key>(), greatest<int>()}, k, k + k / 8, count).value;
 }
 
-/// Lowers `last`, which `count` items reach, until at most `room` do and still at least `k`.
+/// The slots of at least `k` least items, and at most `room`. `rough` may count padding, whose label is
+/// past `last_label`.
 template <class T, class Item, int Runs, int Elements>
-KERF_INLINE Item exact_bound(const Item (&items)[Runs][Elements], Item last, int count, int k, int room) {
+KERF_INLINE u64 exact_slots(const Item (&items)[Runs][Elements], Bound<typename Item::Key> rough,
+                            typename Item::Label last_label, int k, int room) {
   using Key = typename Item::Key;
   using Label = typename Item::Label;
-  const auto count_if = [&](auto test) { return team_sum<T, Runs * Elements>(count_own(items, test)); };
+  const auto count = [](u64 slots) { return team_sum<T, Runs * Elements>(count_slots(slots)); };
+  const auto below = [&](Key key) {
+    return slots_where(items, [=](const Item& item) { return item.key < key; });
+  };
+  const auto up_to = [&](Key key) {
+    return slots_where(items, [=](const Item& item) { return item.key <= key; });
+  };
+
   // A row of ties has its k-th key already.
-  const bool is_exact = count_if([&](const Item& item) { return item.key < last.key; }) < k;
-  const Bound<Key> key =
-      tighten<T>(is_exact ? last.key : lowest<Key>(), Bound<Key>{last.key, count}, k, room,
-                 [&](Key bound) { return count_if([=](const Item& item) { return item.key <= bound; }); });
-  const Bound<Label> label =
-      tighten<T>(Label(0), Bound<Label>{last.label, key.count}, k, room, [&](Label bound) {
-        return count_if([&](const Item& item) { return !Item{bound, key.value}.precedes(item); });
-      });
-  return {label.value, key.value};
+  const Key low = count(below(rough.value)) < k ? rough.value : lowest<Key>();
+  const Bound<Key> key = tighten<T>(low, rough, k, room, [&](Key bound) { return count(up_to(bound)); });
+  const u64 certain = below(key.value);
+  const u64 possible = up_to(key.value);
+  const auto with_ties = [&](Label label) {
+    return certain | (possible & slots_where(items, [=](const Item& item) { return item.label <= label; }));
+  };
+  return with_ties(tighten<T>(Label(0), Bound<Label>{last_label, key.count}, k, room, [&](Label bound) {
+                     return count(with_ties(bound));
+                   }).value);
 }
 
 /// The shared memory of one team's selection.
@@ -187,19 +202,22 @@ struct Candidates {
 template <int Minima, class T, class Item, int Capacity, int Runs, int Elements>
 KERF_INLINE void select_least(const Item (&items)[Runs][Elements], int k, i64 label_limit,
                               Candidates<T, Item, Capacity>& shared, typename Item::Label* winners) {
-  Item last{typename Item::Label(label_limit - 1), greatest<typename Item::Key>()};
-  const auto passes = [&](const Item& item) { return !last.precedes(item); };
-  if constexpr (Minima > 0) last.key = rough_bound<T, Minima>(items, k);
-  auto share = shared.share_out(count_own(items, passes));
+  using Key = typename Item::Key;
+  const typename Item::Label last_label = label_limit - 1;
+  Key bound = greatest<Key>();
+  if constexpr (Minima > 0) bound = rough_bound<T, Minima>(items, k);
+  u64 chosen = slots_where(
+      items, [=](const Item& item) { return Minima > 0 ? item.key <= bound : item.label <= last_label; });
+  auto share = shared.share_out(count_slots(chosen));
   if constexpr (Minima > 0) {
-    if (any_team<T>(share.total > Capacity)) {
-      last = exact_bound<T>(items, last, share.total, k, Capacity);
-      share = shared.share_out(count_own(items, passes));
+    // The greatest key lets the padding through as well.
+    if (any_team<T>(share.total > Capacity || bound == greatest<Key>())) {
+      chosen = exact_slots<T>(items, {bound, share.total}, last_label, k, Capacity);
+      share = shared.share_out(count_slots(chosen));
     }
   }
   KERF_FOR (slot, Runs * Elements) {
-    const Item& item = items[slot / Elements][slot % Elements];
-    if (passes(item)) shared.entries[share.first++] = item;
+    if (chosen >> slot & 1) shared.entries[share.first++] = items[slot / Elements][slot % Elements];
   }
   sync_team<T>();
   shared.rank(share.total, k, winners);

@@ -21,7 +21,8 @@ std::vector<HostTensor> hard_data(DType type, const Sizes& shape) {
     x = Reals{-inf, -0.0, 0.0, inf, not_a_number, -not_a_number}.at(static_cast<int>(x));
   return {random,
           whole_numbers(type, shape, 2, 0, 2),
-          filled(type, shape, 1),
+          filled(type, shape, -inf),
+          filled(type, shape, inf),
           {type, shape, rising},
           {type, shape, Reals(rising.rbegin(), rising.rend())},
           is_real ? uniform(type, shape, 4, 1, 1 + 0x1p-16) : whole_numbers(type, shape, 4, 0, 40),
@@ -148,6 +149,17 @@ TEST_CASE("producers and consumers join the kernels of a top-k") {
     e.graph.output("ids", gather(ids, again.indices, 1));
     check_fused(e, length == 300 ? 1 : 2);
   }
+}
+
+TEST_CASE("a top-k of groups, and one within the best groups, take one launch") {
+  Examples e;
+  const Value scores = e.given(whole_numbers(f32, {21, 8, 32}, 1, 1, 50));
+  const Value groups = topk(sum(topk(scores, 2, 2).values, 2), 4, 1).indices;
+  const Value is_kept = amax(unsqueeze(groups, 1) == unsqueeze(e.graph.iota(8), 1), 2, {.keep = true});
+  const auto [weights, experts] = topk(reshape(where(is_kept, scores, 0), {21, 256}), 8, 1);
+  e.graph.output("weights", weights / sum(weights, 1, {.keep = true}));
+  e.graph.output("experts", experts);
+  check_fused(e, 1);
 }
 
 TEST_CASE("a top-k joins the scans and reductions of its row") {

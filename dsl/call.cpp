@@ -20,6 +20,7 @@ std::string_view Call::current_op() { return outermost ? outermost->op_ : "the g
 void Call::fail(std::string_view message) {
   if (!outermost) throw GraphError(std::string(message));
   const std::string_view path = outermost->where_.file;
+  if (path.empty()) throw GraphError(fmt::format("{}: {}", outermost->op_, message));
   throw GraphError(fmt::format("{}:{}: {}: {}", path.substr(path.rfind('/') + 1), outermost->where_.line,
                                outermost->op_, message));
 }

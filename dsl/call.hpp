@@ -8,6 +8,9 @@
 
 namespace kerf::dsl {
 
+/// For a call that no line of a user's program makes, such as a node of a model.
+inline constexpr Where no_place{"", 0};
+
 /// Each public op opens one. The outermost on the thread is the one that errors report.
 class Call {
  public:

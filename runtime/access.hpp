@@ -15,6 +15,7 @@ struct Access {
   static Backend& backend(const Device& device) { return *device.backend_; }
   static const Compiled& compiled(const Program& program) { return *program.compiled_; }
   static const BoundRun& bound(const Binding& binding) { return *binding.run_; }
+  static const BundleData& data(const Bundle& bundle) { return *bundle.data_; }
   static Status caught() noexcept { return Status::caught(); }
 
   static const ViewLayout& layout(const View& view) { return *view.layout_; }

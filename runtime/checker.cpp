@@ -114,14 +114,14 @@ Arg scalar_arg(const NamedNode& port, Scalar value) {
 
 }  // namespace
 
-Checker::Checker(const GraphData& graph, Device device, Options options) : graph_(graph) {
+Probe::Probe(const GraphData& original) {
   std::unordered_map<const Node*, const Node*> copies;
-  const GraphRef probe = rewrite(graph, [&](const GraphRef& target, const Node& old, Node copy) {
+  graph = rewrite(original, [&](const GraphRef& target, const Node& old, Node copy) {
     return copies[&old] = target->intern(std::move(copy));
   });
-  probe->outputs.clear();
-  probe->declarations.lists.clear();
-  Nodes nodes = graph.live_nodes();
+  graph->outputs.clear();
+  graph->declarations.lists.clear();
+  Nodes nodes = original.live_nodes();
   // Marks come last, as they would pass over an entry that only lies beyond the elements.
   std::ranges::stable_partition(nodes, [](const Node* node) { return node->op != Op::assume; });
   for (const Node* node : nodes) {
@@ -129,20 +129,26 @@ Checker::Checker(const GraphData& graph, Device device, Options options) : graph
       return subject_of(*other) == subject_of(*node) && other->descriptor_form() == node->descriptor_form() &&
              is_indexed(*other) == is_indexed(*node) && limit_of(*other) == limit_of(*node);
     };
-    if ((!is_indexed(*node) && !is_descriptor_user(*node)) || std::ranges::any_of(users_, asks_the_same))
+    if ((!is_indexed(*node) && !is_descriptor_user(*node)) || std::ranges::any_of(users, asks_the_same))
       continue;
-    std::string name = std::to_string(users_.size());
-    while (!probe->taken_names.insert(name).second) name += '_';
-    users_.push_back(node);
-    output_names_.push_back(name);
-    probe->outputs.push_back({name, copies.at(subject_of(*node))});
+    std::string name = std::to_string(users.size());
+    while (!graph->taken_names.insert(name).second) name += '_';
+    users.push_back(node);
+    graph->outputs.push_back({name, copies.at(subject_of(*node))});
   }
+}
+
+Checker::Checker(const GraphData& graph, Device device, Options options, const Prebuilt* probe)
+    : graph_(graph), probe_(graph) {
   options.checked = false;
-  if (!users_.empty()) probe_ = compile_graph(probe, device, options);
+  options.tuning.reset();
+  options.progress = nullptr;
+  if (!probe_.users.empty())
+    program_ = compile_graph(probe_.graph, device, options, probe ? std::optional(*probe) : std::nullopt);
 }
 
 void Checker::check(const Resolved& run, void* stream) const {
-  if (!probe_) return;
+  if (!program_) return;
   Args args;
   for (std::size_t i = 0; i < run.inputs.size(); ++i)
     args.emplace_back(graph_.inputs[i].name, *run.inputs[i]);
@@ -152,12 +158,12 @@ void Checker::check(const Resolved& run, void* stream) const {
     if (run.sizes[i] != SizeSolver::unknown)
       args.emplace_back(graph_.declarations.size_names[i], run.sizes[i]);
   }
-  const Outputs subjects = (*probe_)(args, stream);
-  for (std::size_t i = 0; i < users_.size(); ++i) {
-    const Node& user = *users_[i];
+  const Outputs subjects = (*program_)(args, stream);
+  for (std::size_t i = 0; i < probe_.users.size(); ++i) {
+    const Node& user = *probe_.users[i];
     // An index that is broadcast to nothing is never used.
     if (is_indexed(user) && element_count(evaluate(user.operands[1]->shape, run.sizes)) == 0) continue;
-    const Fault fault = find_fault(user, subjects[output_names_[i]].to_vector<std::int64_t>(),
+    const Fault fault = find_fault(user, subjects[probe_.graph->outputs[i].name].to_vector<std::int64_t>(),
                                    dsl::evaluate(limit_of(user), run.sizes));
     if (!fault) continue;
     const Node* subject = subject_of(user);

@@ -7,19 +7,28 @@
 
 namespace kerf::runtime {
 
+struct Prebuilt;
+
+struct Probe {
+  explicit Probe(const dsl::GraphData&);
+  /// It has no outputs if there is nothing to check.
+  dsl::GraphRef graph;
+  /// The nodes whose descriptor or index is the output of the same number.
+  dsl::Nodes users;
+};
+
 class Checker {
  public:
-  Checker(const dsl::GraphData&, Device, Options);
+  /// The probe is compiled unless its kernels are given.
+  Checker(const dsl::GraphData&, Device, Options, const Prebuilt* probe);
 
   /// Waits for the stream. Throws an ArgumentError that names the first bad entry.
   void check(const Resolved&, void* stream) const;
 
  private:
   const dsl::GraphData& graph_;
-  /// The nodes whose descriptor or index is the probe's output of the same number.
-  dsl::Nodes users_;
-  std::vector<std::string> output_names_;
-  std::optional<Program> probe_;
+  Probe probe_;
+  std::optional<Program> program_;
 };
 
 }  // namespace kerf::runtime

@@ -3,21 +3,21 @@
 #include "runtime/access.hpp"
 #include "runtime/compiled.hpp"
 #include "runtime/profiles.hpp"
+#include "runtime/tuning.hpp"
 
 namespace kerf {
 namespace runtime {
 namespace {
 
-std::unique_ptr<const Executor> make_executor(const dsl::GraphData& graph,
-                                              const std::vector<codegen::Request>& requests, Device device,
-                                              const Options& options, std::optional<Prebuilt> built) {
-  const KernelRunner* runner = Access::backend(device).runner();
-  if (!runner) return nullptr;
+std::unique_ptr<const Executor> make_executor(const dsl::GraphRef& graph,
+                                              std::vector<codegen::Request> requests, Device device,
+                                              const Options& options, std::optional<Prebuilt>& built) {
+  if (!Access::backend(device).runner()) return nullptr;
   if (!built) {
-    built = Prebuilt{make_plans(graph, requests), {}};
-    built->binaries = compile_all(compile_jobs(built->plans, *runner->toolchain()), options.cache_dir);
+    if (options.tuning) tune(graph, requests, options, {Access::backend(device).arch()}, device);
+    built = build_for(device, make_plans(*graph, requests), options);
   }
-  return std::make_unique<const Executor>(graph, std::move(built->plans), built->binaries, device);
+  return std::make_unique<const Executor>(*graph, std::move(built->plans), built->binaries, device);
 }
 
 }  // namespace
@@ -28,8 +28,19 @@ Compiled::Compiled(dsl::GraphRef snapshot, Device target, const Options& options
       device(target),
       requests(make_requests(*graph, options)),
       signature(*graph, requests, device),
-      executor(make_executor(*graph, requests, device, options, std::move(built))),
-      checker(options.checked ? std::make_unique<const Checker>(*graph, device, options) : nullptr) {}
+      executor(make_executor(graph, requests, device, options, built)),
+      checker(options.checked ? std::make_unique<const Checker>(*graph, device, options,
+                                                                built ? built->probe.get() : nullptr)
+                              : nullptr) {}
+
+Prebuilt build_for(Device device, Plans plans, const Options& options) {
+  const Backend& backend = Access::backend(device);
+  const auto toolchain =
+      device.is_cuda() ? nvrtc_toolchain(backend.arch(), options.fast_math) : backend.runner()->toolchain();
+  std::vector<Binary> binaries = compile_all(compile_jobs(plans, *toolchain), options);
+  if (device.is_cuda()) binaries = parts_of(binaries, &GpuCode::cubin);
+  return {std::move(plans), std::move(binaries)};
+}
 
 Program compile_graph(dsl::GraphRef graph, Device device, const Options& options,
                       std::optional<Prebuilt> built) {

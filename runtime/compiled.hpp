@@ -9,6 +9,8 @@ namespace kerf::runtime {
 struct Prebuilt {
   Plans plans;
   std::vector<Binary> binaries;
+  /// Those of a checked program's probe, if they were made too.
+  std::shared_ptr<const Prebuilt> probe = {};
 };
 
 class Compiled {
@@ -25,6 +27,8 @@ class Compiled {
   const std::unique_ptr<const Checker> checker;
 };
 
+/// Compiles the plans for a device that runs kernels.
+Prebuilt build_for(Device, Plans, const Options&);
 /// No one may change the graph afterwards.
 Program compile_graph(dsl::GraphRef, Device, const Options&, std::optional<Prebuilt> = {});
 /// A private copy of a graph that is fit to compile.

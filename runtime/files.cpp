@@ -4,63 +4,43 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/SHA256.h>
-#include <unistd.h>
+#include <llvm/Support/xxhash.h>
 
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 
+#include "dsl/file/disk.hpp"
 #include "dsl/text.hpp"
-#include "kerf/error.hpp"
 
 namespace kerf::runtime {
-namespace {
-
-std::error_code last_error() { return {errno, std::generic_category()}; }
-
-std::error_code write_and_close(int descriptor, std::string_view bytes) {
-  std::error_code error;
-  while (!bytes.empty() && !error) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(written);
-    } else if (errno != EINTR) {
-      error = last_error();
-    }
-  }
-  return ::close(descriptor) != 0 && !error ? last_error() : error;
-}
-
-}  // namespace
 
 std::string sha256(std::string_view bytes) {
   return llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef({bytes.data(), bytes.size()})),
                      /*LowerCase=*/true);
 }
 
+std::string checksum(std::string_view bytes) {
+  return fmt::format("{:016x}", llvm::xxHash64(llvm::StringRef(bytes.data(), bytes.size())));
+}
+
 std::optional<std::string> read_file(const std::filesystem::path& path) {
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) return std::nullopt;
-  std::string bytes(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) return std::nullopt;
-  return bytes;
+  std::error_code ignored;
+  try {
+    return std::filesystem::is_regular_file(path, ignored) ? std::optional(load_file(path)) : std::nullopt;
+  } catch (const FileError&) {
+    return std::nullopt;
+  }
+}
+
+void make_private_folder(const std::filesystem::path& path) {
+  if (path.empty()) return;
+  if (const auto error = llvm::sys::fs::create_directories(path.string(), true, llvm::sys::fs::owner_all))
+    throw FileError(fmt::format("cannot make the folder {}: {}", quote(path.string()), error.message()));
 }
 
 void publish_file(const std::filesystem::path& path, std::string_view bytes) {
-  std::error_code error;
-  if (path.has_parent_path())
-    error = llvm::sys::fs::create_directories(path.parent_path().string(), true, llvm::sys::fs::owner_all);
-  std::string draft = path.string() + ".draft-XXXXXX";
-  const int descriptor = error ? -1 : ::mkstemp(draft.data());
-  if (descriptor >= 0) {
-    error = write_and_close(descriptor, bytes);
-    if (!error) std::filesystem::rename(draft, path, error);
-    if (error) ::unlink(draft.c_str());
-  } else if (!error) {
-    error = last_error();
-  }
-  if (error) throw FileError(fmt::format("cannot write {}: {}", quote(path.string()), error.message()));
+  make_private_folder(path.parent_path());
+  replace_file(path, bytes);
 }
 
 std::optional<std::string> environment(const char* name) {
@@ -71,7 +51,8 @@ std::optional<std::string> environment(const char* name) {
 TemporaryFolder::TemporaryFolder() {
   std::string name = environment("TMPDIR").value_or("/tmp") + "/kerf-XXXXXX";
   if (!::mkdtemp(name.data()))
-    throw FileError(fmt::format("cannot make the folder {}: {}", quote(name), last_error().message()));
+    throw FileError(
+        fmt::format("cannot make the folder {}: {}", quote(name), std::generic_category().message(errno)));
   path_ = name;
 }
 

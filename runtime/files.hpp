@@ -10,9 +10,15 @@ namespace kerf::runtime {
 /// 64 hexadecimal digits.
 std::string sha256(std::string_view bytes);
 
+/// Against damage, not forgery, and fast enough to check a whole bundle before its first call.
+std::string checksum(std::string_view bytes);
+inline constexpr std::size_t checksum_size = 16;
+
+/// Nothing if it is no regular file that can be read.
 std::optional<std::string> read_file(const std::filesystem::path&);
-/// Readers see the old file or the whole new one, whenever the process dies. Missing folders are made
-/// private to the user. Throws a FileError.
+/// Missing folders along the path are made private to the user. Throws a FileError.
+void make_private_folder(const std::filesystem::path&);
+/// `replace_file`, in a folder that is made if it is missing.
 void publish_file(const std::filesystem::path&, std::string_view bytes);
 
 /// The variable's value, or nothing if it is unset or empty.

@@ -1,36 +1,38 @@
 #include "runtime/kernel_cache.hpp"
 
+#include <fmt/core.h>
 #include <llvm/Support/Threading.h>
 
 #include <atomic>
 #include <chrono>
 #include <future>
 #include <mutex>
-#include <set>
-#include <thread>
 #include <unordered_map>
 
 #include "codegen/device_headers.hpp"
 #include "kerf/diagnostics.hpp"
+#include "runtime/disk_cache.hpp"
 #include "runtime/files.hpp"
-#include "runtime/warnings.hpp"
 
 namespace kerf::runtime {
-namespace fs = std::filesystem;
 namespace {
 
-constexpr std::string_view format_line = "kerf kernel 1\n";
-constexpr std::size_t checksum_size = 64;
 /// Programs hold their own kernels, so this only bounds what is kept for later compiles.
 constexpr std::size_t max_memory_bytes = std::size_t{64} << 20;
 
 struct State {
   std::mutex mutex;
-  /// By folder and key, so that each folder gets its own copy.
+  /// By folder and key, so that each folder gets its own copy. A null binary says that its maker failed.
   std::unordered_map<std::string, std::shared_future<Binary>> entries;
   std::size_t bytes = 0;
-  std::set<fs::path> warned_of;
   CacheCounters counters;
+
+  void forget_finished() {
+    std::erase_if(entries, [](const auto& entry) {
+      return entry.second.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    bytes = 0;
+  }
 };
 
 State& state() {
@@ -38,112 +40,118 @@ State& state() {
   return *instance;
 }
 
+void count(std::uint64_t CacheCounters::* counter, double compile_seconds = 0) {
+  const std::lock_guard lock(state().mutex);
+  ++(state().counters.*counter);
+  state().counters.compile_seconds += compile_seconds;
+}
+
 std::string key_of(const CompileJob& job) {
-  static const std::string skeletons = [] {
+  static const auto* const skeletons = [] {
     std::string all;
     for (const auto& [name, text] : codegen::device_headers()) all += sha256(name) + sha256(text);
-    return sha256(all);
+    return new std::string(sha256(all));
   }();
-  return sha256(std::string(format_line) + skeletons + sha256(job.toolchain->identity()) + *job.source);
+  return sha256(std::string(entry_format_line) + *skeletons + sha256(job.toolchain->identity()) +
+                *job.source);
 }
 
-/// The checksum covers the key too, so that an entry under another's name is no hit.
-std::string entry_for(const std::string& key, const std::string& binary) {
-  return std::string(format_line) + sha256(key + binary) + binary;
-}
-
-std::optional<std::string> read_entry(const fs::path& file, const std::string& key) {
-  const auto entry = read_file(file);
-  if (!entry || entry->size() < format_line.size() + checksum_size) return std::nullopt;
-  std::string binary = entry->substr(format_line.size() + checksum_size);
-  return entry_for(key, binary) == *entry ? std::optional(std::move(binary)) : std::nullopt;
-}
-
-void write_entry(const fs::path& file, const std::string& key, const std::string& binary) {
-  try {
-    publish_file(file, entry_for(key, binary));
-  } catch (const FileError& error) {
-    std::unique_lock lock(state().mutex);
-    if (!state().warned_of.insert(file.parent_path()).second) return;
-    lock.unlock();
-    warn(std::string(error.what()) + "; kernels will be compiled again by later processes");
+std::string read_or_compile(const CompileJob& job, const std::string& key, const Cache& cache,
+                            const Options& options) {
+  if (auto binary = read_entry(cache, key)) {
+    count(&CacheCounters::disk_hits);
+    return *std::move(binary);
   }
-}
-
-Binary read_or_compile(const CompileJob& job, const fs::path& folder, const std::string& key) {
-  const fs::path file = folder / (key + ".kernel");
-  if (auto binary = folder.empty() ? std::nullopt : read_entry(file, key)) {
-    const std::lock_guard lock(state().mutex);
-    ++state().counters.disk_hits;
-    return std::make_shared<const std::string>(*std::move(binary));
-  }
+  count(&CacheCounters::misses);
+  require_compiling(options, "a kernel is in no cache");
   const auto start = std::chrono::steady_clock::now();
-  auto binary = std::make_shared<const std::string>(job.toolchain->compile(*job.source));
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  if (!folder.empty()) write_entry(file, key, *binary);
-  const std::lock_guard lock(state().mutex);
-  ++state().counters.compiles;
-  state().counters.compile_seconds += elapsed.count();
+  std::string binary = job.toolchain->compile(*job.source);
+  count(&CacheCounters::compiles,
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  write_entry(cache, key, binary);
   return binary;
 }
 
-Binary obtain(const CompileJob& job, const fs::path& folder) {
+Binary obtain(const CompileJob& job, const Cache& cache, const Options& options) {
   const std::string key = key_of(job);
-  const std::string name = (folder / key).string();
-  std::promise<Binary> promise;
+  const std::string name = (cache.folder() / key).string();
   std::unique_lock lock(state().mutex);
-  if (state().bytes > max_memory_bytes) {
-    state().entries.clear();
-    state().bytes = 0;
-  }
-  const auto [entry, is_first] = state().entries.try_emplace(name, promise.get_future());
-  const std::shared_future<Binary> result = entry->second;
-  state().counters.memory_hits += is_first ? 0 : 1;
-  lock.unlock();
-  if (!is_first) return result.get();
-  try {
-    promise.set_value(read_or_compile(job, folder, key));
+  // Another thread's failure may be its own, as when it was forbidden to compile, so a waiter then tries
+  // itself.
+  while (state().entries.contains(name)) {
+    const std::shared_future<Binary> theirs = state().entries.at(name);
+    lock.unlock();
+    if (theirs.get()) {
+      count(&CacheCounters::memory_hits);
+      return theirs.get();
+    }
     lock.lock();
-    state().bytes += result.get()->size();
+  }
+  if (state().bytes > max_memory_bytes) state().forget_finished();
+  std::promise<Binary> promise;
+  state().entries.emplace(name, promise.get_future());
+  lock.unlock();
+  try {
+    auto binary = std::make_shared<const std::string>(read_or_compile(job, key, cache, options));
+    lock.lock();
+    state().bytes += binary->size();
+    promise.set_value(binary);
+    return binary;
   } catch (...) {
-    // Threads that wait for it fail too, but a later call tries again.
-    promise.set_exception(std::current_exception());
     lock.lock();
     state().entries.erase(name);
+    promise.set_value(nullptr);
+    throw;
   }
-  return result.get();
 }
 
 }  // namespace
 
-fs::path resolve_cache_dir(const fs::path& option) {
-  if (!option.empty()) return option;
-  if (const auto folder = environment("KERF_CACHE_DIR")) return *folder;
-  if (const auto caches = environment("XDG_CACHE_HOME")) return fs::path(*caches) / "kerf";
-  if (const auto home = environment("HOME")) return fs::path(*home) / ".cache" / "kerf";
-  return {};
+void require_compiling(const Options& options, std::string_view need) {
+  const std::string variable = environment("KERF_NO_COMPILE").value_or("0");
+  if (!options.no_compile && (variable == "0" || variable == "false")) return;
+  throw CompileError(
+      fmt::format("{}, and {} forbids compiling; precompile with this kerf, for this GPU and these options",
+                  need, options.no_compile ? "Options::no_compile" : "KERF_NO_COMPILE"));
 }
 
-std::vector<Binary> compile_all(const std::vector<CompileJob>& jobs, const fs::path& cache_dir) {
-  const fs::path folder = resolve_cache_dir(cache_dir);
+std::vector<Binary> compile_all(const std::vector<CompileJob>& jobs, const Options& options) {
+  const Cache cache(options);
   std::vector<Binary> binaries(jobs.size());
   std::atomic<std::size_t> next = 0;
+  std::mutex mutex;
+  std::size_t done = 0;
+  std::exception_ptr failure;
   const auto work = [&] {
-    for (std::size_t i = next++; i < jobs.size(); i = next++) binaries[i] = obtain(jobs[i], folder);
+    for (std::size_t i = next++; i < jobs.size(); i = next++) {
+      std::unique_lock lock(mutex, std::defer_lock);
+      try {
+        binaries[i] = obtain(jobs[i], cache, options);
+        lock.lock();
+        if (options.progress && !failure) options.progress(++done, jobs.size());
+      } catch (...) {
+        if (!lock) lock.lock();
+        if (!failure) failure = std::current_exception();
+        next = jobs.size();
+      }
+    }
   };
+  if (options.progress) options.progress(0, jobs.size());
   const std::size_t threads =
       std::min<std::size_t>(llvm::hardware_concurrency().compute_thread_count(), jobs.size());
   std::vector<std::future<void>> helpers;
-  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
+  // Where no thread can be started, the deferred policy leaves the work to this one.
+  for (std::size_t i = 1; i < threads; ++i)
+    helpers.push_back(std::async(std::launch::async | std::launch::deferred, work));
   work();
   for (std::future<void>& helper : helpers) helper.get();
+  if (failure) std::rethrow_exception(failure);
   return binaries;
 }
 
 void forget_memory_cache() {
   const std::lock_guard lock(state().mutex);
-  state().entries.clear();
-  state().bytes = 0;
+  state().forget_finished();
 }
 
 }  // namespace kerf::runtime

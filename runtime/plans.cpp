@@ -26,6 +26,23 @@ std::vector<CompileJob> compile_jobs(const Plans& plans, const Toolchain& toolch
   return jobs;
 }
 
+std::size_t variant_count(const Plans& plans) {
+  std::size_t count = 0;
+  for (const codegen::Plan& plan : plans) count += 2 * plan.kernels.size();
+  return count;
+}
+
+std::vector<Binary> parts_of(std::span<const Binary> binaries, std::string_view GpuCode::* part) {
+  std::vector<Binary> parts;
+  std::map<Binary, Binary> made;  // Kernels that shared a binary share its part.
+  for (const Binary& binary : binaries) {
+    Binary& own = made[binary];
+    if (!own) own = std::make_shared<const std::string>(GpuCode(*binary).*part);
+    parts.push_back(own);
+  }
+  return parts;
+}
+
 std::string explain(const dsl::GraphData& graph, const std::vector<codegen::Request>& requests,
                     const Plans& plans, bool with_source) {
   std::string text;

@@ -4,9 +4,29 @@
 
 #include <algorithm>
 
+#include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
 
 namespace kerf::runtime {
+namespace {
+
+/// Refuses a profile in which sizes that the graph needs to agree never can.
+void check_equal_sizes(const dsl::GraphData& graph, const codegen::Request& request, std::size_t profile) {
+  for (const dsl::Node* node : graph.live_nodes()) {
+    if (node->op != dsl::Op::assume || node->number != 1) continue;
+    std::map<int, std::string> ranges;
+    const dsl::Interval amount = dsl::range_of(dsl::substitute(node->dims[0], [&](const dsl::Atom& size) {
+      const codegen::SizeBounds& bounds = request.sizes[size.slot];
+      ranges[size.slot] = fmt::format("{} as {}", quote(size.name), range_text(bounds));
+      return dsl::size_symbol(size.slot, size.name, bounds.range);
+    }));
+    if (ranges.size() != 2 || (amount.low <= 0 && amount.high >= 0)) continue;
+    throw ArgumentError(fmt::format("compile: profile {} gives {} and {}, but {}", profile,
+                                    ranges.begin()->second, ranges.rbegin()->second, node->text));
+  }
+}
+
+}  // namespace
 
 std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const Options& options) {
   const std::vector<std::string>& names = graph.declarations.size_names;
@@ -26,6 +46,7 @@ std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const O
       }
       request.sizes[slot] = {{min, max}, opt};
     }
+    check_equal_sizes(graph, request, requests.size());
     requests.push_back(std::move(request));
   }
   return requests;

@@ -105,7 +105,7 @@ class GraphReader {
   void check_readable(const Node* value, bool may_be_parameter, bool may_have_parts) const {
     if (!may_be_parameter && on_parameters_.contains(value))
       fail("it uses a monoid's parameter outside a combine");
-    if (!may_have_parts && has_parts(*value))
+    if (!may_have_parts && value->is_collective())
       fail("it must read a {} through a part", rule_for(value->op).name);
   }
 

@@ -227,6 +227,19 @@ void check_scatter_add(Check c) {
   }
 }
 
+void check_top_k(Check c) {
+  c.operand_count(1);
+  const Node& x = c.operand(0);
+  c.axis_of(x.shape);
+  c.axis_of(c.node.shape);
+  c.that(c.node.dtype == i32 || c.node.dtype == i64, "to be i32 or i64");
+  const Dim& k = c.node.shape[c.node.axis];
+  c.result_is(c.node.dtype, with_size(x.shape, c.node.axis, k));
+  c.nonnegative(x.shape[c.node.axis] - k, "k to be at most the axis length");
+  c.nonnegative(longest_ranked_axis(c.node.dtype) - x.shape[c.node.axis],
+                "an axis that its indices can count");
+}
+
 // ---- scans and reductions ----
 
 void check_monoid_body(Check c, std::span<const Node* const> roots, bool has_parameters) {
@@ -268,7 +281,7 @@ void check_collective(Check c) {
 void check_part(Check c) {
   c.operand_count(1);
   const Node& whole = c.operand(0);
-  c.that(has_parts(whole), "an operand with several results");
+  c.that(whole.is_collective(), "an operand with several results");
   c.that(c.node.number >= 0 && c.node.number < whole.collective.arity, "a result that its operand has");
   c.result_is(whole.values()[c.node.number]->dtype, whole.shape);
 }
@@ -302,6 +315,7 @@ const std::vector<NodeRule>& rules() {
       {Op::rearrange, "rearrange", check_gather},
       {Op::scatter_add, "scatter_add", check_scatter_add, {"axis"}},
       {Op::lower_bound, "lower_bound", check_lower_bound},
+      {Op::top_k, "top_k", check_top_k, {"axis"}, "", "takes", {"smallest", "largest"}},
       {Op::scan, "scan", check_collective, {"axis", "monoid", "segments"}, "count"},
       {Op::reduce, "reduce", check_collective, {"axis", "monoid", "segments"}, "count"},
       {Op::part, "part", check_part, {}, "", "index"},
@@ -332,7 +346,5 @@ const NodeRule& rule_named(const Json& word) {
   }();
   return rules()[find_word(word, *names, "op")];
 }
-
-bool has_parts(const Node& node) { return node.is_collective(); }
 
 }  // namespace kerf::dsl

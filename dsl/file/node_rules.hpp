@@ -22,7 +22,4 @@ struct NodeRule {
 const NodeRule& rule_for(Op);
 const NodeRule& rule_named(const Json& word);
 
-/// Whether the node stands for several results, which only `part` may read.
-bool has_parts(const Node&);
-
 }  // namespace kerf::dsl

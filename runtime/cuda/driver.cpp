@@ -10,10 +10,25 @@ namespace {
 
 std::atomic<bool> is_leaving = false;
 
+/// Advice, if the driver's age explains the error.
+std::string on_age(const SharedLibrary& library, CUresult result) {
+  constexpr int needed = 13000;
+  int version = needed;
+  if (auto* ask = library.find<decltype(cuDriverGetVersion)>("cuDriverGetVersion")) ask(&version);
+  if (version > 0 && version < needed) {
+    return fmt::format(
+        "; the driver is too old, as it supports CUDA {}.{} and kerf needs 13: install 580 or later",
+        version / 1000, version % 1000 / 10);
+  }
+  if (result != CUDA_ERROR_UNSUPPORTED_PTX_VERSION) return "";
+  return "; the driver is older than the NVRTC that made this PTX: update it, or precompile for this GPU";
+}
+
 std::string error_text(const SharedLibrary& library, CUresult result) {
   const char* text = nullptr;
   if (auto* describe = library.find<decltype(cuGetErrorString)>("cuGetErrorString")) describe(result, &text);
-  return fmt::format("{} (CUDA error {})", text ? text : "unknown error", static_cast<int>(result));
+  return fmt::format("{} (CUDA error {}){}", text ? text : "unknown error", static_cast<int>(result),
+                     on_age(library, result));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "codegen/device_headers.hpp"
 #include "dsl/text.hpp"
+#include "kerf/diagnostics.hpp"
 #include "runtime/files.hpp"
 #include "runtime/shared_library.hpp"
 
@@ -38,6 +39,13 @@ class Nvrtc {
   std::string version;
   std::vector<int> archs;
 
+  std::string path() const { return library_.path(); }
+  std::vector<std::string> arch_names() const {
+    std::vector<std::string> names;
+    std::ranges::transform(archs, std::back_inserter(names), arch_name);
+    return names;
+  }
+
   std::string compile(const std::string& source, const std::vector<std::string>& options) const {
     std::vector<const char*> names;
     std::vector<const char*> texts;
@@ -65,7 +73,11 @@ class Nvrtc {
     KERF_NVRTC(nvrtcGetCUBINSize, program, &size);
     std::string cubin(size, '\0');
     KERF_NVRTC(nvrtcGetCUBIN, program, cubin.data());
-    return cubin;
+    KERF_NVRTC(nvrtcGetPTXSize, program, &size);
+    std::string ptx(size, '\0');
+    KERF_NVRTC(nvrtcGetPTX, program, ptx.data());
+    // PTX is text, so the last zero byte marks where it starts.
+    return cubin + '\0' + ptx.c_str();
   }
 
  private:
@@ -73,7 +85,7 @@ class Nvrtc {
     if (!library_ || !library_.find<void()>("nvrtcGetSupportedArchs")) {
       throw CompileError(
           "NVRTC 13 was not found. Install the CUDA Toolkit 13, or set KERF_NVRTC to the path of "
-          "libnvrtc.so.13." +
+          "libnvrtc.so.13. A bundle that was precompiled elsewhere runs without it." +
           library_.failures());
     }
     int major = 0;
@@ -102,13 +114,16 @@ class Nvrtc {
 
 class NvrtcToolchain final : public Toolchain {
  public:
-  explicit NvrtcToolchain(int arch)
+  NvrtcToolchain(int arch, bool fast_math)
       : options_{fmt::format("--gpu-architecture=sm_{}", arch), "--std=c++20",
                  "--device-as-default-execution-space", "--minimal",
                  // Fused multiply-adds would let the bits depend on how each variant happens to be compiled.
                  "--fmad=false",
                  // NVRTC's own cache would start the driver, and its stack limit is the whole process's.
-                 "--no-cache", "--modify-stack-limit=false"} {}
+                 "--no-cache", "--modify-stack-limit=false"} {
+    // An explicit --fmad holds against the one that this implies.
+    if (fast_math) options_.emplace_back("--use_fast_math");
+  }
 
   std::string identity() const override {
     return fmt::format("nvrtc {} {}", Nvrtc::get().version, join(options_, " "));
@@ -133,16 +148,27 @@ int parse_arch(const std::string& name) {
   return arch;
 }
 
-std::unique_ptr<Toolchain> nvrtc_toolchain(int arch) {
+std::string arch_name(int arch) { return fmt::format("sm_{}", arch); }
+
+std::unique_ptr<Toolchain> nvrtc_toolchain(int arch, bool fast_math) {
   const Nvrtc& nvrtc = Nvrtc::get();
   if (std::ranges::count(nvrtc.archs, arch) == 0) {
-    std::vector<std::string> known;
-    known.reserve(nvrtc.archs.size());
-    for (const int other : nvrtc.archs) known.push_back(fmt::format("sm_{}", other));
     throw CompileError(fmt::format("NVRTC {} cannot compile for sm_{}; it knows {}", nvrtc.version, arch,
-                                   join(known, ", ")));
+                                   join(nvrtc.arch_names(), ", ")));
   }
-  return std::make_unique<NvrtcToolchain>(arch);
+  return std::make_unique<NvrtcToolchain>(arch, fast_math);
 }
 
+GpuCode::GpuCode(std::string_view binary)
+    : cubin(binary.substr(0, binary.rfind('\0'))), ptx(binary.substr(binary.rfind('\0') + 1)) {}
+
 }  // namespace kerf::runtime
+
+kerf::NvrtcInfo kerf::nvrtc_info() {
+  try {
+    const runtime::Nvrtc& nvrtc = runtime::Nvrtc::get();
+    return {runtime::candidates(), "", nvrtc.path(), nvrtc.version, nvrtc.arch_names()};
+  } catch (const CompileError& error) {
+    return {runtime::candidates(), error.what(), "", "", {}};
+  }
+}

@@ -48,8 +48,8 @@ TEST_CASE("random graphs come back unchanged, and accept the same runs") {
     const std::string text = text_of(random.graph);
     const Graph loaded = graph_of(text);
     CHECK(text_of(loaded) == text);
-    const Program before = compile(random.graph, Device::cpu());
-    const Program after = compile(loaded, Device::cpu());
+    const Program before = compile(random.graph, Device::cpu(), random.options);
+    const Program after = compile(loaded, Device::cpu(), random.options);
     for (int draw = 0; draw < 4; ++draw) {
       const Args shapes = shapes_of(random.draw_inputs());
       const auto refusal = [&](const Program& program) {

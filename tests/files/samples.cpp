@@ -29,6 +29,7 @@ Graph sample_graph() {
   g.output("padded", to_padded(x, rays, 3));
   g.output("lengths", Segments::from_indices(ids, count).lengths());
   g.output("pairs", reshape(transpose(flip(x, 0), 0, 1), {8, n / 2}));
+  g.output("least", topk(x, 2, 1, {.largest = false}).indices);
   g.output("counts", scatter_add(g.iota(count), ids, 1, 0));
   g.output_list("picked", {take(select(x, 1, -1), ids, 0), cast(slice(x, 0, 1, 4, 2), f16) * as_value(n)});
   return g;

@@ -20,6 +20,7 @@ thread_local std::array<CUcontext, 16> context_stack{};
 thread_local std::size_t context_depth = 0;
 std::atomic<int> allocations = 0;
 std::atomic<int> modules = 0;
+std::atomic<int> driver_version = CUDA_VERSION;
 
 /// Gives `value` as the result of a call that was let in.
 template <class T, class Value>
@@ -55,6 +56,7 @@ int attribute_value(CUdevice_attribute attribute) {
 CUcontext current_context() { return context_stack[context_depth]; }
 int live_allocations() { return allocations; }
 int live_modules() { return modules; }
+void set_version(int version) { driver_version = version; }
 
 }  // namespace mock_cuda
 
@@ -65,7 +67,7 @@ CUresult cuInit(unsigned /*flags*/) {
   return enter("cuInit");
 }
 
-CUresult cuDriverGetVersion(int* version) { return answer(CUDA_SUCCESS, version, CUDA_VERSION); }
+CUresult cuDriverGetVersion(int* version) { return answer(CUDA_SUCCESS, version, driver_version.load()); }
 CUresult cuGetErrorString(CUresult /*error*/, const char** text) {
   return answer(CUDA_SUCCESS, text, "mock fault");
 }

@@ -23,6 +23,8 @@ struct Call {
 std::vector<Call> record(const std::function<void()>& body);
 /// This thread's next call of that name fails.
 void fail_next(const char* name, CUresult);
+/// What cuDriverGetVersion says from now on.
+void set_version(int);
 
 int live_allocations();
 int live_modules();

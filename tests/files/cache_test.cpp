@@ -1,15 +1,13 @@
 // The kernel cache saves compiles, and no state of it gives a wrong answer.
-#include <doctest/doctest.h>
 #include <sys/resource.h>
 
-#include <atomic>
 #include <csignal>
-#include <locale>
 #include <thread>
 
-#include "kerf/kerf.hpp"
+#include "files/samples.hpp"
 #include "runtime/files.hpp"
 #include "runtime/kernel_cache.hpp"
+#include "support/errors.hpp"
 #include "support/examples.hpp"
 #include "support/process.hpp"
 
@@ -17,19 +15,11 @@ namespace kerf::test {
 namespace {
 namespace fs = std::filesystem;
 
-Graph times(int factor) {
-  Graph graph;
-  graph.output("y", graph.input("x", f32, {3}) * factor);
-  return graph;
-}
-
 /// Compiles with only the disk to help, checks the answer, and says how many kernels were compiled.
 std::uint64_t compiles_for(int factor, const fs::path& folder = {}) {
   runtime::forget_memory_cache();
   const std::uint64_t before = cache_counters().compiles;
-  const Program program = compile(times(factor), kernel_devices().back(), {.cache_dir = folder});
-  check_results(run(program, {{"x", counting(f32, {3})}}),
-                {{"y", vector_of(f32, {0, 1.0 * factor, 2.0 * factor})}});
+  check_times(compile(times(factor), kernel_devices().back(), {.cache_dir = folder}), factor);
   return cache_counters().compiles - before;
 }
 
@@ -39,25 +29,10 @@ std::vector<fs::path> entries_in(const fs::path& folder) {
 
 std::string cache_variable(const ScratchFolder& folder) { return "KERF_CACHE_DIR=" + folder.path().string(); }
 
-class WarningCounter {
- public:
-  WarningCounter() {
-    set_warning_handler([this](std::string_view) { ++count_; });
-  }
-  WarningCounter(const WarningCounter&) = delete;
-  WarningCounter& operator=(const WarningCounter&) = delete;
-  ~WarningCounter() { set_warning_handler({}); }
-
-  int count() const { return count_; }
-
- private:
-  std::atomic<int> count_ = 0;
-};
-
 TEST_CASE("child: compiles or not" * doctest::skip()) {
-  const WarningCounter warnings;
+  const Warnings warnings;
   compiles_for(2);
-  CHECK(warnings.count() == 0);
+  CHECK(warnings.all().empty());
 }
 
 TEST_CASE("child: compiles nothing" * doctest::skip()) {
@@ -70,9 +45,14 @@ TEST_CASE("child: has a full disk" * doctest::skip()) {
   const rlimit limit{100, 100};
   REQUIRE((std::signal(SIGXFSZ, SIG_IGN) != SIG_ERR));
   REQUIRE(setrlimit(RLIMIT_FSIZE, &limit) == 0);
-  const WarningCounter warnings;
+  const Warnings warnings;
   CHECK(precompile(times(2), {"sm_90"}).code_bytes() > 0);
-  CHECK(warnings.count() == 1);
+  CHECK(warnings.all().size() == 1);
+}
+
+TEST_CASE("child: may not compile" * doctest::skip()) {
+  CHECK(compiles_for(2) == 0);
+  CHECK_REFUSED(compiles_for(3), CompileError, "KERF_NO_COMPILE forbids compiling");
 }
 
 TEST_CASE("a second process compiles nothing") {
@@ -122,16 +102,33 @@ TEST_CASE("a cache that cannot be written costs one warning") {
   // Permissions would not stop the superuser, but nobody can make a folder inside a file.
   const ScratchFolder folder;
   runtime::publish_file(folder.path() / "file", "");
-  const WarningCounter warnings;
+  const Warnings warnings;
   CHECK(compiles_for(2, folder.path() / "file" / "cache") > 0);
   CHECK(compiles_for(3, folder.path() / "file" / "cache") > 0);
-  CHECK(warnings.count() == 1);
+  CHECK(warnings.all().size() == 1);
 }
 
 TEST_CASE("a full disk costs one warning and leaves no partial entry") {
   const ScratchFolder folder;
   CHECK(Child("child: has a full disk", {cache_variable(folder)}).passes());
   CHECK(entries_in(folder.path()).empty());
+}
+
+TEST_CASE("a read-only layer answers, and is never written") {
+  const ScratchFolder layer;
+  const ScratchFolder own;
+  compiles_for(2, layer.path());
+  const std::string layers =
+      "KERF_READ_ONLY_CACHES=:" + (own.path() / "missing").string() + ":" + layer.path().string();
+  const auto old = fs::file_time_type::clock::now() - std::chrono::hours(5);
+  for (const fs::path& entry : entries_in(layer.path())) fs::last_write_time(entry, old);
+  CHECK(Child("child: may not compile", {cache_variable(own), layers, "KERF_NO_COMPILE=1"}).passes());
+  CHECK(fs::is_empty(own.path()));
+
+  compile(times(3), kernel_devices().back(), {.cache_dir = own.path(), .read_only_caches = {layer.path()}});
+  CHECK_FALSE(fs::is_empty(own.path()));
+  for (const fs::path& entry : entries_in(layer.path()))
+    CHECK(fs::last_write_time(entry) < old + std::chrono::hours(1));
 }
 
 TEST_CASE("kerf works with no home folder") {
@@ -161,30 +158,26 @@ TEST_CASE("a process killed while it fills the cache leaves it usable" * doctest
   CHECK(compiles_for(2, folder.path()) == 0);
 }
 
-struct DecimalComma : std::numpunct<char> {
-  char do_decimal_point() const override { return ','; }
-  char do_thousands_sep() const override { return '.'; }
-  std::string do_grouping() const override { return "\3"; }
-};
-
-TEST_CASE("special constants keep their bits and their cache key in a decimal-comma locale") {
-  const auto check_constants = [] {
+TEST_CASE("special constants keep their bits and their cache key in a file and a decimal-comma locale") {
+  const auto check_constants = [](bool is_saved) {
     Examples e;
     for (const double value : {-inf, not_a_number, -0.0, 1e-45, 1234.5}) {
       e.expect(e.graph.full(f32, {2}, value), filled(f32, {2}, value));
       e.expect(e.graph.constant({value}, {1}), filled(f64, {1}, value));
     }
     e.expect(e.graph.full(i64, {1}, INT64_MIN), HostTensor(i64, {1}, Integers{INT64_MIN}));
+    const ScratchFolder folder;
+    e.graph.save(folder.path() / "graph.json");
     for (const Device device : all_devices()) {
-      for (const auto& [name, tensor] : run(compile(e.graph, device), {}))
+      const Graph graph = is_saved ? Graph::load(folder.path() / "graph.json") : e.graph;
+      for (const auto& [name, tensor] : run(compile(graph, device), {}))
         CHECK(bit_difference(tensor, e.expected.at(name)) == "");
     }
   };
-  check_constants();
+  check_constants(false);
   const std::uint64_t compiles = cache_counters().compiles;
-  const std::locale previous = std::locale::global(std::locale(std::locale::classic(), new DecimalComma));
-  check_constants();
-  std::locale::global(previous);
+  const DecimalCommaLocale locale;
+  check_constants(true);
   CHECK(cache_counters().compiles == compiles);
 }
 

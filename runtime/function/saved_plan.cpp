@@ -1,0 +1,65 @@
+#include "runtime/function/saved_plan.hpp"
+
+#include <fmt/core.h>
+
+#include "dsl/file/disk.hpp"
+#include "dsl/file/graph_file.hpp"
+#include "dsl/text.hpp"
+#include "runtime/access.hpp"
+#include "runtime/bundle_file.hpp"
+#include "runtime/warnings.hpp"
+
+namespace kerf::runtime {
+namespace {
+
+std::optional<BundleData> read_plan(const std::filesystem::path& plan, const Options& options) {
+  std::error_code ignored;
+  const std::string bytes = std::filesystem::exists(plan, ignored) ? load_file(plan) : "";
+  if (bytes.empty()) return std::nullopt;
+  if (!looks_like_bundle(bytes))
+    throw FileError(fmt::format("the plan {} is no kerf bundle, and is left as it is; name another path",
+                                quote(plan.string())));
+  try {
+    return read_bundle(bytes, options);
+  } catch (const FileError& error) {
+    warn(fmt::format("the plan {} is built again: {}", quote(plan.string()), error.what()));
+    return std::nullopt;
+  }
+}
+
+/// Why the saved plan is of another program, or nothing.
+std::string_view difference(const std::optional<BundleData>& saved, const dsl::GraphData& graph,
+                            const Options& options) {
+  if (!saved) return "is missing or damaged";
+  if (saved->graph_text != dsl::write_graph(graph)) return "holds another graph, or other constants";
+  if (kept_options(saved->options) != kept_options(options)) return "has other profiles or options";
+  return saved->is_outdated() ? "is of another version of kerf" : "";
+}
+
+}  // namespace
+
+Program load_or_build(const std::filesystem::path& plan, const dsl::GraphRef& graph, Device device,
+                      const Options& options) {
+  std::optional<BundleData> saved = read_plan(plan, options);
+  std::string_view why = difference(saved, *graph, options);
+  std::set<int> archs;
+  if (why.empty()) {
+    if (!device.is_cuda() || saved->cubins_for(device))
+      return Access::make<Bundle>(std::make_shared<const BundleData>(*std::move(saved))).program(device);
+    why = "has no kernels for this GPU";
+    // Machines with different GPUs may share one path.
+    for (const auto& entry : saved->cubins) archs.insert(entry.first);
+  }
+  if (device.is_cuda()) archs.insert(Access::backend(device).arch());
+  try {
+    const Bundle bundle = make_bundle(graph, archs, options, device);
+    Program program = bundle.program(device);
+    bundle.save(plan);
+    return program;
+  } catch (const CompileError& error) {
+    throw CompileError(
+        fmt::format("the plan {} {}, and building it failed: {}", quote(plan.string()), why, error.what()));
+  }
+}
+
+}  // namespace kerf::runtime

@@ -109,6 +109,8 @@ Winners keep_winners(Winners winners, const Options& options) {
   } catch (const FileError& error) {
     warn_unwritable(cache, error);
   }
+  if (users_file.empty() && cache.folder().empty())
+    warn_unwritable(cache, FileError("there is no cache folder in which to keep the winner of tuning"));
   if (users_file.empty()) return winners;
   const FolderLock lock(users_file);
   Winners held = read_users_file(users_file);

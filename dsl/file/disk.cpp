@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <optional>
 #include <random>
 
 #include "dsl/text.hpp"
@@ -36,18 +35,23 @@ std::error_code write_and_close(int descriptor, std::string_view bytes, bool wai
   return ::close(descriptor) != 0 && !error ? last_error() : error;
 }
 
-std::error_code write_by_rename(const fs::path& path, std::string_view bytes,
-                                std::optional<mode_t> exact_mode, bool waits_for_disk) {
+struct Manner {
+  mode_t mode;
+  /// Whether the mode holds against the umask.
+  bool is_exact = false;
+  bool waits_for_disk = false;
+};
+
+std::error_code write_by_rename(const fs::path& path, std::string_view bytes, Manner manner) {
   constexpr std::size_t longest_stem = 200;  // Most file systems allow names of 255 bytes.
   std::random_device random;
   const fs::path draft =
       path.parent_path() / fmt::format("{}{}{}{}", path.filename().string().substr(0, longest_stem),
                                        draft_mark, random(), random());
-  const int descriptor =
-      ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exact_mode.value_or(0644));
+  const int descriptor = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, manner.mode);
   if (descriptor < 0) return last_error();
-  if (exact_mode) ::fchmod(descriptor, *exact_mode);
-  std::error_code error = write_and_close(descriptor, bytes, waits_for_disk);
+  if (manner.is_exact) ::fchmod(descriptor, manner.mode);
+  std::error_code error = write_and_close(descriptor, bytes, manner.waits_for_disk);
   if (!error) fs::rename(draft, path, error);
   if (error) ::unlink(draft.c_str());
   return error;
@@ -92,18 +96,21 @@ std::string load_file(const fs::path& path, std::size_t max_bytes) {
 }
 
 void replace_file(const fs::path& path, std::string_view bytes) {
-  if (const auto error = write_by_rename(path, bytes, {}, false)) cannot("write", path, error.message());
+  if (const auto error = write_by_rename(path, bytes, {.mode = 0644})) cannot("write", path, error.message());
 }
 
 void save_file(const fs::path& path, std::string_view bytes) {
   struct stat old{};
   std::error_code error;
   if (::stat(path.c_str(), &old) != 0) {
-    error = errno == ENOENT ? write_by_rename(behind_links(path), bytes, {}, true) : last_error();
+    error = errno == ENOENT
+                ? write_by_rename(behind_links(path), bytes, {.mode = 0666, .waits_for_disk = true})
+                : last_error();
   } else if (S_ISREG(old.st_mode)) {
     // A rename would replace even a file that is protected from writing.
     error = ::access(path.c_str(), W_OK) == 0
-                ? write_by_rename(behind_links(path), bytes, old.st_mode & 0777, true)
+                ? write_by_rename(behind_links(path), bytes,
+                                  {.mode = old.st_mode & 0777, .is_exact = true, .waits_for_disk = true})
                 : last_error();
   } else {
     const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);

@@ -9,7 +9,6 @@
 #include "runtime/compiled.hpp"
 #include "runtime/function/call_shapes.hpp"
 #include "runtime/function/saved_plan.hpp"
-#include "runtime/strides.hpp"
 #include "runtime/warnings.hpp"
 
 namespace kerf {
@@ -29,6 +28,8 @@ Device device_of(const Arguments& arguments) {
   for (const detail::Argument& argument : arguments) {
     for (const View& view : argument.views) {
       if (const Allocation* owner = Access::owner(view)) return owner->device;
+      if (const auto ordinal = Access::layout(view).ordinal)
+        return *ordinal == Backend::host ? Device::cpu() : Device::cuda(*ordinal);
     }
   }
   return Device::best();

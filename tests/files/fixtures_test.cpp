@@ -1,0 +1,36 @@
+// Files of version 1, which every later release must open.
+#include "files/samples.hpp"
+#include "support/errors.hpp"
+
+namespace kerf::test {
+namespace {
+
+/// A test program that was moved to another machine runs from the repository's root.
+std::filesystem::path fixture(const char* name) {
+  return std::filesystem::path(std::filesystem::exists(KERF_FIXTURES) ? KERF_FIXTURES
+                                                                      : "tests/files/fixtures") /
+         name;
+}
+
+TEST_CASE("a graph file of version 1 opens, and means what it did") {
+  const Results results = run_reference(Graph::load(fixture("graph-v1.json")), sample_inputs());
+  CHECK(results.size() == 9);
+  check_results(run_reference(sample_graph(), sample_inputs()), results);
+}
+
+TEST_CASE("a bundle of version 1 opens, and runs on every device") {
+  const Bundle bundle = Bundle::load(fixture("bundle-v1.kerf"));
+  CHECK(bundle.archs() == std::vector<std::string>{"sm_75", "sm_90"});
+  check_contains(bundle.explain(), "n = 64 (1..4096)");
+  for (const Device device : all_devices()) check_times(bundle.program(device), 2);
+}
+
+// Only until version 1 is released. After that, add files of the new version beside these.
+TEST_CASE("regenerate the fixtures" * doctest::skip()) {
+  sample_graph().save(fixture("graph-v1.json"));
+  precompile(times(2), {"sm_75", "sm_90"}, {.profiles = {{{"n", 1, 64, 4096}}}})
+      .save(fixture("bundle-v1.kerf"));
+}
+
+}  // namespace
+}  // namespace kerf::test

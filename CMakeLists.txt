@@ -8,14 +8,20 @@ project(kerf VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A JIT engine for memory-bo
 
 option(KERF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KERF_BUILD_PROGRAMS "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(KERF_INSTALL "Add the rules that install kerf" ${PROJECT_IS_TOP_LEVEL})
 option(KERF_WERROR "Treat compiler warnings as errors" OFF)
 set(KERF_SANITIZE "" CACHE STRING "Sanitizers for the host code and the emulated kernels, e.g. address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+# Before 1.0, each minor release may change the ABI.
+string(REGEX MATCH "^0[.][0-9]+|^[0-9]+" kerf_abi_version ${PROJECT_VERSION})
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME kerf)
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
@@ -30,10 +36,12 @@ add_library(kerf::kerf ALIAS kerf)
 kerf_configure(kerf)
 target_link_libraries(kerf PRIVATE kerf_runtime kerf_codegen kerf_dsl)
 target_link_options(kerf PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:--no-undefined)
+# It holds GPU contexts and code for as long as the process lives, so dlclose must leave it in place.
+target_link_options(kerf PRIVATE LINKER:-z,nodelete)
 target_include_directories(kerf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/dsl/include>
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-set_target_properties(kerf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(kerf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${kerf_abi_version})
 
 # The same code with its internals in reach, for the tests and the benchmark, which so need no other file.
 add_library(kerf_internals INTERFACE)
@@ -52,4 +60,6 @@ endif()
 if(KERF_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
-include(cmake/Install.cmake)
+if(KERF_INSTALL)
+  include(cmake/Install.cmake)
+endif()

@@ -1,25 +1,31 @@
-# A relocatable prefix: the library, its headers, the programs and a CMake package.
+# A relocatable prefix: the libraries, their headers, the programs, a CMake package and a pkg-config file.
 include(CMakePackageConfigHelpers)
 
 install(TARGETS kerf EXPORT kerf)
 install(DIRECTORY dsl/include/kerf runtime/include/kerf TYPE INCLUDE)
+if(TARGET kerf_onnx)
+  install(TARGETS kerf_onnx EXPORT kerf)
+  install(DIRECTORY importer/include/kerf TYPE INCLUDE)
+endif()
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
 
-# The dependencies are inside the library, so the package looks for none.
+# The dependencies are inside the libraries, so the package looks for none.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/kerf)
 install(EXPORT kerf NAMESPACE kerf:: FILE kerfTargets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(kerfConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/kerfConfig.cmake ${PROJECT_BINARY_DIR}/kerfConfigVersion.cmake DESTINATION ${package_dir})
 
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/kerf.pc.in kerf.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/kerf.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
 if(KERF_BUILD_PROGRAMS)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(${kerf_examples} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
-  install(TARGETS kerf-bench ${kerf_examples})
+  install(TARGETS kerf-bench ${kerf_examples} COMPONENT examples)
 endif()
 
-if(KERF_BUILD_TESTS)
-  add_test(NAME install
-           COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
-                   -DCOMPILER=${CMAKE_CXX_COMPILER} -DNM=${CMAKE_NM} -DSANITIZE=${KERF_SANITIZE}
-                   -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DBINDIR=${CMAKE_INSTALL_BINDIR}
-                   -DPROGRAMS=${KERF_BUILD_PROGRAMS} -P ${PROJECT_SOURCE_DIR}/cmake/TestInstall.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
 endif()

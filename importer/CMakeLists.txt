@@ -44,9 +44,7 @@ target_link_options(kerf_onnx PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SO
                     LINKER:--no-undefined)
 target_include_directories(kerf_onnx INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 set_target_properties(kerf_onnx PROPERTIES EXPORT_NAME onnx VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN)
-install(TARGETS kerf_onnx EXPORT kerf)
-install(DIRECTORY include/kerf TYPE INCLUDE)
+                      SOVERSION ${kerf_abi_version} INSTALL_RPATH $ORIGIN)
 
 # For programs in this tree, beside kerf_internals. Debian's static protobuf suits programs, but not libraries.
 find_library(KERF_PROTOBUF_LITE NAMES libprotobuf-lite.a protobuf-lite REQUIRED)

@@ -1,9 +1,12 @@
+// Runs a graph, and saves it to the file that the command line names.
 #include <kerf/kerf.hpp>
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
   const auto device = kerf::Device::emulator();
   kerf::Graph graph;
   graph.output("totals", cumsum(graph.input("x", kerf::i32, {4}), 0));
+  graph.save(argv[1]);
   const kerf::Program program = compile(graph, device);
   const kerf::Outputs outputs = program({{"x", kerf::Tensor::from({1, 2, 3, 4}, {4}, device)}});
   if (outputs["totals"].to_vector<int>() != std::vector{1, 3, 6, 10}) return 1;

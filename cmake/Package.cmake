@@ -1,0 +1,20 @@
+# `cpack` makes a tarball and, where Debian's tools are, a .deb. They hold all but the examples and the benchmark.
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} kerf kerf /)
+set(CPACK_PACKAGE_CONTACT "The kerf project" CACHE STRING "The maintainer that the packages name")
+set(CPACK_PACKAGE_VENDOR kerf)
+set(CPACK_PACKAGE_DESCRIPTION "kerf fuses splits, cats, scans, reductions and top-k into CUDA kernels,
+compiles them with NVRTC, and runs them on the caller's streams and memory.")
+set(CPACK_SYSTEM_NAME linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+
+set(CPACK_GENERATOR TGZ)
+find_program(KERF_DPKG_SHLIBDEPS dpkg-shlibdeps)
+find_program(KERF_FILE_COMMAND file)
+if(KERF_DPKG_SHLIBDEPS AND KERF_FILE_COMMAND)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+include(CPack)

@@ -1,0 +1,16 @@
+# Unpacks CPack's .deb, without installing it, and uses it through find_package.
+cmake_minimum_required(VERSION 3.22)
+include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
+need(dpkg-shlibdeps)
+need(file)
+make_scratch()
+
+run(${CMAKE_CPACK_COMMAND} --config ${BUILD_DIR}/CPackConfig.cmake -G DEB -B packages)
+file(GLOB package ${scratch}/packages/kerf_${VERSION}_*.deb)
+output_of(depends dpkg-deb --field ${package} Depends)
+if(NOT depends MATCHES "libstdc" OR depends MATCHES "llvm|fmt|boost|cuda|nvidia|mpi")
+  message(FATAL_ERROR "the package should need little but the C++ runtime, yet it needs: ${depends}")
+endif()
+run(dpkg-deb --extract ${package} root)
+consume_package(${scratch}/root/usr)
+file(REMOVE_RECURSE ${scratch})

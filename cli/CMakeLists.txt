@@ -1,0 +1,27 @@
+# The kerf command. Its parts are a library, so that the tests can reach them.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+add_library(kerf_cli OBJECT ${sources})
+kerf_configure(kerf_cli)
+set(root ${PROJECT_BINARY_DIR}/layers/cli)
+file(MAKE_DIRECTORY ${root})
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/cli SYMBOLIC)
+target_include_directories(kerf_cli PUBLIC ${root} ${PROJECT_SOURCE_DIR}/importer/include)
+target_link_libraries(kerf_cli PUBLIC kerf_runtime)
+target_compile_definitions(kerf_cli PUBLIC KERF_VERSION="${PROJECT_VERSION}")
+
+# A build of the command around one of the files in onnx/.
+function(kerf_command target importer)
+  add_executable(${target} ${PROJECT_SOURCE_DIR}/cli/main.cpp ${PROJECT_SOURCE_DIR}/cli/onnx/${importer}.cpp)
+  kerf_configure(${target})
+  target_link_libraries(${target} PRIVATE kerf_cli kerf_internals ${ARGN})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+if(TARGET kerf_onnx_internals)
+  kerf_command(kerf-command present kerf_onnx_internals)
+else()
+  kerf_command(kerf-command absent)
+endif()
+set_target_properties(kerf-command PROPERTIES OUTPUT_NAME kerf)
+install(TARGETS kerf-command)

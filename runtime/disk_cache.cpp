@@ -47,14 +47,7 @@ std::vector<fs::path> default_layers() {
 
 std::uint64_t default_limit() {
   const std::string text = environment("KERF_CACHE_LIMIT").value_or("1G");
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  int shift = 0;
-  for (const std::string_view unit : {"", "K", "M", "G", "T"}) {
-    if (error == std::errc() && unit == end && count > 0 && count <= UINT64_MAX >> shift)
-      return count << shift;
-    shift += 10;
-  }
+  if (const auto bytes = parse_byte_count(text); bytes > 0U) return *bytes;
   throw ArgumentError(fmt::format(
       "KERF_CACHE_LIMIT is {}, but must be a positive size such as 1000000, 500M or 2G", quote(text)));
 }
@@ -160,6 +153,17 @@ void keep_within_limit(const Cache& cache, std::uint64_t added_bytes) {
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> parse_byte_count(const std::string& text) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  int shift = 0;
+  for (const std::string_view unit : {"", "K", "M", "G", "T"}) {
+    if (error == std::errc() && unit == end && count <= UINT64_MAX >> shift) return count << shift;
+    shift += 10;
+  }
+  return std::nullopt;
+}
 
 std::string encode_entry(std::string_view key, std::string_view binary) {
   return fmt::format("{}{}\n{}\n{}", entry_format_line, key, checksum(binary), binary);

@@ -9,6 +9,9 @@ inline constexpr std::string_view entry_format_line = "kerf kernel 1\n";
 /// In each cache folder, the winners of tuning. Pruning spares it.
 inline constexpr std::string_view timings_file_name = "timings.json";
 
+/// From "1000000", "500M" or "2G", in powers of 1024.
+std::optional<std::uint64_t> parse_byte_count(const std::string&);
+
 std::string encode_entry(std::string_view key, std::string_view binary);
 /// The binary, if these bytes are a whole entry for this key.
 std::optional<std::string_view> decode_entry(std::string_view key, std::string_view entry);

@@ -1,0 +1,22 @@
+// Compares an output with the reference device's.
+#pragma once
+#include <optional>
+#include <string>
+
+#include "kerf/tensor.hpp"
+
+namespace kerf::cli {
+
+/// A float may be off by `absolute + relative * |expected|`. Integers, infinities and NaN must match.
+struct Tolerance {
+  /// Nothing: one that suits the dtype.
+  std::optional<double> relative;
+  /// Nothing: `relative` times the mean magnitude of the expected values, since a sum that cancels keeps
+  /// the rounding errors of its terms.
+  std::optional<double> absolute;
+};
+
+/// How the two differ, or nothing if they agree. They have one dtype and shape.
+std::optional<std::string> mismatch(const Tensor& actual, const Tensor& expected, const Tolerance&);
+
+}  // namespace kerf::cli

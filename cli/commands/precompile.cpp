@@ -1,0 +1,34 @@
+// kerf precompile: fills the cache, and writes a bundle.
+#include "cli/building.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/destinations.hpp"
+#include "dsl/text.hpp"
+
+namespace kerf::cli {
+
+void precompile_command(const CommandLine& line) {
+  const std::vector<std::filesystem::path> paths = model_paths(line);
+  const auto destination = line.text("saveEngine");
+  if (destination && paths.size() > 1)
+    throw ArgumentError(
+        fmt::format("--saveEngine writes one model's bundle, but {} are named", paths.size()));
+  if (!destination && line.has("noBuilderCache"))
+    throw ArgumentError("with --noBuilderCache and no --saveEngine, nothing would be kept");
+  const Builder builder(line, chosen_device(line));
+  const std::vector<std::string> archs = builder.archs();
+  if (archs.empty())
+    throw ArgumentError("with no GPU to ask, name the architectures, as in --arch=sm_80,sm_90");
+
+  for (const std::filesystem::path& path : paths) {
+    const Model model = open_model(path, line, builder.site());
+    check_destinations(line, model);
+    const Bundle bundle = precompile(model.graph, archs, builder.options(model, given_sizes(model, line)));
+    say("{}: {} of code for {}", quote(path.string()), counted(bundle.code_bytes(), "byte"),
+        join(bundle.archs(), ", "));
+    if (destination) save_bundle(bundle, *destination);
+  }
+  say("{}", cache_activity());
+}
+
+}  // namespace kerf::cli

@@ -55,7 +55,7 @@ Value slice_axis(const Value& x, int axis, const Dim& start, const Dim& end, con
   if (stride == 0) fail("a step is {}, but must be a constant other than 0", to_string(step));
   if (stride > 0) return slice(x, axis, open_if_far(start), open_if_far(end), stride);
   // Unlike in NumPy, a start before the axis means its first element.
-  const Dim first = min(mirrored(start), max(x.size(axis) - 1, 0));
+  const Dim first = open_if_far(start) == to_end ? 0 : min(mirrored(start), max(x.size(axis) - 1, 0));
   return slice(flip(x, axis), axis, first, mirrored(end), -stride);
 }
 

@@ -117,6 +117,9 @@ TEST_CASE("Slice clamps as ONNX does, in both directions") {
   expect(1, INT64_MAX, INT64_MAX, {1});
   expect(3, INT64_MIN, INT64_MIN, {3});
   expect(7, 9, 1, {});
+  const auto longer = t.op("Pad", {x, t.list({0, 3})});
+  t.expect(t.op("Slice", {longer, t.list({INT64_MAX}), t.list({3}), "", t.list({-1})}),
+           vector_of(i32, {0, 0, 0, 4}));
   t.check();
 }
 

@@ -4,6 +4,7 @@
 
 #include "codegen/expr.hpp"
 #include "dsl/symbolic/bounds.hpp"
+#include "dsl/symbolic/division.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -54,12 +55,34 @@ bool solve(const Shape& box, const Equation& equation, Inverse& inverse) {
   return true;
 }
 
+/// Whole axes in row-major order. That needs no proof about the strides, which there may not be: a size such
+/// as N - 1 is nonnegative only by a condition of the run.
+bool solve_dense(const Shape& box, const Equation& equation, Inverse& inverse) {
+  Shape used = box;
+  for (int axis = 0; axis < std::ssize(box); ++axis) {
+    if (!uses_index(equation.read, axis)) used[axis] = 1;
+    if (used[axis] != 1 && inverse.axes[axis]) return false;
+  }
+  if (equation.read != flatten(axis_symbols(used), used)) return false;
+  const Indices indices = unflatten(equation.place, used);
+  for (int axis = 0; axis < std::ssize(box); ++axis) {
+    if (used[axis] != 1) inverse.axes[axis] = indices[axis];
+  }
+  add_condition(inverse.guard, equation.place);
+  add_condition(inverse.guard, product(used) - 1 - equation.place);
+  return true;
+}
+
 }  // namespace
 
 std::optional<Inverse> invert(const Shape& box, const std::vector<Equation>& equations) {
   Inverse inverse{std::vector<std::optional<Dim>>(box.size()), {}};
   for (const Equation& equation : equations) {
-    if (!solve(box, equation, inverse)) return std::nullopt;
+    if (Inverse extended = inverse; solve(box, equation, extended)) {
+      inverse = std::move(extended);
+    } else if (!solve_dense(box, equation, inverse)) {
+      return std::nullopt;
+    }
   }
   return inverse;
 }

@@ -79,10 +79,8 @@ Dim whole(const Node& node, const Element& x, DType type) {
   const auto bits = x.value.constant();
   if (!bits) return x.value;
   if (!is_float(type)) {
-    // INT64_MAX stands for an open end. Comparisons come out the same with a smaller number.
-    const TypeRule rule = info(node.function).rule;
-    const bool only_compares = rule == TypeRule::comparison || rule == TypeRule::ordering;
-    if (!only_compares && !is_tame(*bits))
+    // A comparison comes out the same with a smaller number.
+    if (!is_tame(*bits) && info(node.function).rule != TypeRule::comparison)
       throw GraphError("it combines a named size with a number past 2^53");
     return std::clamp(*bits, -huge, huge);
   }
@@ -114,6 +112,16 @@ Element on_named(const Node& node, std::span<const Element> operands) {
   return {divisor > 0 ? x : -x, std::abs(divisor)};
 }
 
+/// The result of a minimum or maximum with a number beyond all sizes, such as INT64_MAX for an open end.
+const Element* beside_extreme(const Node& node, std::span<const Element> operands) {
+  if (info(node.function).rule != TypeRule::ordering || is_float(node.dtype)) return nullptr;
+  for (std::size_t i = 0; i < 2; ++i) {
+    const std::int64_t number = operands[i].value.constant().value_or(0);
+    if (!is_tame(number)) return &operands[(number > 0) == (node.function == Function::maximum) ? i : 1 - i];
+  }
+  return nullptr;
+}
+
 Element on_constants(const Node& node, std::span<const Element> operands) {
   std::vector<Scalar> scalars;
   for (const Element& x : operands) scalars.push_back(Scalar::of_integer(offset_of(x.value)));
@@ -128,6 +136,7 @@ Element apply_pointwise(const Node& node, std::span<const Element> operands) {
     return operands[operands[0].value != 0 ? 1 : 2];
   if (std::ranges::all_of(operands, [](const Element& x) { return x.value.constant().has_value(); }))
     return on_constants(node, operands);
+  if (const Element* winner = beside_extreme(node, operands)) return *winner;
   Element result = on_named(node, operands);
   if (!is_tame(result.value)) throw GraphError("its expression of named sizes is too large");
   if (!is_float(node.dtype)) return {wrapped(result.value, node.dtype)};

@@ -11,6 +11,9 @@ namespace kerf::importer {
 using namespace dsl;
 namespace {
 
+/// Unlike an obstacle it is not remembered, since a fold with less reserve may get further.
+struct OutOfWork {};
+
 using Memo = std::unordered_map<const Node*, Folded>;
 
 /// Visits what `root` depends on and `memo` lacks, operands first. An obstacle passes to all that use it.
@@ -36,19 +39,28 @@ const Folded& fill(Memo& memo, const Node* root, const Visit& visit) {
 
 }  // namespace
 
-Folded Folder::fold(const Value& x) {
+Folded Folder::fold(const Value& x, std::int64_t reserve) {
   const Node* root = adopt(graph_, x);
   const Folded& survey =
       fill(surveyed_, root, [&](const Node& node) { return Folded{.obstacle = own_obstacle(node)}; });
   if (!survey.obstacle.empty()) return survey;
-  const Folded& result = fill(results_, root, [&](const Node& node) {
+  const auto attempt = [&](const Node& node) {
     try {
       return Folded{compute(node)};
     } catch (const GraphError& error) {
       return Folded{.obstacle = error.what()};
     }
-  });
-  return result;
+  };
+  reserve_ = reserve;
+  try {
+    spend(1);
+    const Folded& result = fill(results_, root, attempt);
+    spend(std::ssize(result.elements));
+    return result;
+  } catch (const OutOfWork&) {
+    return {.obstacle =
+                fmt::format("it passes the limit of {} steps of arithmetic on shapes", max_folding_work)};
+  }
 }
 
 std::string Folder::own_obstacle(const Node& node) const {
@@ -63,13 +75,13 @@ std::string Folder::own_obstacle(const Node& node) const {
 }
 
 void Folder::spend(std::int64_t work) {
+  if (work_left_ - work < reserve_) throw OutOfWork();
   work_left_ -= work;
-  if (work_left_ < 0) throw GraphError("it passes the limit on a model's arithmetic on shapes");
 }
 
 Elements Folder::compute(const Node& node) {
   const std::int64_t count = count_of(node);
-  spend(count);
+  spend(node.op == Op::top_k ? count_of(*node.operands[0]) : count);
   if (node.operands.empty()) return leaf(node);
   const Elements& first = of(node.operands[0]);
   switch (node.op) {

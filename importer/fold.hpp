@@ -24,9 +24,12 @@ class Folder {
  public:
   explicit Folder(dsl::GraphRef graph) : graph_(std::move(graph)) {}
 
-  Folded fold(const Value&);
+  Folded fold(const Value& x) { return fold(x, 0); }
+  /// For what the import can do without. It leaves half of the allowed work to the rest.
+  Folded fold_if_cheap(const Value& x) { return fold(x, max_folding_work / 2); }
 
  private:
+  Folded fold(const Value&, std::int64_t reserve);
   std::string own_obstacle(const dsl::Node&) const;
   Elements compute(const dsl::Node&);
   Elements leaf(const dsl::Node&) const;
@@ -43,6 +46,7 @@ class Folder {
   std::unordered_map<const dsl::Node*, Folded> surveyed_;
   std::unordered_map<const dsl::Node*, Folded> results_;
   std::int64_t work_left_ = max_folding_work;
+  std::int64_t reserve_ = 0;
 };
 
 }  // namespace kerf::importer

@@ -6,6 +6,7 @@
 
 #include "dsl/call.hpp"
 #include "dsl/text.hpp"
+#include "importer/limits.hpp"
 #include "importer/shapes.hpp"
 
 namespace kerf::importer {
@@ -98,15 +99,20 @@ class InputSizes {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (shape[axis] != -1) continue;
       const std::string& name = input.shape->names[axis];
-      shape[axis] =
-          name.empty() ? graph_.dim(names_.fresh(fmt::format("{}_dim{}", input.name, axis))) : named(name);
+      shape[axis] = name.empty() ? new_size(fmt::format("{}_dim{}", input.name, axis)) : named(name);
     }
     return shape;
   }
 
  private:
+  Dim new_size(const std::string& name) {
+    if (++size_count_ > max_named_sizes)
+      dsl::fail("the model has more than the limit of {} open sizes", max_named_sizes);
+    return graph_.dim(names_.fresh(name));
+  }
+
   Dim named(const std::string& name) {
-    if (!by_name_.contains(name)) by_name_.emplace(name, graph_.dim(names_.fresh(name)));
+    if (!by_name_.contains(name)) by_name_.emplace(name, new_size(name));
     return by_name_.at(name);
   }
 
@@ -114,6 +120,7 @@ class InputSizes {
   Names& names_;
   std::map<std::string, Sizes> fixed_;
   std::map<std::string, Dim> by_name_;
+  std::int64_t size_count_ = 0;
 };
 
 }  // namespace

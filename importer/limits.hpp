@@ -12,6 +12,7 @@ inline constexpr std::int64_t max_file_bytes = INT32_MAX;
 inline constexpr std::int64_t max_nodes = 100'000;
 /// Nodes, operands, attributes, tensors, sizes and all else that is an object of its own in memory.
 inline constexpr std::int64_t max_entries = 2'000'000;
+inline constexpr std::int64_t max_named_sizes = 10'000;
 inline constexpr std::int64_t max_size_name_bytes = 256;
 
 inline constexpr std::int64_t max_elements = std::int64_t{1} << 40;

@@ -60,12 +60,16 @@ Shape Site::fold(const Value& x, std::string_view role) const {
 }
 
 std::optional<Shape> Site::try_fold(const Value& x) const {
-  const Folded folded = folder_.fold(x);
+  const Folded folded = folder_.fold_if_cheap(x);
   return folded.obstacle.empty() ? std::optional(values_of(folded.elements)) : std::nullopt;
 }
 
 std::optional<Shape> Site::find_list(std::string_view name, std::size_t i) const {
-  if (const auto* numbers = find<Sizes>(name)) return Shape(numbers->begin(), numbers->end());
+  if (const auto* numbers = find<Sizes>(name)) {
+    if (std::ssize(*numbers) > max_folded_elements)
+      fail("its {} has {} elements, and the limit is {}", name, numbers->size(), max_folded_elements);
+    return Shape(numbers->begin(), numbers->end());
+  }
   if (!has(i)) return std::nullopt;
   const Value& operand = (*this)[i];
   if (operand.rank() > 1)

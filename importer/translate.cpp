@@ -67,7 +67,7 @@ class Translator {
   Value settled(Value x) {
     const Shape shape = x.shape();
     if (is_integer(x.dtype()) && std::ranges::count(shape, Dim(1)) == std::ssize(shape)) {
-      if (const Folded folded = folder_.fold(x); folded.obstacle.empty()) {
+      if (const Folded folded = folder_.fold_if_cheap(x); folded.obstacle.empty()) {
         const Dim& size = folded.elements[0].value;
         x = broadcast_to(cast(size.constant() ? Value(*size.constant()) : as_value(size), x.dtype()), shape);
       }

@@ -64,8 +64,7 @@ Value unsqueezed(const Site& site) {
 
 Value transposed(const Site& site) {
   const Value& x = site[0];
-  if (const auto* order = site.find<Sizes>("perm"))
-    return permute(x, to_axes({order->begin(), order->end()}, x.rank()));
+  if (const auto order = site.find_list("perm", 1)) return permute(x, to_axes(*order, x.rank()));
   const std::vector<int> axes = all_axes(x.rank());
   return permute(x, {axes.rbegin(), axes.rend()});
 }

@@ -159,6 +159,17 @@ TEST_CASE("named sizes reach Reshape, Tile, Split, Range and TopK") {
   t.check();
 }
 
+TEST_CASE("the largest integer stays itself beside a named size") {
+  Trial t(18);
+  const auto n = t.op("Shape", {t.given({f32, {3}}, {"N"})});
+  t.expect(t.op("Max", {n, t.list({INT64_MAX})}), {i64, {1}, Integers{INT64_MAX}});
+  t.expect(t.op("Add", {n, t.list({INT64_MIN})}), {i64, {1}, Integers{INT64_MIN + 3}});
+  const auto y = t.op("ConstantOfShape", {t.op("Clip", {n, t.number(INT64_MIN), t.number(INT64_MAX)})});
+  t.expect(y, {f32, {3}});
+  CHECK(t.shape_of(y) == "[N]");
+  t.check();
+}
+
 TEST_CASE("a size that is used as a number costs no kernel") {
   Trial t(18);
   const auto x = t.given(filled(f32, {2, 3}, 12), {"B", "N"});

@@ -150,6 +150,26 @@ TEST_CASE("expressions of sizes cannot grow without bound") {
   }
 }
 
+TEST_CASE("arithmetic on constants has a limit, which counts only where a shape needs it") {
+  ModelBuilder model(18);
+  std::string x = model.op("Range", {model.number(0), model.number(1 << 16), model.number(1)});
+  for (int i = 0; i < 40; ++i) x = model.op("Neg", {x});
+  const auto greatest = model.op("ReduceMax", {x});
+  model.output(greatest);
+  model.output(model.op("ConstantOfShape", {model.op("Abs", {model.list({-2, 3})})}));
+  CHECK(refusal_of(model) == "no error");
+  model.output(model.op("ConstantOfShape", {greatest}));
+  check_contains(refusal_of(model), "it passes the limit of 4000000 steps");
+}
+
+TEST_CASE("open sizes have a limit") {
+  ModelBuilder model(18);
+  for (int i = 0; i <= importer::max_named_sizes / 4; ++i)
+    model.input("x" + std::to_string(i), f32, {"", "", "", ""});
+  model.output("x0");
+  check_contains(refusal_of(model), "more than the limit of 10000 open sizes");
+}
+
 TEST_CASE("nodes and entries are counted before they are parsed") {
   // Protobuf merges messages that follow each other. Each piece is a graph with one empty entry.
   const auto repeated = [](char field, std::int64_t count) {

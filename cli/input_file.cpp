@@ -17,10 +17,19 @@ namespace kerf::cli {
 using runtime::shape_text;
 namespace {
 
+constexpr std::string_view known_formats =
+    "kerf reads .npy, ONNX tensors (.pb) and raw bytes; save it with numpy.save";
+
 bool has_extension(const std::filesystem::path& path, std::initializer_list<std::string_view> extensions) {
   std::string extension = path.extension().string();
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return std::ranges::count(extensions, extension) > 0;
+}
+
+bool is_list_of_numbers(std::string_view bytes) {
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  return bytes.find_first_not_of("0123456789+-.eE,;[] \t\r\n") == std::string_view::npos &&
+         bytes.find_first_of("0123456789") != std::string_view::npos && bytes.size() >= 4;
 }
 
 bool survives(dsl::Scalar before, DType from, dsl::Scalar after, DType to) {
@@ -43,7 +52,7 @@ InputFile::InputFile(std::string input, std::filesystem::path path)
   // Taken as raw bytes, these would give nonsense and no error.
   if (has_extension(path_,
                     {".npz", ".pt", ".pth", ".safetensors", ".json", ".csv", ".tsv", ".txt", ".gz", ".zip"}))
-    refuse("kerf reads .npy, ONNX tensors (.pb) and raw bytes; save it with numpy.save");
+    refuse(known_formats);
   std::string bytes = reading(subject, [&] { return load_file(path_, host_memory_bytes()); });
   if (!runtime::is_npy(bytes) && !has_extension(path_, {".npy"})) {
     raw_ = std::move(bytes);
@@ -62,6 +71,7 @@ std::optional<Sizes> InputFile::shape() const {
 
 std::int64_t InputFile::count(DType dtype) const {
   if (typed_) return static_cast<std::int64_t>(typed_->size());
+  refuse_text(dtype);
   if (raw_.size() % size_of(dtype) != 0)
     refuse(
         fmt::format("its {} are no whole number of {}", counted(raw_.size(), "raw byte"), to_string(dtype)));
@@ -75,6 +85,7 @@ Tensor InputFile::read(DType dtype, const Sizes& shape) const {
           fmt::format("its shape is {}, but {} is needed", shape_text(typed_->shape()), shape_text(shape)));
     return typed_->dtype() == dtype ? *typed_ : converted(dtype);
   }
+  refuse_text(dtype);
   const std::size_t elements = runtime::element_count(shape);
   if (raw_.size() != elements * size_of(dtype)) {
     refuse(fmt::format(
@@ -100,6 +111,12 @@ Tensor InputFile::converted(DType to) const {
   }
   note("input {} is converted from {} to {}", quote(input_), to_string(from), to_string(to));
   return result;
+}
+
+void InputFile::refuse_text(DType dtype) const {
+  // For an input of bytes, text may well be what is meant.
+  if (size_of(dtype) > 1 && is_list_of_numbers(raw_))
+    refuse(fmt::format("it holds numbers as text; {}", known_formats));
 }
 
 void InputFile::refuse(std::string_view why) const {

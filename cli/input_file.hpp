@@ -20,9 +20,9 @@ class InputFile {
   /// On the cpu device. Another dtype is converted if no value changes, but for the rounding of floats.
   Tensor read(DType, const Sizes& shape) const;
 
-  [[noreturn]] void refuse(std::string_view why) const;
-
  private:
+  [[noreturn]] void refuse(std::string_view why) const;
+  void refuse_text(DType) const;
   Tensor converted(DType) const;
 
   std::string input_;

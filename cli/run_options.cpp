@@ -52,8 +52,8 @@ void check_combinations(const CommandLine& line) {
   require("atol", "check");
   require("arch", "saveEngine");
   if (!line.has("skipInference")) return;
-  for (const std::string_view flag :
-       {"check", "saveOutputs", "exportTimes", "exportOutput", "exportProfile"}) {
+  for (const std::string_view flag : {"check", "saveOutputs", "exportTimes", "exportOutput", "exportProfile",
+                                      "dumpOutput", "dumpProfile"}) {
     if (line.has(flag))
       throw ArgumentError(fmt::format("--{} needs a run, which --skipInference leaves out", flag));
   }

@@ -164,9 +164,9 @@ void check_length(const Header& header, std::size_t given) {
     throw FileError(fmt::format("its shape {} is larger than any memory", shape_text(header.shape)));
   }
   if (given == needed) return;
-  throw FileError(fmt::format("its shape {} needs {} of data, but it has {}; {}", shape_text(header.shape),
-                              counted(needed, "byte"), given,
-                              given < needed ? "the file is cut short" : "save one array in each file"));
+  throw FileError(fmt::format(
+      "its shape {} needs {} of data, but it has {}; {}", shape_text(header.shape), counted(needed, "byte"),
+      given, given < needed ? "the file is cut short" : "it is damaged, or holds several arrays"));
 }
 
 /// Where the file keeps the element that is number `index` in row-major order.

@@ -1,6 +1,9 @@
 // kerf doctor: what kerf finds on this machine, and where it looks. What is missing is no failure.
 #include <unistd.h>
 
+#include <cstdlib>
+#include <set>
+
 #include "cli/building.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -44,7 +47,9 @@ void report_nvrtc() {
   } else {
     say("NVRTC: unusable, so a GPU runs only bundles: {}", nvrtc.problem);
   }
-  for (const std::string& place : nvrtc.searched) say("  looked for: {}", place);
+  for (std::set<std::string> shown; const std::string& place : nvrtc.searched) {
+    if (shown.insert(place).second) say("  looked for: {}", place);
+  }
 }
 
 void report_cache(const CommandLine& line) {
@@ -56,7 +61,7 @@ void report_cache(const CommandLine& line) {
   } else if (!std::filesystem::exists(folder, ignored)) {
     say("Cache: {}, which does not exist yet", quote(folder.string()));
   } else {
-    say("Cache: {}, {}, with {} and a limit of {}", quote(folder.string()),
+    say("Cache: {}, {}, with {} and a limit of {} bytes", quote(folder.string()),
         access((folder / ".").c_str(), W_OK) == 0 ? "writable" : "not writable", entries_text(cache.list()),
         cache.limit_bytes());
   }

@@ -15,7 +15,9 @@ void precompile_command(const CommandLine& line) {
         fmt::format("--saveEngine writes one model's bundle, but {} are named", paths.size()));
   if (!destination && line.has("noBuilderCache"))
     throw ArgumentError("with --noBuilderCache and no --saveEngine, nothing would be kept");
-  const Builder builder(line, chosen_device(line));
+  const bool asks_gpu =
+      !line.has("arch") || line.has("device") || line.has("best") || line.has("timingCacheFile");
+  const Builder builder(line, asks_gpu ? chosen_device(line) : Device::cpu());
   const std::vector<std::string> archs = builder.archs();
   if (archs.empty())
     throw ArgumentError("with no GPU to ask, name the architectures, as in --arch=sm_80,sm_90");

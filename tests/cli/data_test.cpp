@@ -48,6 +48,7 @@ TEST_CASE("an input file that does not fit is refused") {
   shell.fails("kerf run chain.json --loadInputs=x:four --shapes=x:2", 1, "f32 [2] takes 8");
   shell.fails("printf abc >odd; kerf run chain.json --loadInputs=x:odd", 1, "no whole number of f32");
   shell.fails("cp four raw.npy; kerf run chain.json --loadInputs=x:raw.npy", 1, "does not begin as a .npy");
+  shell.fails("echo 1.5 2.5 >x.dat; kerf run chain.json --loadInputs=x:x.dat", 1, "numbers as text");
   shell.fails("echo 1,2 >x.csv; kerf run chain.json --loadInputs=x:x.csv", 1, "numpy.save");
   shell.fails("kerf run scale.json --loadInputs=x:four.npy", 2, "[2, 2], but the graph says [n, 3]");
   shell.fails("kerf run chain.json --loadInputs=x:four.npy", 2, "[2, 2], but the model says [n]");

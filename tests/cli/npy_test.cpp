@@ -71,7 +71,7 @@ TEST_CASE("a bad .npy file is refused with its cause") {
   CHECK_REFUSED(parse_npy(npy_of("<f4", "(1000000000000,)", "")), FileError, "cut short");
   CHECK_REFUSED(parse_npy(npy_of("<f4", "(4294967296, 4294967296)", "")), FileError,
                 "larger than any memory");
-  CHECK_REFUSED(parse_npy(npy_of("|u1", "(1,)", "ab")), FileError, "one array in each file");
+  CHECK_REFUSED(parse_npy(npy_of("|u1", "(1,)", "ab")), FileError, "several arrays");
   CHECK_REFUSED(parse_npy(npy_of("|u1", "(1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1)", "a")), FileError, "rank");
 }
 

@@ -7,10 +7,23 @@
 #include "dsl/symbolic/bounds.hpp"
 #include "importer/element.hpp"
 #include "importer/limits.hpp"
+#include "kerf/indexing.hpp"
 #include "kerf/views.hpp"
 
 namespace kerf::importer {
 using namespace dsl;
+namespace {
+
+/// Repeats an axis whose size is 0 or 1. A broadcast would need it to be 1 even if the result is empty.
+Value stretched(const Value& x, int axis, const Dim& size) {
+  Shape shape = x.shape();
+  const Dim own = std::exchange(shape[axis], size);
+  checked(shape);
+  return take(require_nonnegative(x, own - min(size, 1), to_string(own) + " == 1"), broadcast_to(0, {size}),
+              axis);
+}
+
+}  // namespace
 
 int to_axis(const Dim& given, int rank) {
   const std::int64_t axis = given.constant().value_or(rank);
@@ -54,7 +67,23 @@ const Shape& checked(const Shape& shape) {
   return shape;
 }
 
-void check_broadcast(const Values& operands) { checked(broadcast_shape(operands)); }
+Values broadcastable(Values operands) {
+  // By axis, counted from the end.
+  std::map<int, Dim> long_sizes;
+  for (const Value& x : operands) {
+    for (int axis = -x.rank(); axis < 0; ++axis) {
+      if (!proves_at_most(x.size(axis), 1)) long_sizes.emplace(axis, x.size(axis));
+    }
+  }
+  for (Value& x : operands) {
+    for (const auto& [axis, size] : long_sizes) {
+      if (axis >= -x.rank() && !x.size(axis).constant() && proves_at_most(x.size(axis), 1))
+        x = stretched(x, x.rank() + axis, size);
+    }
+  }
+  checked(broadcast_shape(operands));
+  return operands;
+}
 
 Value as_scalar(const Value& x, std::string_view role) {
   if (product(x.shape()) != 1)

@@ -19,8 +19,9 @@ int to_boundary(std::int64_t, int rank);
 /// Refuses a shape that is past the limits or has a negative size. The DSL multiplies sizes out, so a shape
 /// that comes from a model's numbers must pass this first.
 const Shape& checked(const Shape&);
-/// Checks the shape that these broadcast to.
-void check_broadcast(const Values&);
+/// Operands that kerf broadcasts as ONNX does these, to a shape that has been checked. kerf stretches only a
+/// constant 1, and a slice such as x[:, :1] has the size min(N, 1).
+Values broadcastable(Values);
 
 /// The one element of `x`, with rank 0. `role` is what messages call it.
 Value as_scalar(const Value& x, std::string_view role);

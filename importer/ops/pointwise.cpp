@@ -23,8 +23,7 @@ Values unary(const Site& site) {
 /// From the left, over however many operands there are.
 template <Binary Apply>
 Values combined(const Site& site) {
-  const Values operands = site.all();
-  check_broadcast(operands);
+  const Values operands = broadcastable(site.all());
   Value result = operands[0];
   for (std::size_t i = 1; i < operands.size(); ++i) result = Apply(result, operands[i]);
   return {result};
@@ -60,8 +59,8 @@ Values modulo(const Site& site) {
 Value average(const Site& site) { return combined<operator+ >(site)[0] / site.all().size(); }
 
 Value choose(const Site& site) {
-  check_broadcast(site.all());
-  return where(site[0], site[1], site[2]);
+  const Values operands = broadcastable(site.all());
+  return where(operands[0], operands[1], operands[2]);
 }
 
 Value clip_to_attributes(const Site& site) {

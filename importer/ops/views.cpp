@@ -71,9 +71,8 @@ Value transposed(const Site& site) {
 
 /// It broadcasts both ways: a size of 1 in the list keeps the operand's.
 Value expanded(const Site& site) {
-  const Values both{site[0], broadcast_to(0, checked(site.list("shape", 1)))};
-  check_broadcast(both);
-  return dsl::broadcast_all(both)[0];
+  const Value wanted = broadcast_to(0, checked(site.list("shape", 1)));
+  return dsl::broadcast_all(broadcastable({site[0], wanted}))[0];
 }
 
 Value tiled(const Site& site) {

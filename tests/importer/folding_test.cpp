@@ -42,6 +42,20 @@ TEST_CASE("PyTorch's expand, with -1 for a size to keep") {
   t.check();
 }
 
+TEST_CASE("the first or last row of a named axis broadcasts") {
+  for (const std::int64_t n : {0, 3}) {
+    Trial t(17);
+    const auto x = t.given(counting(f32, {n, 1}), {"N", 1});
+    const auto first = t.op("Slice", {x, t.list({0}), t.list({1})});
+    const auto last = t.op("Slice", {x, t.list({-1}), t.list({INT64_MAX})});
+    t.expect(t.op("Sub", {last, x}), {f32, {n, 1}, n == 0 ? Reals{} : Reals{2, 1, 0}});
+    const auto y = t.op("Expand", {t.op("Exp", {first}), joined(t, {size_of_axis(t, x, 0), t.list({2})})});
+    t.expect(y, filled(f32, {n, 2}, 1));
+    CHECK(t.shape_of(y) == "[N, 2]");
+    t.check();
+  }
+}
+
 /// F.pad(x, (1, after)) of a matrix, as PyTorch exports it.
 std::string torch_pad(Trial& t, const std::string& x, const std::string& after) {
   const auto given = joined(t, {t.list({1}), after});

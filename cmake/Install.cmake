@@ -23,6 +23,7 @@ install(FILES ${PROJECT_BINARY_DIR}/kerf.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/
 if(KERF_BUILD_PROGRAMS)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(${kerf_examples} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+  install(TARGETS kerf-command)
   install(TARGETS kerf-bench ${kerf_examples} COMPONENT examples)
 endif()
 

@@ -8,7 +8,6 @@ set(BUILD_DIR [[@PROJECT_BINARY_DIR@]])
 set(VERSION [[@PROJECT_VERSION@]])
 set(GENERATOR [[@CMAKE_GENERATOR@]])
 set(COMPILER [[@CMAKE_CXX_COMPILER@]])
-set(LAUNCHER [[@CMAKE_CXX_COMPILER_LAUNCHER@]])
 set(NM [[@CMAKE_NM@]])
 set(SANITIZE [[@KERF_SANITIZE@]])
 set(LIBDIR [[@CMAKE_INSTALL_LIBDIR@]])
@@ -25,5 +24,3 @@ foreach(name IN ITEMS install tarball deb source)
 endforeach()
 # Installing writes a manifest into the build folder.
 set_tests_properties(packaging/install packaging/tarball packaging/deb PROPERTIES RESOURCE_LOCK manifest)
-# It is the longest of all tests, so it starts first.
-set_tests_properties(packaging/source PROPERTIES COST 1000)

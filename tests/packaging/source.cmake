@@ -13,9 +13,9 @@ set(git git --git-dir=${scratch}/kerf.git --work-tree=${SOURCE_DIR} -c user.name
 run(${git} add --all)
 run(${git} commit --quiet --message "The tree under test")
 
-# With no build type nothing is optimised, which keeps this build short.
-consume(-DKERF_URL=file://${scratch}/kerf.git -DKERF_CUDA_INCLUDE_DIR=${CUDA_INCLUDE_DIR}
-        -DKERF_ONNX=OFF -DKERF_LLVM_CONFIG=${LLVM_CONFIG} "-DCMAKE_CXX_COMPILER_LAUNCHER=${LAUNCHER}")
+set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} "${CMAKE_CURRENT_LIST_DIR}/reuse_objects;${BUILD_DIR}")
+consume(-DKERF_URL=file://${scratch}/kerf.git -DKERF_CUDA_INCLUDE_DIR=${CUDA_INCLUDE_DIR} -DKERF_ONNX=OFF
+        -DKERF_LLVM_CONFIG=${LLVM_CONFIG} -DCMAKE_CXX_FLAGS=${sanitize} -DCMAKE_C_FLAGS=${sanitize})
 # The same folders again, so that nothing is compiled twice.
 consume(-UKERF_URL -DKERF_FOLDER=${scratch}/build/_deps/kerf-src)
 

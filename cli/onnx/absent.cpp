@@ -6,8 +6,8 @@ namespace {
 
 [[noreturn]] void refuse(const std::filesystem::path& path) {
   throw FileError(quote(path.string()) +
-                  " is an ONNX file, but this kerf was built without ONNX import; install libonnx-dev and "
-                  "libprotobuf-dev, and build it again");
+                  " is an ONNX file, but this kerf was built without ONNX import; install libonnx-dev, "
+                  "libprotobuf-dev and protobuf-compiler, and build it again");
 }
 
 }  // namespace

@@ -137,7 +137,7 @@ Element apply_pointwise(const Node& node, std::span<const Element> operands) {
   if (std::ranges::all_of(operands, [](const Element& x) { return x.value.constant().has_value(); }))
     return on_constants(node, operands);
   if (const Element* winner = beside_extreme(node, operands)) return *winner;
-  Element result = on_named(node, operands);
+  const Element result = on_named(node, operands);
   if (!is_tame(result.value)) throw GraphError("its expression of named sizes is too large");
   if (!is_float(node.dtype)) return {wrapped(result.value, node.dtype)};
   const auto constant = result.value.constant();

@@ -49,7 +49,7 @@ std::vector<int> all_axes(int rank) {
 
 int to_boundary(std::int64_t given, int rank) { return given == rank ? rank : to_axis(given, rank); }
 
-const Shape& checked(const Shape& shape) {
+Shape checked(const Shape& shape) {
   Sizes least;
   least.reserve(shape.size());
   for (const Dim& size : shape)

@@ -18,7 +18,7 @@ int to_boundary(std::int64_t, int rank);
 
 /// Refuses a shape that is past the limits or has a negative size. The DSL multiplies sizes out, so a shape
 /// that comes from a model's numbers must pass this first.
-const Shape& checked(const Shape&);
+Shape checked(const Shape&);
 /// Operands that kerf broadcasts as ONNX does these, to a shape that has been checked. kerf stretches only a
 /// constant 1, and a slice such as x[:, :1] has the size min(N, 1).
 Values broadcastable(Values);

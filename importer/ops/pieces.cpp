@@ -15,7 +15,7 @@ namespace {
 Value concatenated(const Site& site) { return cat(site.all(), site.axis()); }
 
 /// An amount that an axis of some tensor could have.
-const Dim& plausible(const Dim& amount) {
+Dim plausible(const Dim& amount) {
   const std::int64_t constant = amount.constant().value_or(0);
   if (constant > max_elements || constant < -max_elements)
     fail("{} is past the limit of 2^40 elements", constant);
@@ -117,8 +117,8 @@ Value padded(const Site& site) {
   const std::vector<int> axes = site.has(3) ? to_axes(site.list("axes", 3), x.rank()) : all_axes(x.rank());
   if (pads.size() != 2 * axes.size()) fail("it has {} pads for {} axes", pads.size(), axes.size());
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    const Dim& before = plausible(pads[i]);
-    const Dim& after = plausible(pads[i + axes.size()]);
+    const Dim before = plausible(pads[i]);
+    const Dim after = plausible(pads[i + axes.size()]);
     if (before != 0 || after != 0) x = pad_axis(x, axes[i], before, after, mode, fill);
   }
   return x;

@@ -35,7 +35,7 @@ add_library(kerf SHARED)
 add_library(kerf::kerf ALIAS kerf)
 kerf_configure(kerf)
 target_link_libraries(kerf PRIVATE kerf_runtime kerf_codegen kerf_dsl)
-target_link_options(kerf PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:--no-undefined)
+target_link_options(kerf PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 # It holds GPU contexts and code for as long as the process lives, so dlclose must leave it in place.
 target_link_options(kerf PRIVATE LINKER:-z,nodelete)
 target_include_directories(kerf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/dsl/include>

@@ -4,6 +4,8 @@ function(kerf_configure target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${KERF_WERROR}>:-Werror>
                          -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -ffile-prefix-map=${PROJECT_BINARY_DIR}/=)
   target_link_options(${target} PRIVATE LINKER:--as-needed LINKER:--gc-sections)
+  # Clang leaves a sanitizer's symbols for the program to define, and a host may well build kerf with one.
+  target_link_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:LINKER:--no-undefined>)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
                         CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   if(KERF_SANITIZE)

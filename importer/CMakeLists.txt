@@ -40,8 +40,7 @@ add_library(kerf_onnx SHARED)
 add_library(kerf::onnx ALIAS kerf_onnx)
 kerf_configure(kerf_onnx)
 target_link_libraries(kerf_onnx PUBLIC kerf PRIVATE kerf_importer kerf_onnx_schema kerf_dsl protobuf::libprotobuf-lite)
-target_link_options(kerf_onnx PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                    LINKER:--no-undefined)
+target_link_options(kerf_onnx PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(kerf_onnx INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 set_target_properties(kerf_onnx PROPERTIES EXPORT_NAME onnx VERSION ${PROJECT_VERSION}
                       SOVERSION ${kerf_abi_version} INSTALL_RPATH $ORIGIN)

@@ -14,6 +14,13 @@ extern "C" {
                                  std::size_t size) __asm__("__asan_unpoison_memory_region");
 }
 
+// ThreadSanitizer keeps a stack of the calls under way, which those that never return would overflow.
+#ifdef __clang__
+#define KERF_MAY_NOT_RETURN __attribute__((disable_sanitizer_instrumentation))
+#else
+#define KERF_MAY_NOT_RETURN __attribute__((no_sanitize_thread))
+#endif
+
 namespace kerf::runtime {
 using namespace boost::context::detail;
 namespace {
@@ -47,12 +54,12 @@ void Fiber::arrive(transfer_t from) {
   if (is_sanitized()) asan_finish_switch(fake_stack_, &caller_stack_, &caller_stack_size_);
 }
 
-void Fiber::leave(bool for_good) {
+KERF_MAY_NOT_RETURN void Fiber::leave(bool for_good) {
   if (is_sanitized()) asan_start_switch(for_good ? nullptr : &fake_stack_, caller_stack_, caller_stack_size_);
   arrive(jump_fcontext(other_, nullptr));
 }
 
-void Fiber::enter(transfer_t from) {
+KERF_MAY_NOT_RETURN void Fiber::enter(transfer_t from) {
   Fiber& self = *static_cast<Fiber*>(from.data);
   self.arrive(from);
   self.body_(self.argument_);

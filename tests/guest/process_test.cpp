@@ -39,7 +39,8 @@ TEST_CASE("child: keeps programs in static storage" * doctest::skip()) {
 }
 
 TEST_CASE("static destructors make no call to a driver that has shut down") {
-  CHECK(Child("child: keeps programs in static storage", {}).passes());
+  // The mock's GPU memory is the heap, so what kerf leaves to the end of the process counts as a leak.
+  CHECK(Child("child: keeps programs in static storage", {"ASAN_OPTIONS=detect_leaks=0"}).passes());
 }
 
 TEST_CASE("child: warns with and without a handler" * doctest::skip()) {

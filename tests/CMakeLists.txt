@@ -30,6 +30,8 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS dsl/*.cpp codegen/*.cpp runtime/*.cpp fuzz/*.cpp support/*_test.cpp)
 kerf_test_program(kerf-tests ${sources})
+set_source_files_properties(fuzz/graphs_test.cpp PROPERTIES
+                            COMPILE_DEFINITIONS KERF_FUZZ_CASES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/cases")
 
 add_subdirectory(mock_cuda)
 add_subdirectory(guest)

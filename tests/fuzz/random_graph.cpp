@@ -1,8 +1,11 @@
 #include "fuzz/random_graph.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "dsl/symbolic/bounds.hpp"
+#include "fuzz/random_ops.hpp"
 #include "runtime/sizes.hpp"
 
 namespace kerf::test {
@@ -11,25 +14,40 @@ namespace {
 constexpr std::int64_t max_elements = 40000;
 /// The square of a bound, or its product with `max_elements`, is still exact in f32.
 constexpr double max_bound = 200;
+/// With more, a wrong element might pass.
+constexpr double max_relative_error = 1e-3;
+/// For the f64 gradient of a value that was rounded.
+constexpr double gradient_error = 1e-7;
 
 }  // namespace
 
-RandomGraph::RandomGraph(std::uint64_t seed) : random_(seed), takes_gradients_(chance(20)) {
-  options.schedule = {.tiles_only = chance(30), .small_tiles = chance(60)};
-  Profile profile;
-  for (const char* name : {"N", "M"}) {
-    named_.push_back(graph.dim(name));
-    most_.push_back(one_of<int>({3, 9, 40, 700}));
-    if (chance(70)) profile.push_back({name, 0, most_.back(), most_.back()});
-  }
-  options.profiles = {profile};
+RandomGraph::RandomGraph(std::uint64_t seed)
+    : random_(seed),
+      takes_gradients_(chance(20)),
+      has_special_values_(!takes_gradients_ && chance(25)),
+      rounds_(chance(35)) {
+  trial.options.schedule = {.tiles_only = chance(30), .small_tiles = chance(60)};
+  choose_profiles();
   while (values_.empty()) {
     Shape shape;
     for (int rank = between(1, 3); rank > 0; --rank) shape.push_back(any_size());
     if (largest(dsl::product(shape)) <= max_elements) values_.push_back(new_input(any_dtype(), shape));
   }
-  for (int ops = between(1, 14); ops > 0; --ops) grow();
+  for (int ops = between(1, chance(15) ? 40 : 12); ops > 0; --ops) grow();
   add_outputs();
+}
+
+void RandomGraph::choose_profiles() {
+  Profile wide;
+  for (const char* name : {"N", "M"}) {
+    named_.push_back(trial.graph.dim(name));
+    const int most = one_of<int>({3, 9, 40, 700});
+    most_.push_back(most);
+    least_.push_back(chance(20) ? most / 2 : 0);
+    if (chance(70)) wide.push_back({name, least_.back(), between(most / 2, most), most});
+  }
+  if (chance(10)) trial.options.profiles.push_back({{"N", most_[0] / 2, most_[0] / 2, most_[0] * 3 / 4}});
+  trial.options.profiles.push_back(wide);
 }
 
 DType RandomGraph::any_dtype() {
@@ -50,7 +68,7 @@ std::int64_t RandomGraph::largest(const Dim& size) const {
 
 Value RandomGraph::add_input(DType type, const Shape& shape, Draw draw) {
   const std::string name = "x" + std::to_string(inputs_.size());
-  Value input = graph.input(name, type, shape);
+  Value input = trial.graph.input(name, type, shape);
   inputs_.emplace_back(name, shape, std::move(draw));
   log += "  " + name + ": " + std::string(to_string(type)) + " " + to_string(shape) + "\n";
   return input;
@@ -59,10 +77,37 @@ Value RandomGraph::add_input(DType type, const Shape& shape, Draw draw) {
 Bounded RandomGraph::new_input(DType type, const Shape& shape, int low, int high) {
   if (type <= u8) low = 0;
   const Value input = add_input(type, shape, [=, this](const Sizes& sizes) {
-    return whole_numbers(type, sizes, random_(), low, high);
+    HostTensor tensor = whole_numbers(type, sizes, random_(), low, high);
+    if (!has_special_values_ || !is_float(type) || tensor.size() == 0) return tensor;
+    Reals values = tensor.reals();
+    for (int count = between(0, 6); count > 0; --count)
+      values[random_() % values.size()] = one_of<double>({inf, -inf, not_a_number, -0.0});
+    return HostTensor(type, sizes, values);
   });
   if (is_float(type)) variables_.push_back(input);
   return {input, static_cast<double>(std::max(-low, high))};
+}
+
+Value RandomGraph::new_index(DType type, const Shape& shape, int most) {
+  Value index = new_input(type, shape, -1, most).value;
+  indices_.push_back(std::get<0>(inputs_.back()));
+  return index;
+}
+
+Value RandomGraph::new_scalar() {
+  return trial.graph.scalar(scalars_.emplace_back(fmt::format("s{}", scalars_.size())),
+                            chance(50) ? i32 : f32);
+}
+
+/// An input, or now and then a tensor that needs none.
+Bounded RandomGraph::new_source(const Shape& shape) {
+  const DType type = any_dtype();
+  const Dim length = shape.empty() ? 1 : shape.back();
+  if (shape.empty() || chance(80)) return new_input(type, shape);
+  if (chance(30)) return {trial.graph.full(type, shape, 1), 1};
+  if (!length.constant() || chance(50)) return {cast(trial.graph.iota(length) % 4, type), 3};
+  const HostTensor data = whole_numbers(type, {largest(length)}, random_(), 0, 3);
+  return {trial.graph.constant(data.bytes.data(), data.size(), type, {length}), 3};
 }
 
 Bounded RandomGraph::partner(const Shape& shape) {
@@ -70,13 +115,14 @@ Bounded RandomGraph::partner(const Shape& shape) {
   for (const Bounded& other : values_) {
     const Shape own = other.value.shape();
     const auto fits = [](const Dim& a, const Dim& b) { return a == b || a == 1; };
-    if (own.size() <= shape.size() && std::equal(own.rbegin(), own.rend(), shape.rbegin(), fits))
+    if (other.error == 0 && own.size() <= shape.size() &&
+        std::equal(own.rbegin(), own.rend(), shape.rbegin(), fits))
       fitting.push_back(other);
   }
   if (!fitting.empty() && chance(70)) return one_of(fitting);
   Shape own = shape;
   for (Dim& size : own) size = chance(25) ? 1 : size;
-  return new_input(any_dtype(), own);
+  return new_source(own);
 }
 
 Integers RandomGraph::ascending(std::int64_t count, std::int64_t low, std::int64_t high) {
@@ -91,9 +137,11 @@ Integers RandomGraph::ascending(std::int64_t count, std::int64_t low, std::int64
 Value RandomGraph::descriptor(const Shape& shape, const Dim& n,
                               const std::function<Integers(std::int64_t, std::int64_t)>& entries) {
   const DType type = chance(50) ? i32 : i64;
-  return add_input(type, shape, [=, this](const Sizes& sizes) {
+  Value input = add_input(type, shape, [=, this](const Sizes& sizes) {
     return HostTensor(type, sizes, entries(dsl::evaluate(n, current_), sizes[0]));
   });
+  indices_.push_back(std::get<0>(inputs_.back()));
+  return input;
 }
 
 Segments RandomGraph::make_segments(const Dim& n, int form) {
@@ -140,49 +188,78 @@ Segments RandomGraph::new_segments(const Dim& n, bool counted) {
 }
 
 void RandomGraph::grow() {
-  std::vector<const RandomOp*> urn;
-  for (const RandomOp& op : random_ops()) urn.insert(urn.end(), op.weight, &op);
-  const RandomOp& op = *one_of(urn);
   const int last = static_cast<int>(values_.size()) - 1;
-  const int operand = chance(70) ? last : between(0, last);
+  const int number = chance(70) ? last : between(0, last);
+  const Bounded operand = values_[number];
+  std::vector<const RandomOp*> urn;
+  for (const RandomOp& op : random_ops()) {
+    if ((rounds_ || !op.rounds) && (operand.error == 0 || op.takes == Takes::any_values))
+      urn.insert(urn.end(), op.weight, &op);
+  }
+  const RandomOp& op = *one_of(urn);
   try {
-    for (Bounded result : op.apply(*this, Bounded(values_[operand]))) {
+    for (Bounded result : op.apply(*this, operand)) {
+      if (!op.rounds) result.error = operand.error;
       if (result.value.rank() == 0) result.value = unsqueeze(result.value, 0);
       if (result.value.rank() > 4 || largest(dsl::product(result.value.shape())) > max_elements) continue;
+      if (result.error > max_relative_error * result.bound) continue;
       if (result.value.dtype() == u8) result.bound = std::max(result.bound, 255.0);
-      if (result.bound > max_bound) result = {result.value % 5, 5};
+      if (result.bound > max_bound && result.error == 0) result = {result.value % 5, 5};
       if (takes_gradients_) result.value = cast(result.value, f64);
-      log += "  v" + std::to_string(values_.size()) + " = " + op.name + "(v" + std::to_string(operand) +
-             "): " + std::string(to_string(result.value.dtype())) + " " + to_string(result.value.shape()) +
-             "\n";
+      log += fmt::format("  v{} = {}(v{}): {} {}\n", values_.size(), op.name, number,
+                         to_string(result.value.dtype()), to_string(result.value.shape()));
       values_.push_back(result);
     }
   } catch (const GraphError& error) {
-    log += std::string("  refused: ") + error.what() + "\n";
+    log += fmt::format("  refused: {}\n", error.what());
   }
+}
+
+void RandomGraph::add_output(const std::string& name, const Bounded& x) {
+  if (x.error > 0) trial.allowed_errors[name] = x.error;
+  trial.graph.output(name, x.error > 0 && chance(20) ? cast(x.value, one_of<DType>({f16, bf16})) : x.value);
 }
 
 void RandomGraph::add_outputs() {
-  const Value last = values_.back().value;
-  graph.output("last", last);
+  const Bounded last = values_.back();
+  add_output("last", last);
   for (std::size_t i = 0; i < values_.size(); ++i) {
-    if (chance(20)) graph.output("v" + std::to_string(i), values_[i].value);
+    if (chance(20)) add_output(fmt::format("v{}", i), values_[i]);
   }
-  if (takes_gradients_)
-    graph.output_list("gradient", vjp({last}, {new_input(f64, last.shape()).value}, variables_));
+  if (!takes_gradients_) return;
+  const Value upstream = new_input(f64, last.value.shape()).value;
+  for (int i = 0; const Value& gradient : vjp({last.value}, {upstream}, variables_))
+    add_output(fmt::format("gradient{}", i++), {gradient, 0, last.error > 0 ? gradient_error : 0});
 }
 
-Inputs RandomGraph::draw_inputs() {
+void RandomGraph::draw_run(Layout layout) {
+  trial.layout = layout;
   current_.clear();
-  Inputs inputs;
   for (std::size_t i = 0; i < named_.size(); ++i) {
-    current_.push_back(chance(10) ? between(0, 1)
-                                  : between(static_cast<int>(most_[i] / 2), static_cast<int>(most_[i])));
-    inputs.emplace_back(to_string(named_[i]), current_.back());
+    const int least = static_cast<int>(least_[i]);
+    const int most = static_cast<int>(most_[i]);
+    current_.push_back(chance(10) ? least + between(0, 1) : between(most / 2, most));
+    trial.numbers[to_string(named_[i])] = current_.back();
   }
+  for (const std::string& name : scalars_) trial.numbers[name] = between(-3, 3);
   for (const auto& [name, shape, draw] : inputs_)
-    inputs.emplace_back(name, draw(runtime::evaluate(shape, current_)));
-  return inputs;
+    trial.tensors[name] = draw(runtime::evaluate(shape, current_));
+}
+
+bool RandomGraph::spoil_indices() {
+  for (const std::string& name : indices_) {
+    HostTensor& tensor = trial.tensors.at(name);
+    Integers entries = tensor.integers();
+    const int percent = one_of<int>({2, 30, 100});
+    for (std::int64_t& entry : entries) {
+      if (!chance(percent)) continue;
+      const std::int64_t huge = tensor.dtype == i32 ? INT32_MAX : INT64_MAX;
+      entry = one_of<std::int64_t>({between(-50, 50), between(0, 5000), huge - between(0, 3), -huge - 1,
+                                    static_cast<std::int64_t>(random_())});
+    }
+    tensor = {tensor.dtype, tensor.shape, entries};
+  }
+  return !indices_.empty();
 }
 
 }  // namespace kerf::test

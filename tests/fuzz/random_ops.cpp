@@ -1,48 +1,19 @@
-// How the fuzzer applies each op.
+// How the fuzzer applies the ops that move data, and those along an axis whose results are exact.
+#include "fuzz/random_ops.hpp"
+
 #include <algorithm>
 #include <numeric>
 
 #include "dsl/symbolic/polynomial.hpp"
-#include "fuzz/random_graph.hpp"
 
 namespace kerf::test {
 namespace {
 
-using Made = std::vector<Bounded>;
-
 int any_axis(RandomGraph& g, const Value& x) { return g.between(0, x.rank() - 1); }
-Axis any_run(RandomGraph& g, const Value& x, bool counted = false) {
-  return g.chance(45) ? Axis(g.new_segments(x.size(0), counted)) : Axis(any_axis(g, x));
-}
-double longest(const RandomGraph& g, const Value& x, const Axis& along) {
-  return static_cast<double>(g.largest(x.size(along.index)) + 1);
-}
 
 /// Replaces the infinite identity of a maximum or minimum.
 Bounded finite(const Value& x, double bound) {
   return {clamp(cast(x, is_float(x.dtype()) ? x.dtype() : i64), -100, 100), std::max(bound, 100.0)};
-}
-
-Made unary(RandomGraph& g, const Bounded& x) {
-  const Value& v = x.value;
-  switch (g.between(0, 4)) {
-    case 0: return {{-v, x.bound}};
-    case 1: return {{relu(v), x.bound}};
-    case 2: return {{v + 1, x.bound + 1}};
-    case 3: return {{v > 0, 1}};
-    default: return {{cast(v, g.any_dtype()), x.bound}};
-  }
-}
-
-Made binary(RandomGraph& g, const Bounded& x) {
-  const auto [y, bound] = g.partner(x.value.shape());
-  switch (g.between(0, 4)) {
-    case 0: return {{x.value + y, x.bound + bound}};
-    case 1: return {{x.value - y, x.bound + bound}};
-    case 2: return {{x.value * y, x.bound * bound}};
-    case 3: return {{maximum(x.value, y), x.bound + bound}};
-    default: return {{where(y > 0, x.value, y), x.bound + bound}};
-  }
 }
 
 Made reshaped(RandomGraph& g, const Bounded& x) {
@@ -64,7 +35,9 @@ Made viewed(RandomGraph& g, const Bounded& x) {
   const Value& v = x.value;
   const int axis = any_axis(g, v);
   const auto bound = [&] { return g.one_of<Dim>({0, 1, 2, 4, -1, -3, v.size(axis) / 2, to_end}); };
-  switch (g.between(0, 6)) {
+  switch (g.between(0, 8)) {
+    case 7: return {{stack({v, flip(v, axis)}, g.between(0, v.rank())), x.bound}};
+    case 6: return {{squeeze(slice(v, axis, 0, 1), axis), x.bound}};
     case 0: return {{transpose(v, axis, any_axis(g, v)), x.bound}};
     case 1: return {{flip(v, axis), x.bound}};
     case 2: return {{select(v, axis, g.between(-1, 1)), x.bound}};
@@ -128,8 +101,12 @@ Made scanned(RandomGraph& g, const Bounded& x) {
   const double total = (x.bound + 1) * longest(g, v, along);
   switch (g.between(0, 5)) {
     case 0: return {{cumprod(where(v > 1, -1, cast(v * 0 + 1, f64)), along, mode), 1}};
-    case 1: return {finite(cummax(v, along, mode), x.bound)};
-    case 2: return {{linear_scan(cast(sign(g.partner(v.shape()).value), f64), v, along, mode), 1000 * total}};
+    case 1: return {finite(g.chance(50) ? cummax(v, along, mode) : cummin(v, along, mode), x.bound)};
+    case 2: {
+      // Whether opposite infinities meet before a zero erases them depends on the order of combination.
+      const Value factor = sign(cast(g.partner(v.shape()).value, f64));
+      return {{linear_scan(factor, where(isinf(v), 0, v), along, mode), 1000 * total}};
+    }
     case 3: {
       const Values both = scan({cast(v != 0, i32), v}, last_nonzero(), along, {mode.exclusive, mode.reverse});
       return {{both[0], total}, {both[1], x.bound}};
@@ -143,12 +120,14 @@ Made reduced(RandomGraph& g, const Bounded& x) {
   const Reduce mode{g.chance(50)};
   const Axis along = any_run(g, v, !mode.keep);
   const double total = (x.bound + 1) * longest(g, v, along);
-  switch (g.between(0, 6)) {
-    case 0: return {finite(amin(v, along, mode), x.bound)};
-    case 1: return {{argmax(v, along, mode), total}};
+  switch (g.between(0, 8)) {
+    case 0: return {finite(g.chance(50) ? amin(v, along, mode) : amax(v, along, mode), x.bound)};
+    case 1: return {{g.chance(50) ? argmax(v, along, mode) : argmin(v, along, mode), total}};
     case 2: return {{reduce({cast(v != 0, i32), v}, last_nonzero(), along, mode)[1], x.bound}};
     case 3: return {{sum(v), x.bound * 40000}};
     case 4: return {{v - sum(v, along, {.keep = true}), total}};
+    case 5: return {{prod(where(v > 1, -1, sign(v + 4)), along, mode), 1}};
+    case 6: return {{sum(v, {0, -1}, mode), x.bound * 40000}};
     default: return {{sum(v, along, mode), total}};
   }
 }
@@ -172,11 +151,11 @@ Made indexed(RandomGraph& g, const Bounded& x) {
   Shape shape = v.shape();
   shape[axis] = g.one_of<Dim>({1, 3, 8, shape[axis]});
   switch (g.between(0, 2)) {
-    case 0: return {{gather(v, g.new_input(i32, shape, -1, most).value, axis), x.bound}};
-    case 1: return {{take(v, g.new_input(i64, {shape[axis]}, -1, most).value, axis), x.bound}};
+    case 0: return {{gather(v, g.new_index(i32, shape, most), axis), x.bound}};
+    case 1: return {{take(v, g.new_index(i64, {shape[axis]}, most), axis), x.bound}};
     default: {
       const Bounded source = g.partner(shape);
-      const Value index = g.new_input(i32, shape, -1, most).value;
+      const Value index = g.new_index(i32, shape, most);
       return {{scatter_add(v, index, broadcast_to(source.value, shape), axis),
                x.bound + source.bound * longest(g, index, axis)}};
     }
@@ -199,7 +178,8 @@ Made ragged(RandomGraph& g, const Bounded& x) {
   const double total = longest(g, v, 0) + 1000;
   switch (g.between(0, 3)) {
     case 0: return {{segments.ids(n), total}, {segments.positions(n), total}};
-    case 1: return {{segments.lengths(), total}};
+    case 1:
+      return {{segments.lengths(), total}, {where(segments.lengths() > 0, segments.starts(), 0), total}};
     case 2: return {{segments.expand(sum(v, segments), n), x.bound * total}};
     default: {
       const Value padded = to_padded(v, segments, g.between(1, 6), 1);
@@ -210,12 +190,30 @@ Made ragged(RandomGraph& g, const Bounded& x) {
 
 }  // namespace
 
+Axis any_run(RandomGraph& g, const Value& x, bool counted) {
+  return g.chance(45) ? Axis(g.new_segments(x.size(0), counted)) : Axis(any_axis(g, x));
+}
+
+double longest(const RandomGraph& g, const Value& x, const Axis& along) {
+  return static_cast<double>(g.largest(x.size(along.index)) + 1);
+}
+
 const std::vector<RandomOp>& random_ops() {
   static const std::vector<RandomOp> ops{
-      {"unary", 2, unary},   {"binary", 4, binary},   {"reshape", 3, reshaped},
-      {"view", 5, viewed},   {"cat", 3, joined},      {"split and cat", 3, reshuffled},
-      {"scan", 5, scanned},  {"reduce", 4, reduced},  {"groups", 2, grouped},
-      {"index", 2, indexed}, {"segments", 1, ragged}, {"top-k", 3, ranked},
+      {"unary", 3, unary},
+      {"binary", 5, binary},
+      {"reshape", 3, reshaped, Takes::any_values},
+      {"view", 5, viewed, Takes::any_values},
+      {"cat", 3, joined, Takes::any_values},
+      {"split and cat", 3, reshuffled},
+      {"scan", 5, scanned},
+      {"reduce", 4, reduced},
+      {"groups", 2, grouped},
+      {"index", 2, indexed},
+      {"segments", 1, ragged},
+      {"top-k", 3, ranked},
+      {"function", 2, smooth, Takes::any_values, true},
+      {"average", 2, averaged, Takes::any_values, true},
   };
   return ops;
 }

@@ -31,10 +31,6 @@ std::vector<T> decode(const HostTensor& x) {
   return values;
 }
 
-double epsilon_of(DType dtype) {
-  return dtype == f16 ? 0x1p-10 : dtype == bf16 ? 0x1p-7 : dtype == f32 ? 0x1p-23 : 0x1p-52;
-}
-
 template <class T, class Agree>
 std::string first_mismatch(const HostTensor& actual, const HostTensor& expected, const Agree& agree) {
   const std::vector<T> got = decode<T>(actual);
@@ -129,6 +125,10 @@ HostTensor whole_numbers(DType dtype, const Sizes& shape, std::uint64_t seed, in
   Integers values(element_count(shape));
   for (std::int64_t& value : values) value = low + static_cast<std::int64_t>(random() % (high - low + 1));
   return {dtype, shape, values};
+}
+
+double epsilon_of(DType dtype) {
+  return dtype == f16 ? 0x1p-10 : dtype == bf16 ? 0x1p-7 : dtype == f32 ? 0x1p-23 : 0x1p-52;
 }
 
 std::string difference(const HostTensor& actual, const HostTensor& expected, Tolerance tolerance) {

@@ -49,6 +49,9 @@ HostTensor uniform(DType, const Sizes&, std::uint64_t seed, double low = -1, dou
 /// Whole numbers in [low, high], whose sums are exact in any order.
 HostTensor whole_numbers(DType, const Sizes&, std::uint64_t seed, int low, int high);
 
+/// The gap between 1 and the next value of a float dtype.
+double epsilon_of(DType);
+
 /// Floats may differ by `epsilons` of their dtype, times the larger of `scale` and the expected magnitude.
 /// Integers, infinities and NaN must always match.
 struct Tolerance {

@@ -3,9 +3,13 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
+#include <utility>
 
 #include "dsl/text.hpp"
+#include "host_costs.hpp"
 #include "measure.hpp"
+#include "sweep.hpp"
 
 namespace kerf::bench {
 namespace {
@@ -17,9 +21,11 @@ the same bytes, and checks the results against the reference device.
 
   --json=FILE  also write one JSON object to a line for each workload
   --no-check   skip the check, which takes longer than the timing
+  --sweep      add each workload's neighbours, which can also be named as WORKLOAD/VARIATION
   --list       print the workloads' names
   --explain    print their plans instead of running them; needs no GPU
   --source     the same, with the kernels' source
+  --host       print the processor time to plan and compile them, and their workspace; needs no GPU
 
 example: kerf-bench --json=times.jsonl split_cat segsum_short
 )";
@@ -39,9 +45,14 @@ Command parse(const std::vector<std::string>& words) {
   std::vector<Entry> all = split_cat_workloads();
   std::ranges::move(scan_workloads(), std::back_inserter(all));
   std::ranges::move(select_workloads(), std::back_inserter(all));
-  const std::vector<std::string> flags{"--no-check", "--list", "--explain", "--source", "--help"};
+  const std::vector<Entry> usual = all;
+  std::ranges::move(scale_workloads(), std::back_inserter(all));
+  const std::vector<std::string> flags{"--no-check", "--sweep", "--list", "--explain", "--source", "--host", "--help"};
   Command command;
   for (const std::string& word : words) {
+    if (const auto base = std::ranges::find(usual, word.substr(0, word.find('/')), &Entry::name);
+        base != usual.end() && base->name != word)
+      std::ranges::move(neighbours_of(*base), std::back_inserter(all));
     if (word.starts_with("--json=")) {
       command.json = word.substr(word.find('=') + 1);
     } else if (std::ranges::count(flags, word) > 0) {
@@ -55,14 +66,18 @@ Command parse(const std::vector<std::string>& words) {
       throw UsageError(fmt::format("{} is no option or workload{}", quote(word), suggestion(word, known)));
     }
   }
-  if (command.entries.empty()) command.entries = all;
+  if (command.entries.empty()) command.entries = command.has("--list") ? all : usual;
+  for (const Entry& entry : command.has("--sweep") ? std::exchange(command.entries, {}) : std::vector<Entry>()) {
+    command.entries.push_back(entry);
+    if (entry.limit > 0) std::ranges::move(neighbours_of(entry), std::back_inserter(command.entries));
+  }
   return command;
 }
 
-Workload define(const Entry& entry) {
-  Workload workload;
-  entry.define(workload);
-  return workload;
+/// A neighbour's limit follows from the ratio of its workload in the same run. 0 stands for none.
+double limit_of(const Entry& entry, const Measurement& own, const std::map<std::string, double>& ratios) {
+  const auto base = ratios.find(entry.name.substr(0, entry.name.find('/')));
+  return entry.limit == 0 && base != ratios.end() && own.bytes > sweep_bytes ? sweep_limit * base->second : entry.limit;
 }
 
 int run_all(const Command& command) {
@@ -71,13 +86,19 @@ int run_all(const Command& command) {
   if (command.json) json.open(*command.json);
   if (command.json && !json) throw FileError("cannot write " + quote(*command.json));
 
-  fmt::print("{}\n{:<22} {:>9} {:>9} {:>6} {:>6} {:>9}\n", device.name(), "workload", "gpu us", "floor us",
+  fmt::print("{}\n{:<34} {:>9} {:>9} {:>6} {:>6} {:>9}\n", device.name(), "workload", "gpu us", "floor us",
              "ratio", "limit", "launches");
   std::vector<Measurement> results;
+  std::vector<double> limits;
+  std::map<std::string, double> ratios;
   for (const Entry& entry : command.entries) {
-    const Measurement& m = results.emplace_back(measure(define(entry), device, !command.has("--no-check")));
-    fmt::print("{:<22} {:>9.2f} {:>9.2f} {:>6.2f} {:>6.2f} {:>4} of {}\n", entry.name, m.gpu_us, m.floor_us,
-               m.gpu_us / m.floor_us, entry.limit, m.launches, entry.launches);
+    // The reference takes too long for the largest, and sums of 16-bit floats overflow.
+    const bool check = !command.has("--no-check") && entry.variation.scale <= 1 && !entry.variation.real;
+    const Measurement& m = results.emplace_back(measure(entry.make(), device, check));
+    limits.push_back(limit_of(entry, m, ratios));
+    ratios[entry.name] = m.gpu_us / m.floor_us;
+    fmt::print("{:<34} {:>9.2f} {:>9.2f} {:>6.2f} {:>6.2f} {:>4} of {}\n", entry.name, m.gpu_us, m.floor_us,
+               m.gpu_us / m.floor_us, limits.back(), m.launches, entry.launches);
     std::fflush(stdout);
   }
 
@@ -90,14 +111,24 @@ int run_all(const Command& command) {
       ++wrong;
     } else if (command.json) {
       json << fmt::format(
-                  R"({{"workload": {}, "gpu_us": {:.3f}, "floor_us": {:.3f}, "launches": {}, "device": {}}})",
-                  quote(name), m.gpu_us, m.floor_us, m.launches, quote(device.name()))
+                  R"({{"workload": {}, "gpu_us": {:.3f}, "floor_us": {:.3f}, "launches": {}, "limit": {:.2f}, "device": {}}})",
+                  quote(name), m.gpu_us, m.floor_us, m.launches, limits[i], quote(device.name()))
            << '\n';
     }
   }
   if (command.json && !json.flush()) throw FileError("cannot write " + quote(*command.json));
-  if (wrong == 0 && !command.has("--no-check")) fmt::print("All results agree with the reference device.\n");
+  if (wrong == 0 && !command.has("--no-check")) fmt::print("All checked results agree with the reference device.\n");
   return wrong == 0 ? 0 : 1;
+}
+
+void print_host_costs(const Command& command) {
+  fmt::print("{:<34} {:>8} {:>10} {:>8} {:>10}\n", "workload", "plan s", "compile s", "kernels", "workspace");
+  for (const Entry& entry : command.entries) {
+    const HostCosts costs = measure_host_costs(entry);
+    fmt::print("{:<34} {:>8.3f} {:>10.3f} {:>8} {:>9.2f}%\n", entry.name, costs.plan_seconds, costs.compile_seconds,
+               costs.kernels, 100.0 * static_cast<double>(costs.workspace_bytes) / static_cast<double>(costs.input_bytes));
+    std::fflush(stdout);
+  }
 }
 
 int run(const Command& command) {
@@ -105,9 +136,11 @@ int run(const Command& command) {
     fmt::print("{}", usage);
   } else if (command.has("--list")) {
     for (const Entry& entry : command.entries) fmt::print("{}\n", entry.name);
+  } else if (command.has("--host")) {
+    print_host_costs(command);
   } else if (command.has("--explain") || command.has("--source")) {
     for (const Entry& entry : command.entries) {
-      const Workload workload = define(entry);
+      const Workload workload = entry.make();
       fmt::print("== {}\n{}\n", entry.name,
                  precompile(workload.graph, {"sm_90"}, options_for(workload))
                      .explain({.source = command.has("--source")}));

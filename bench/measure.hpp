@@ -10,6 +10,7 @@ struct Measurement {
   double gpu_us;
   double floor_us;
   std::size_t launches;
+  double bytes;
   /// Empty if the results agree with the reference device's, which runs on another thread.
   std::future<std::string> mismatch;
 };

@@ -22,65 +22,72 @@ Sizes offsets_for(Lengths kind, std::int64_t n) {
   return offsets;
 }
 
-Segments by_offsets(Workload& w, Lengths kind, std::int64_t n) {
-  const Sizes offsets = offsets_for(kind, n);
+/// The named number of elements, which is about `usual`.
+Dim elements(Workload& w, std::int64_t usual) { return w.named("n", w.scaled(usual) + w.variation.extra); }
+
+Segments by_packed_info(Workload& w, Lengths kind, const Dim& n) {
+  const Sizes offsets = offsets_for(kind, w.sizes_of({n})[0]);
+  Sizes rows;
+  for (std::size_t i = 0; i + 1 < offsets.size(); ++i) rows.insert(rows.end(), {offsets[i], offsets[i + 1] - offsets[i]});
+  return Segments::from_packed_info(w.given("packed_info", {w.named("count", std::ssize(offsets) - 1), 2}, rows));
+}
+
+Segments by_offsets(Workload& w, Lengths kind, const Dim& n) {
+  if (w.variation.packed_info) return by_packed_info(w, kind, n);
+  const Sizes offsets = offsets_for(kind, w.sizes_of({n})[0]);
   return Segments::from_offsets(w.given("offsets", {w.named("count", std::ssize(offsets) - 1) + 1}, offsets));
 }
 
 Segments by_indices(Workload& w, const Dim& n) {
-  const auto draw = [] {
-    Sizes ids(large);
-    for (std::int64_t i = 0; i < large; ++i) ids[i] = i / 8192;
-    return Tensor::from(ids, {large}, Device::cpu());
+  const auto draw = [size = w.sizes_of({n})[0]] {
+    Sizes ids(size);
+    for (std::int64_t i = 0; i < size; ++i) ids[i] = i / 8192;
+    return Tensor::from(ids, {size}, Device::cpu());
   };
   w.inputs.push_back({"ids", draw});
   return Segments::from_indices(w.graph.input("ids", i64, {n}));
 }
 
-Segments by_packed_info(Workload& w) {
-  Sizes rows;
-  for (std::int64_t start = 0; start < large; start += 8192) rows.insert(rows.end(), {start, 8192});
-  return Segments::from_packed_info(w.given("packed_info", {w.named("count", large / 8192), 2}, rows));
-}
+Scan direction(const Workload& w, bool exclusive = false) { return {exclusive, w.variation.reverse}; }
 
 void dense_cumsum(Workload& w, const Shape& shape, int axis) {
-  w.graph.output("out", cumsum(w.uniform("x", f32, shape, 0, 1), axis));
+  w.graph.output("out", cumsum(w.uniform("x", w.real(), shape, 0, 1), axis, direction(w)));
   w.tolerance = f32_sums;
 }
 
 void segmented_sum(Workload& w, std::optional<Lengths> kind) {
-  const Dim n = w.named("n", large);
+  const Dim n = elements(w, large);
   w.graph.output(
-      "out", cumsum(w.uniform("x", f32, {n}, 0, 1), kind ? by_offsets(w, *kind, large) : by_indices(w, n)));
+      "out", cumsum(w.uniform("x", w.real(), {n}, 0, 1), kind ? by_offsets(w, *kind, n) : by_indices(w, n), direction(w)));
   w.tolerance = f32_sums;
 }
 
 /// The inclusive sum, its total, and the total's gradient.
 void scan_step(Workload& w, bool indices) {
-  const Dim n = w.named("n", large);
-  const Value x = w.uniform("x", f32, {n}, 0, 1);
-  const Value y = cumsum(x, indices ? by_indices(w, n) : by_packed_info(w));
+  const Dim n = elements(w, large);
+  const Value x = w.uniform("x", w.real(), {n}, 0, 1);
+  const Value y = cumsum(x, indices ? by_indices(w, n) : by_packed_info(w, Lengths::uniform, n), direction(w));
   w.graph.output_list("out", {y, sum(y), grad(sum(y), x)});
   w.tolerance = f32_sums;
 }
 
 void prod_grad(Workload& w) {
-  const Dim n = w.named("n", large);
-  const Value x = w.uniform("x", f32, {n}, 0.5, 1.5);
-  const Value y = cumprod(x, by_offsets(w, Lengths::brief, large), {.exclusive = true});
-  w.graph.output_list("out", {y, vjp({y}, {w.uniform("upstream", f32, {n}, 0, 1)}, {x})[0]});
+  const Dim n = elements(w, large);
+  const Value x = w.uniform("x", w.real(), {n}, 0.5, 1.5);
+  const Value y = cumprod(x, by_offsets(w, Lengths::brief, n), direction(w, true));
+  w.graph.output_list("out", {y, vjp({y}, {w.uniform("upstream", w.real(), {n}, 0, 1)}, {x})[0]});
   w.tolerance = f32_sums;
 }
 
 /// Volume rendering: the colour, opacity and depth of each ray.
 void render(Workload& w) {
-  const Dim n = w.named("n", 1 << 24);
-  const Segments rays = by_offsets(w, Lengths::brief, 1 << 24);
-  const Value starts = w.uniform("starts", f32, {n}, 0, 0.01);
-  const Value ends = w.uniform("ends", f32, {n}, 0.01, 0.02);
-  const Value tau = w.uniform("sigma", f32, {n}, 0, 10) * (ends - starts);
-  const Value weight = exp(-cumsum(tau, rays, {.exclusive = true})) * (1 - exp(-tau));
-  w.graph.output_list("out", {sum(unsqueeze(weight, 1) * w.uniform("rgb", f32, {n, 3}, 0, 1), rays),
+  const Dim n = elements(w, 1 << 24);
+  const Segments rays = by_offsets(w, Lengths::brief, n);
+  const Value starts = w.uniform("starts", w.real(), {n}, 0, 0.01);
+  const Value ends = w.uniform("ends", w.real(), {n}, 0.01, 0.02);
+  const Value tau = w.uniform("sigma", w.real(), {n}, 0, 10) * (ends - starts);
+  const Value weight = exp(-cumsum(tau, rays, direction(w, true))) * (1 - exp(-tau));
+  w.graph.output_list("out", {sum(unsqueeze(weight, 1) * w.uniform("rgb", w.real(), {n, 3}, 0, 1), rays),
                               sum(weight, rays), sum(weight * (starts + ends) / 2, rays)});
   w.mostly_reads = true;
   w.tolerance = f32_sums;
@@ -88,22 +95,23 @@ void render(Workload& w) {
 
 /// The sum of each segment's table rows.
 void jagged_pool(Workload& w) {
-  const Dim n = w.named("n", 1 << 21);
-  const Segments bags = by_offsets(w, Lengths::brief, 1 << 21);
-  const Value table = w.centred("table", f16, {1 << 22, 128}, 0.5);
+  const Dim n = elements(w, 1 << 21);
+  const Segments bags = by_offsets(w, Lengths::brief, n);
+  const Value table = w.centred("table", w.real(f16), {1 << 22, 128}, 0.5);
   w.graph.output("out", sum(take(table, w.uniform("items", i64, {n}, 0, (1 << 22) - 1), 0), bags));
   w.mostly_reads = true;
   w.tolerance = 0x1p-10;  // one step of f16
 }
 
 void softmax_rows(Workload& w) {
-  w.graph.output("out", softmax(w.centred("x", f32, {8192, 8192}), 1));
+  w.graph.output("out", softmax(w.centred("x", w.real(), {w.rows(8192), w.length(8192)}), 1));
   w.tolerance = f32_sums;
 }
 
 void recurrence(Workload& w) {
+  const Shape shape{w.rows(8192), w.length(4096)};
   w.graph.output("out",
-                 linear_scan(w.uniform("a", f32, {8192, 4096}, 0, 1), w.centred("b", f32, {8192, 4096}), 1));
+                 linear_scan(w.uniform("a", w.real(), shape, 0, 1), w.centred("b", w.real(), shape), 1, direction(w)));
   w.tolerance = f32_sums;
 }
 
@@ -112,9 +120,9 @@ void recurrence(Workload& w) {
 std::vector<Entry> scan_workloads() {
   return {
       {"softmax_rows", 1.03, 1, softmax_rows},
-      {"cumsum_rows", 1.04, 1, [](Workload& w) { dense_cumsum(w, {8192, 8192}, 1); }},
-      {"cumsum_cols", 1.4, 2, [](Workload& w) { dense_cumsum(w, {8192, 8192}, 0); }},
-      {"cumsum_flat", 1.2, 2, [](Workload& w) { dense_cumsum(w, {large}, 0); }},
+      {"cumsum_rows", 1.04, 1, [](Workload& w) { dense_cumsum(w, {w.rows(8192), w.length(8192)}, 1); }},
+      {"cumsum_cols", 1.4, 2, [](Workload& w) { dense_cumsum(w, {w.rows(8192), w.length(8192)}, 0); }},
+      {"cumsum_flat", 1.2, 2, [](Workload& w) { dense_cumsum(w, {w.rows(large) + w.variation.extra}, 0); }},
       {"segsum_uniform", 1.11, 2, [](Workload& w) { segmented_sum(w, Lengths::uniform); }},
       {"segsum_short", 1.25, 2, [](Workload& w) { segmented_sum(w, Lengths::brief); }},
       {"segsum_skewed", 1.15, 2, [](Workload& w) { segmented_sum(w, Lengths::skewed); }},
@@ -126,8 +134,8 @@ std::vector<Entry> scan_workloads() {
       {"jagged_pool", 1.5, 2, jagged_pool},
       {"recurrence", 1.1, 1, recurrence},
       // The extremes of the shapes above, held to the limits of their nearest relatives.
-      {"cumsum_unit_rows", 1.04, 1, [](Workload& w) { dense_cumsum(w, {large, 1}, 1); }},
-      {"cumsum_8_cols", 1.4, 2, [](Workload& w) { dense_cumsum(w, {large / 8, 8}, 0); }},
+      {"cumsum_unit_rows", 1.04, 1, [](Workload& w) { dense_cumsum(w, {w.rows(large), 1}, 1); }},
+      {"cumsum_8_cols", 1.4, 2, [](Workload& w) { dense_cumsum(w, {w.rows(large / 8), w.length(8)}, 0); }},
   };
 }
 

@@ -6,15 +6,27 @@ namespace {
 
 constexpr std::int64_t vocabulary = 128256;
 
+Value scores(Workload& w, std::int64_t rows, std::int64_t length) {
+  const Shape shape = rows == 1 ? Shape{1, w.length(w.scaled(length))} : Shape{w.rows(rows), w.length(length)};
+  if (w.variation.order == Order::random) return w.centred("x", w.real(), shape);
+  if (w.variation.order == Order::constant) return w.uniform("zeros", f32, shape, 0, 0);
+  w.inputs.push_back({"ascending", [sizes = w.sizes_of(shape)] {
+    std::vector<float> values(sizes[0] * sizes[1]);
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(i % sizes[1]);
+    return Tensor::from(values, sizes, Device::cpu());
+  }});
+  return w.graph.input("ascending", f32, shape);
+}
+
 void top_k(Workload& w, std::int64_t rows, std::int64_t length, std::int64_t k) {
-  const auto [values, indices] = topk(w.centred("x", f32, {rows, length}), k, 1);
+  const auto [values, indices] = topk(scores(w, rows, length), k, 1);
   w.graph.output("values", values);
   w.graph.output("indices", indices);
   w.mostly_reads = true;
 }
 
 void moe_route(Workload& w) {
-  const auto [weights, experts] = topk(softmax(w.centred("logits", f32, {16384, 256}), 1), 8, 1);
+  const auto [weights, experts] = topk(softmax(w.centred("logits", w.real(), {w.rows(16384), w.length(256)}), 1), 8, 1);
   w.graph.output("weights", weights / sum(weights, 1, {.keep = true}));
   w.graph.output("experts", experts);
   w.mostly_reads = true;
@@ -23,11 +35,12 @@ void moe_route(Workload& w) {
 
 /// Temperature, top-k, top-p, and one draw by the inverse distribution.
 void sample(Workload& w) {
-  const auto [top, tokens] = topk(w.centred("logits", f32, {64, vocabulary}) / 0.8, 50, 1);
+  const Dim rows = w.rows(64);
+  const auto [top, tokens] = topk(w.centred("logits", w.real(), {rows, w.length(vocabulary)}) / 0.8, 50, 1);
   const Value p = softmax(top, 1);
   const Value cdf = cumsum(where(cumsum(p, 1) - p < 0.9, p, 0), 1);
   const Value pick =
-      sum(cdf < w.uniform("uniform", f32, {64, 1}, 0, 1) * slice(cdf, 1, 49, 50), 1, {.keep = true});
+      sum(cdf < w.uniform("uniform", f32, {rows, 1}, 0, 1) * slice(cdf, 1, 49, 50), 1, {.keep = true});
   w.graph.output("token", gather(tokens, minimum(pick, 49), 1));
   w.mostly_reads = true;
 }

@@ -11,17 +11,19 @@ void append(Values& all, const Values& parts, int first, int end) {
   all.insert(all.end(), parts.begin() + first, parts.begin() + end);
 }
 
-void split_cat(Workload& w, int batch) {
+void split_cat(Workload& w, int rows) {
+  const Dim batch = w.rows(rows);
   const Values parts =
-      split(cat({w.centred("x", f32, {batch, 128}), w.centred("y", f32, {batch, 128})}, 1), 32, 1);
-  w.graph.output("out", cat({cat(parts, 1), cat({parts[0], w.centred("z", f32, {batch, 32})}, 1)}, 1));
+      split(cat({w.centred("x", w.real(), {batch, 128}), w.centred("y", w.real(), {batch, 128})}, 1), 32, 1);
+  w.graph.output("out", cat({cat(parts, 1), cat({parts[0], w.centred("z", w.real(), {batch, w.length(32)})}, 1)}, 1));
 }
 
-void split_cat_partial(Workload& w, int batch) {
-  const Values a = split(w.centred("x1", f32, {batch, 96 * 21}, 14.0 / 21), 96, 1);
-  const Values b = split(w.centred("x2", f32, {batch, 96 * 4}), 96, 1);
-  const Value y = w.centred("y", f32, {batch, 96});
-  const Value z = w.centred("z", f32, {batch, 96});
+void split_cat_partial(Workload& w, int rows) {
+  const Dim batch = w.rows(rows);
+  const Values a = split(w.centred("x1", w.real(), {batch, 96 * 21}, 14.0 / 21), 96, 1);
+  const Values b = split(w.centred("x2", w.real(), {batch, 96 * 4}), 96, 1);
+  const Value y = w.centred("y", w.real(), {batch, 96});
+  const Value z = w.centred("z", w.real(), {batch, 96});
   Values parts{z};
   append(parts, a, 0, 6);
   append(parts, a, 15, 18);
@@ -33,9 +35,10 @@ void split_cat_partial(Workload& w, int batch) {
   w.graph.output("out", cat(parts, 1));
 }
 
-void select_cat(Workload& w, int batch) {
-  const Value x = w.centred("x", f32, {batch, 6, 128});
-  const Value y = w.centred("y", f32, {batch, 6, 128}, 5.0 / 6);
+void select_cat(Workload& w, int rows) {
+  const Dim batch = w.rows(rows);
+  const Value x = w.centred("x", w.real(), {batch, 6, 128});
+  const Value y = w.centred("y", w.real(), {batch, 6, 128}, 5.0 / 6);
   const auto pick = [](const Value& from, std::initializer_list<int> rows) {
     Values picked;
     for (const int row : rows) picked.push_back(select(from, 1, row));
@@ -64,13 +67,14 @@ void list_add(Workload& w) {
 /// 240 features of three tables, permuted into two groups.
 void regroup(Workload& w) {
   constexpr std::array<int, 6> widths{4, 8, 16, 32, 64, 128};
+  const Dim batch = w.rows(4096);
   Values features;
   for (int table = 0; table < 3; ++table) {
     Shape sizes;
     for (int i = 80 * table; i < 80 * (table + 1); ++i) sizes.emplace_back(widths.at(i * 7 % 6));
     const Dim width = std::accumulate(sizes.begin(), sizes.end(), Dim(0));
     append(features,
-           split_with_sizes(w.centred("table" + std::to_string(table), f32, {4096, width}), sizes, 1), 0, 80);
+           split_with_sizes(w.centred("table" + std::to_string(table), w.real(), {batch, width}), sizes, 1), 0, 80);
   }
   std::array<Values, 2> groups;
   for (int i = 0; i < 240; ++i) groups.at(i / 120).push_back(features[i * 77 % 240]);
@@ -78,20 +82,22 @@ void regroup(Workload& w) {
 }
 
 void cat_odd(Workload& w) {
+  const Dim batch = w.rows(16384);
   Values columns;
   for (int i = 0; i < 100; ++i)
-    columns.push_back(w.centred("x" + std::to_string(i), f16, {16384, 1 + i * 37 % 61}));
+    columns.push_back(w.centred("x" + std::to_string(i), w.real(f16), {batch, 1 + i * 37 % 61}));
   w.graph.output("out", cat(columns, 1));
 }
 
 /// 32 query and 8 key heads of 128: split, RMS norm per head, rotate, cat.
 void qkv_rope(Workload& w) {
-  const auto [q, k, v] = split(w.centred("qkv", bf16, {8192, 6144}), {4096, 1024, 1024}, 1);
-  const Value c = unsqueeze(w.centred("cos", f32, {8192, 64}), 1);
-  const Value s = unsqueeze(w.centred("sin", f32, {8192, 64}), 1);
+  const Dim tokens = w.rows(8192);
+  const auto [q, k, v] = split(w.centred("qkv", w.real(bf16), {tokens, 6144}), {4096, 1024, 1024}, 1);
+  const Value c = unsqueeze(w.centred("cos", f32, {tokens, 64}), 1);
+  const Value s = unsqueeze(w.centred("sin", f32, {tokens, 64}), 1);
   const auto heads = [&](const Value& x, const Value& gain) {
-    const auto [low, high] = split(rms_norm(cast(reshape(x, {8192, -1, 128}), f32), -1) * gain, {64, 64}, -1);
-    return cast(cat({low * c - high * s, high * c + low * s}, -1), bf16);
+    const auto [low, high] = split(rms_norm(cast(reshape(x, {tokens, -1, 128}), f32), -1) * gain, {64, 64}, -1);
+    return cast(cat({low * c - high * s, high * c + low * s}, -1), x.dtype());
   };
   w.graph.output_list(
       "out", {heads(q, w.centred("q_gain", f32, {128})), heads(k, w.centred("k_gain", f32, {128})), v});

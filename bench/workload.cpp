@@ -8,11 +8,7 @@
 
 namespace kerf::bench {
 
-Sizes Workload::sizes_of(const Shape& shape) const {
-  Sizes named_sizes;
-  for (const DimRange& range : profile) named_sizes.push_back(range.opt);
-  return runtime::evaluate(shape, named_sizes);
-}
+Sizes Workload::sizes_of(const Shape& shape) const { return runtime::evaluate(shape, named_sizes_); }
 
 Value Workload::uniform(const std::string& name, DType type, const Shape& shape, double low, double high,
                         double share_read) {
@@ -39,8 +35,31 @@ Value Workload::given(const std::string& name, const Shape& shape, const Sizes& 
 }
 
 Dim Workload::named(const std::string& name, std::int64_t size) {
-  profile.push_back({name, 0, size, 2 * size});
+  profile.push_back(variation.naming == Naming::at_min   ? DimRange{name, size, 16 * size, 32 * size}
+                    : variation.naming == Naming::at_max ? DimRange{name, 0, size / 16, size}
+                                                         : DimRange{name, 0, size, 2 * size});
+  named_sizes_.push_back(size);
   return graph.dim(name);
+}
+
+std::int64_t Workload::scaled(std::int64_t size) const {
+  return static_cast<std::int64_t>(std::ceil(static_cast<double>(size) * variation.scale));
+}
+
+Dim Workload::rows(std::int64_t count) {
+  const bool is_constant = variation.naming == Naming::usual || variation.naming == Naming::lengths;
+  return is_constant ? scaled(count) : named("rows", scaled(count));
+}
+
+Dim Workload::length(std::int64_t size) {
+  return variation.naming == Naming::lengths ? named("length", size) : size + variation.extra;
+}
+
+Workload Entry::make() const {
+  Workload workload;
+  workload.variation = variation;
+  define(workload);
+  return workload;
 }
 
 }  // namespace kerf::bench

@@ -12,7 +12,24 @@ struct Input {
   double share_read = 1;
 };
 
+/// Which sizes are named, and where in its profile a run lies.
+enum class Naming : std::uint8_t { usual, at_opt, at_min, at_max, lengths };
+enum class Order : std::uint8_t { random, constant, sorted };
+
+/// A change to a workload, for the sweep around it.
+struct Variation {
+  double scale = 1;
+  /// Added to the length of rows.
+  int extra = 0;
+  std::optional<DType> real = {};
+  bool packed_info = false;
+  bool reverse = false;
+  Naming naming = Naming::usual;
+  Order order = Order::random;
+};
+
 struct Workload {
+  Variation variation;
   Graph graph;
   std::vector<Input> inputs;
   Args scalars;
@@ -27,11 +44,20 @@ struct Workload {
   /// An input with the mean and variance of a standard normal. Only the speed is at stake, not the bell.
   Value centred(const std::string& name, DType, const Shape&, double share_read = 1);
   Value given(const std::string& name, const Shape&, const Sizes& values);
-  /// A named size that is `size` in the run, with a profile from 0 to twice that.
+  /// A named size that is `size` in the run, usually with a profile from 0 to twice that.
   Dim named(const std::string& name, std::int64_t size);
 
- private:
+  // What a variation makes of the number of rows, their length, and the dtype of the values.
+  std::int64_t scaled(std::int64_t) const;
+  Dim rows(std::int64_t);
+  Dim length(std::int64_t);
+  DType real(DType usual = f32) const { return variation.real.value_or(usual); }
+
+  /// In the run.
   Sizes sizes_of(const Shape&) const;
+
+ private:
+  Sizes named_sizes_;
 };
 
 struct Entry {
@@ -40,10 +66,15 @@ struct Entry {
   double limit;
   std::size_t launches;
   std::function<void(Workload&)> define;
+  Variation variation = {};
+
+  Workload make() const;
 };
 
 std::vector<Entry> split_cat_workloads();
 std::vector<Entry> scan_workloads();
 std::vector<Entry> select_workloads();
+/// These have no limits, and are measured only by name.
+std::vector<Entry> scale_workloads();
 
 }  // namespace kerf::bench

@@ -1,0 +1,39 @@
+#include "host_costs.hpp"
+
+#include <ctime>
+#include <set>
+
+#include "dsl/build.hpp"
+#include "runtime/cuda/nvrtc.hpp"
+#include "runtime/plans.hpp"
+#include "runtime/profiles.hpp"
+#include "runtime/sizes.hpp"
+
+namespace kerf::bench {
+namespace {
+
+double processor_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+}  // namespace
+
+HostCosts measure_host_costs(const Entry& entry) {
+  const auto nvrtc = runtime::nvrtc_toolchain(90);
+  nvrtc->compile("");  // The first call loads it.
+
+  const double start = processor_seconds();
+  const Workload workload = entry.make();
+  const dsl::GraphData& graph = *dsl::ValueAccess::graph(workload.graph);
+  const runtime::Plans plans =
+      runtime::make_plans(graph, runtime::make_requests(graph, {.profiles = {workload.profile}}));
+  const double planned = processor_seconds();
+  std::set<std::string> sources;
+  for (const codegen::Kernel& kernel : plans[0].kernels) sources.insert({kernel.fast.source, kernel.general.source});
+  for (const std::string& source : sources) nvrtc->compile(source);
+
+  Dim input_bytes = 0;
+  for (const auto& [name, node] : graph.inputs) input_bytes = input_bytes + dsl::product(node->shape) * size_of(node->dtype);
+  const Sizes bytes = workload.sizes_of({input_bytes, plans[0].workspace_bytes});
+  return {planned - start, processor_seconds() - planned, plans[0].kernels.size(), bytes[0], bytes[1]};
+}
+
+}  // namespace kerf::bench

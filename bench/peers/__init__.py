@@ -1,0 +1,1 @@
+"""kerf's peers on the benchmark's workloads. compare.py runs them."""

@@ -19,7 +19,9 @@ def time_kerf(bench: Path, workloads: list[str], folder: Path) -> list[Result]:
 
 
 def write(results: list[Result], folder: Path) -> None:
-    (folder / "results.json").write_text(json.dumps([dataclasses.asdict(r) for r in results], indent=1) + "\n")
+    (folder / "results.json").write_text(
+        json.dumps([dataclasses.asdict(r) for r in results], indent=1) + "\n"
+    )
     (folder / "table.md").write_text(table(results), encoding="utf-8")
     (folder / "chart.svg").write_text(chart(results), encoding="utf-8")
 
@@ -40,10 +42,16 @@ def time_peers(results: list[Result], cccl: Path | None, folder: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help="as for kerf-bench; all of them if none is named")
-    parser.add_argument("--bench", type=Path, default=Path("build/bin/kerf-bench"), help="default: %(default)s")
-    parser.add_argument("--cccl", type=Path, help="the folder with cub/ of CCCL 3.5 or later; without it, no CUB")
+    parser.add_argument(
+        "--bench", type=Path, default=Path("build/bin/kerf-bench"), help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--cccl", type=Path, help="the folder with cub/ of CCCL 3.5 or later; without it, no CUB"
+    )
     parser.add_argument("--out", type=Path, default=Path("build/compare"), help="default: %(default)s")
-    parser.add_argument("--results", type=Path, help="draw the results.json of an earlier run, and time nothing")
+    parser.add_argument(
+        "--results", type=Path, help="draw the results.json of an earlier run, and time nothing"
+    )
     options = parser.parse_args()
     try:
         options.out.mkdir(parents=True, exist_ok=True)

@@ -27,11 +27,13 @@ HostCosts measure_host_costs(const Entry& entry) {
       runtime::make_plans(graph, runtime::make_requests(graph, {.profiles = {workload.profile}}));
   const double planned = processor_seconds();
   std::set<std::string> sources;
-  for (const codegen::Kernel& kernel : plans[0].kernels) sources.insert({kernel.fast.source, kernel.general.source});
+  for (const codegen::Kernel& kernel : plans[0].kernels)
+    sources.insert({kernel.fast.source, kernel.general.source});
   for (const std::string& source : sources) nvrtc->compile(source);
 
   Dim input_bytes = 0;
-  for (const auto& [name, node] : graph.inputs) input_bytes = input_bytes + dsl::product(node->shape) * size_of(node->dtype);
+  for (const auto& [name, node] : graph.inputs)
+    input_bytes = input_bytes + dsl::product(node->shape) * size_of(node->dtype);
   const Sizes bytes = workload.sizes_of({input_bytes, plans[0].workspace_bytes});
   return {planned - start, processor_seconds() - planned, plans[0].kernels.size(), bytes[0], bytes[1]};
 }

@@ -47,7 +47,8 @@ Command parse(const std::vector<std::string>& words) {
   std::ranges::move(select_workloads(), std::back_inserter(all));
   const std::vector<Entry> usual = all;
   std::ranges::move(scale_workloads(), std::back_inserter(all));
-  const std::vector<std::string> flags{"--no-check", "--sweep", "--list", "--explain", "--source", "--host", "--help"};
+  const std::vector<std::string> flags{"--no-check", "--sweep", "--list", "--explain",
+                                       "--source",   "--host",  "--help"};
   Command command;
   for (const std::string& word : words) {
     if (const auto base = std::ranges::find(usual, word.substr(0, word.find('/')), &Entry::name);
@@ -67,7 +68,8 @@ Command parse(const std::vector<std::string>& words) {
     }
   }
   if (command.entries.empty()) command.entries = command.has("--list") ? all : usual;
-  for (const Entry& entry : command.has("--sweep") ? std::exchange(command.entries, {}) : std::vector<Entry>()) {
+  for (const Entry& entry :
+       command.has("--sweep") ? std::exchange(command.entries, {}) : std::vector<Entry>()) {
     command.entries.push_back(entry);
     if (entry.limit > 0) std::ranges::move(neighbours_of(entry), std::back_inserter(command.entries));
   }
@@ -77,7 +79,8 @@ Command parse(const std::vector<std::string>& words) {
 /// A neighbour's limit follows from the ratio of its workload in the same run. 0 stands for none.
 double limit_of(const Entry& entry, const Measurement& own, const std::map<std::string, double>& ratios) {
   const auto base = ratios.find(entry.name.substr(0, entry.name.find('/')));
-  return entry.limit == 0 && base != ratios.end() && own.bytes > sweep_bytes ? sweep_limit * base->second : entry.limit;
+  return entry.limit == 0 && base != ratios.end() && own.bytes > sweep_bytes ? sweep_limit * base->second
+                                                                             : entry.limit;
 }
 
 int run_all(const Command& command) {
@@ -110,14 +113,16 @@ int run_all(const Command& command) {
       fmt::print(stderr, "kerf-bench: {} is wrong: {}\n", name, mismatch);
       ++wrong;
     } else if (command.json) {
-      json << fmt::format(
-                  R"({{"workload": {}, "gpu_us": {:.3f}, "floor_us": {:.3f}, "launches": {}, "limit": {:.2f}, "device": {}}})",
-                  quote(name), m.gpu_us, m.floor_us, m.launches, limits[i], quote(device.name()))
-           << '\n';
+      json
+          << fmt::format(
+                 R"({{"workload": {}, "gpu_us": {:.3f}, "floor_us": {:.3f}, "launches": {}, "limit": {:.2f}, "device": {}}})",
+                 quote(name), m.gpu_us, m.floor_us, m.launches, limits[i], quote(device.name()))
+          << '\n';
     }
   }
   if (command.json && !json.flush()) throw FileError("cannot write " + quote(*command.json));
-  if (wrong == 0 && !command.has("--no-check")) fmt::print("All checked results agree with the reference device.\n");
+  if (wrong == 0 && !command.has("--no-check"))
+    fmt::print("All checked results agree with the reference device.\n");
   return wrong == 0 ? 0 : 1;
 }
 
@@ -125,8 +130,9 @@ void print_host_costs(const Command& command) {
   fmt::print("{:<34} {:>8} {:>10} {:>8} {:>10}\n", "workload", "plan s", "compile s", "kernels", "workspace");
   for (const Entry& entry : command.entries) {
     const HostCosts costs = measure_host_costs(entry);
-    fmt::print("{:<34} {:>8.3f} {:>10.3f} {:>8} {:>9.2f}%\n", entry.name, costs.plan_seconds, costs.compile_seconds,
-               costs.kernels, 100.0 * static_cast<double>(costs.workspace_bytes) / static_cast<double>(costs.input_bytes));
+    fmt::print("{:<34} {:>8.3f} {:>10.3f} {:>8} {:>9.2f}%\n", entry.name, costs.plan_seconds,
+               costs.compile_seconds, costs.kernels,
+               100.0 * static_cast<double>(costs.workspace_bytes) / static_cast<double>(costs.input_bytes));
     std::fflush(stdout);
   }
 }

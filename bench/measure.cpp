@@ -92,7 +92,7 @@ Measurement measure(const Workload& workload, Device device, bool check) {
   Measurement result{timing.microseconds,
                      measure_floor(device, rotation, static_cast<std::size_t>(moved), workload.mostly_reads),
                      timing.launches,
- moved,
+                     moved,
                      {}};
   if (check) {
     for (Tensor& output : outputs) output = copy_to_host(output);

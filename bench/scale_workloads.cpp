@@ -34,7 +34,8 @@ void wide_regroup(Workload& w) {
       features.push_back(feature);
   }
   std::vector<Values> groups(4);
-  for (std::size_t i = 0; i < features.size(); ++i) groups[i % 4].push_back(features[i * 77 % features.size()]);
+  for (std::size_t i = 0; i < features.size(); ++i)
+    groups[i % 4].push_back(features[i * 77 % features.size()]);
   for (int i = 0; const Values& group : groups) w.graph.output("group" + std::to_string(i++), cat(group, 1));
 }
 

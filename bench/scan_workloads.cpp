@@ -28,8 +28,10 @@ Dim elements(Workload& w, std::int64_t usual) { return w.named("n", w.scaled(usu
 Segments by_packed_info(Workload& w, Lengths kind, const Dim& n) {
   const Sizes offsets = offsets_for(kind, w.sizes_of({n})[0]);
   Sizes rows;
-  for (std::size_t i = 0; i + 1 < offsets.size(); ++i) rows.insert(rows.end(), {offsets[i], offsets[i + 1] - offsets[i]});
-  return Segments::from_packed_info(w.given("packed_info", {w.named("count", std::ssize(offsets) - 1), 2}, rows));
+  for (std::size_t i = 0; i + 1 < offsets.size(); ++i)
+    rows.insert(rows.end(), {offsets[i], offsets[i + 1] - offsets[i]});
+  return Segments::from_packed_info(
+      w.given("packed_info", {w.named("count", std::ssize(offsets) - 1), 2}, rows));
 }
 
 Segments by_offsets(Workload& w, Lengths kind, const Dim& n) {
@@ -57,8 +59,8 @@ void dense_cumsum(Workload& w, const Shape& shape, int axis) {
 
 void segmented_sum(Workload& w, std::optional<Lengths> kind) {
   const Dim n = elements(w, large);
-  w.graph.output(
-      "out", cumsum(w.uniform("x", w.real(), {n}, 0, 1), kind ? by_offsets(w, *kind, n) : by_indices(w, n), direction(w)));
+  w.graph.output("out", cumsum(w.uniform("x", w.real(), {n}, 0, 1),
+                               kind ? by_offsets(w, *kind, n) : by_indices(w, n), direction(w)));
   w.tolerance = f32_sums;
 }
 
@@ -66,7 +68,8 @@ void segmented_sum(Workload& w, std::optional<Lengths> kind) {
 void scan_step(Workload& w, bool indices) {
   const Dim n = elements(w, large);
   const Value x = w.uniform("x", w.real(), {n}, 0, 1);
-  const Value y = cumsum(x, indices ? by_indices(w, n) : by_packed_info(w, Lengths::uniform, n), direction(w));
+  const Value y =
+      cumsum(x, indices ? by_indices(w, n) : by_packed_info(w, Lengths::uniform, n), direction(w));
   w.graph.output_list("out", {y, sum(y), grad(sum(y), x)});
   w.tolerance = f32_sums;
 }
@@ -110,8 +113,8 @@ void softmax_rows(Workload& w) {
 
 void recurrence(Workload& w) {
   const Shape shape{w.rows(8192), w.length(4096)};
-  w.graph.output("out",
-                 linear_scan(w.uniform("a", w.real(), shape, 0, 1), w.centred("b", w.real(), shape), 1, direction(w)));
+  w.graph.output("out", linear_scan(w.uniform("a", w.real(), shape, 0, 1), w.centred("b", w.real(), shape), 1,
+                                    direction(w)));
   w.tolerance = f32_sums;
 }
 

@@ -7,14 +7,16 @@ namespace {
 constexpr std::int64_t vocabulary = 128256;
 
 Value scores(Workload& w, std::int64_t rows, std::int64_t length) {
-  const Shape shape = rows == 1 ? Shape{1, w.length(w.scaled(length))} : Shape{w.rows(rows), w.length(length)};
+  const Shape shape =
+      rows == 1 ? Shape{1, w.length(w.scaled(length))} : Shape{w.rows(rows), w.length(length)};
   if (w.variation.order == Order::random) return w.centred("x", w.real(), shape);
   if (w.variation.order == Order::constant) return w.uniform("zeros", f32, shape, 0, 0);
   w.inputs.push_back({"ascending", [sizes = w.sizes_of(shape)] {
-    std::vector<float> values(sizes[0] * sizes[1]);
-    for (std::int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(i % sizes[1]);
-    return Tensor::from(values, sizes, Device::cpu());
-  }});
+                        std::vector<float> values(sizes[0] * sizes[1]);
+                        for (std::int64_t i = 0; i < std::ssize(values); ++i)
+                          values[i] = static_cast<float>(i % sizes[1]);
+                        return Tensor::from(values, sizes, Device::cpu());
+                      }});
   return w.graph.input("ascending", f32, shape);
 }
 
@@ -26,7 +28,8 @@ void top_k(Workload& w, std::int64_t rows, std::int64_t length, std::int64_t k) 
 }
 
 void moe_route(Workload& w) {
-  const auto [weights, experts] = topk(softmax(w.centred("logits", w.real(), {w.rows(16384), w.length(256)}), 1), 8, 1);
+  const auto [weights, experts] =
+      topk(softmax(w.centred("logits", w.real(), {w.rows(16384), w.length(256)}), 1), 8, 1);
   w.graph.output("weights", weights / sum(weights, 1, {.keep = true}));
   w.graph.output("experts", experts);
   w.mostly_reads = true;

@@ -15,7 +15,8 @@ void split_cat(Workload& w, int rows) {
   const Dim batch = w.rows(rows);
   const Values parts =
       split(cat({w.centred("x", w.real(), {batch, 128}), w.centred("y", w.real(), {batch, 128})}, 1), 32, 1);
-  w.graph.output("out", cat({cat(parts, 1), cat({parts[0], w.centred("z", w.real(), {batch, w.length(32)})}, 1)}, 1));
+  w.graph.output(
+      "out", cat({cat(parts, 1), cat({parts[0], w.centred("z", w.real(), {batch, w.length(32)})}, 1)}, 1));
 }
 
 void split_cat_partial(Workload& w, int rows) {
@@ -74,7 +75,8 @@ void regroup(Workload& w) {
     for (int i = 80 * table; i < 80 * (table + 1); ++i) sizes.emplace_back(widths.at(i * 7 % 6));
     const Dim width = std::accumulate(sizes.begin(), sizes.end(), Dim(0));
     append(features,
-           split_with_sizes(w.centred("table" + std::to_string(table), w.real(), {batch, width}), sizes, 1), 0, 80);
+           split_with_sizes(w.centred("table" + std::to_string(table), w.real(), {batch, width}), sizes, 1),
+           0, 80);
   }
   std::array<Values, 2> groups;
   for (int i = 0; i < 240; ++i) groups.at(i / 120).push_back(features[i * 77 % 240]);
@@ -96,7 +98,8 @@ void qkv_rope(Workload& w) {
   const Value c = unsqueeze(w.centred("cos", f32, {tokens, 64}), 1);
   const Value s = unsqueeze(w.centred("sin", f32, {tokens, 64}), 1);
   const auto heads = [&](const Value& x, const Value& gain) {
-    const auto [low, high] = split(rms_norm(cast(reshape(x, {tokens, -1, 128}), f32), -1) * gain, {64, 64}, -1);
+    const auto [low, high] =
+        split(rms_norm(cast(reshape(x, {tokens, -1, 128}), f32), -1) * gain, {64, 64}, -1);
     return cast(cat({low * c - high * s, high * c + low * s}, -1), x.dtype());
   };
   w.graph.output_list(

@@ -5,7 +5,13 @@ from dataclasses import dataclass, field
 from html import escape
 
 # Each family of peers has a column in the table and a colour in the chart.
-COLOURS = {"kerf": "#d1242f", "PyTorch eager": "#8c959f", "torch.compile": "#bf8700", "JAX": "#0969da", "CUB": "#1a7f37"}
+COLOURS = {
+    "kerf": "#d1242f",
+    "PyTorch eager": "#8c959f",
+    "torch.compile": "#bf8700",
+    "JAX": "#0969da",
+    "CUB": "#1a7f37",
+}
 
 
 @dataclass
@@ -32,15 +38,29 @@ class Result:
 
 def table(results: list[Result]) -> str:
     """Markdown, in microseconds, with the best of each row in bold."""
-    rows = [["Workload", "Floor", "kerf / floor", "Limit", "Launches", *COLOURS], ["---", *["--:"] * (4 + len(COLOURS))]]
+    rows = [
+        ["Workload", "Floor", "kerf / floor", "Limit", "Launches", *COLOURS],
+        ["---", *["--:"] * (4 + len(COLOURS))],
+    ]
     for result in results:
         times = result.times()
-        cells = {peer: f"**{time:.1f}**" if time == min(times.values()) else f"{time:.1f}" for peer, time in times.items()}
+        cells = {
+            peer: f"**{time:.1f}**" if time == min(times.values()) else f"{time:.1f}"
+            for peer, time in times.items()
+        }
         rows.append(
-            [f"`{result.workload}`", f"{result.floor_us:.1f}", f"{result.gpu_us / result.floor_us:.2f}",
-             f"{result.limit:.2f}" if result.limit else "", str(result.launches), *(cells.get(peer, "") for peer in COLOURS)]
+            [
+                f"`{result.workload}`",
+                f"{result.floor_us:.1f}",
+                f"{result.gpu_us / result.floor_us:.2f}",
+                f"{result.limit:.2f}" if result.limit else "",
+                str(result.launches),
+                *(cells.get(peer, "") for peer in COLOURS),
+            ]
         )
-    notes = [f"- {peer} failed on `{r.workload}`: {why}\n" for r in results for peer, why in r.failures.items()]
+    notes = [
+        f"- {peer} failed on `{r.workload}`: {why}\n" for r in results for peer, why in r.failures.items()
+    ]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows) + ("\n" if notes else "") + "".join(notes)
 
 
@@ -58,7 +78,10 @@ def chart(results: list[Result]) -> str:
         return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{escape(words)}</text>'
 
     parts = ['<rect width="100%" height="100%" fill="white"/>']
-    parts += [text(left + 115 * i, 20, f"● {peer}", "start", colour) for i, (peer, colour) in enumerate(COLOURS.items())]
+    parts += [
+        text(left + 115 * i, 20, f"● {peer}", "start", colour)
+        for i, (peer, colour) in enumerate(COLOURS.items())
+    ]
     for ratio in (2.0**power for power in range(low, high + 1)):
         colour = "black" if ratio == 1 else "#d0d7de"
         parts.append(f'<path d="M{x_of(ratio)} {top - step}V{bottom}" stroke="{colour}"/>')
@@ -69,6 +92,8 @@ def chart(results: list[Result]) -> str:
         parts.append(text(left - 12, y + 4, result.workload, "end"))
         parts.append(f'<path d="M{left} {y}h{span}" stroke="#eaeef2"/>')
         for peer, time in reversed(result.times().items()):
-            parts.append(f'<circle cx="{x_of(time / result.floor_us)}" cy="{y}" r="4.5" fill="{COLOURS[peer]}"/>')
+            parts.append(
+                f'<circle cx="{x_of(time / result.floor_us)}" cy="{y}" r="4.5" fill="{COLOURS[peer]}"/>'
+            )
     head = f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + span + 30}" height="{bottom + 50}"'
     return "\n".join([head + ' font-family="sans-serif" font-size="12">', *parts, "</svg>\n"])

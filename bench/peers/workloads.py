@@ -69,7 +69,9 @@ def view_cat(cat: Cat, x: Array) -> object:
 
 
 def regroup(cat: Cat, *tables: Array) -> object:
-    features = [x for i, table in enumerate(tables) for x in pieces(table, FEATURE_WIDTHS[80 * i : 80 * i + 80])]
+    features = [
+        x for i, table in enumerate(tables) for x in pieces(table, FEATURE_WIDTHS[80 * i : 80 * i + 80])
+    ]
     order = [features[i * 77 % 240] for i in range(240)]
     return cat(order[:120], 1), cat(order[120:], 1)
 
@@ -160,7 +162,9 @@ def sample(logits: Tensor, draw: Tensor) -> object:
 
 
 def copies(job: Job, *shapes: tuple[int, ...], dtype: torch.dtype = torch.float32) -> Workload:
-    return Workload(partial(normal, *shapes, dtype=dtype), partial(job, torch.cat), partial(job, jax.numpy.concatenate))
+    return Workload(
+        partial(normal, *shapes, dtype=dtype), partial(job, torch.cat), partial(job, jax.numpy.concatenate)
+    )
 
 
 def cumsum(shape: tuple[int, ...], axis: int) -> Workload:
@@ -191,7 +195,10 @@ def all_workloads() -> dict[str, Workload]:
         "cat_odd": copies(cat_odd, *((16384, 1 + i * 37 % 61) for i in range(100)), dtype=torch.half),
         "list_add": Workload(partial(normal, *[(1, 16)] * 5), list_add, list_add),
         "qkv_rope": Workload(
-            lambda: normal((8192, 6144), dtype=torch.bfloat16) + normal((128,), (128,), (8192, 64), (8192, 64)), qkv_rope
+            lambda: (
+                normal((8192, 6144), dtype=torch.bfloat16) + normal((128,), (128,), (8192, 64), (8192, 64))
+            ),
+            qkv_rope,
         ),
         "softmax_rows": Workload(partial(normal, (8192, 8192)), lambda x: x.softmax(1), jax.nn.softmax),
         "cumsum_rows": cumsum((8192, 8192), 1),

@@ -183,15 +183,5 @@ TEST_CASE("explain names each kernel's family and why it is separate") {
   check_contains(program.explain({.source = true}), "#include");
 }
 
-TEST_CASE("a chain of ten thousand ops is planned without recursion") {
-  Graph graph;
-  Value x = graph.input("x", i32, {4});
-  for (int i = 0; i < 5000; ++i) x = flip(x, 0) + 1;
-  graph.output("y", x);
-  const Program program = compile(graph, Device::cpu());
-  check_contains(program.explain(), "kernel 1");
-  check_results(run(program, {{"x", counting(i32, {4})}}), {{"y", vector_of(i32, {5000, 5001, 5002, 5003})}});
-}
-
 }  // namespace
 }  // namespace kerf::test

@@ -33,7 +33,8 @@ TEST_CASE("a regroup of 1,280 features is one small kernel") {
       features.push_back(feature);
   }
   std::vector<Values> groups(4);
-  for (std::size_t i = 0; i < features.size(); ++i) groups[i % 4].push_back(features[i * 77 % features.size()]);
+  for (std::size_t i = 0; i < features.size(); ++i)
+    groups[i % 4].push_back(features[i * 77 % features.size()]);
   for (int i = 0; const Values& group : groups) e.graph.output("group" + std::to_string(i++), cat(group, 1));
   e.check();
   const codegen::Plan plan = plan_of(e.graph);

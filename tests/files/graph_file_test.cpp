@@ -45,13 +45,14 @@ TEST_CASE("random graphs come back unchanged, and accept the same runs") {
   for (std::uint64_t seed = 0; seed < 400; ++seed) {
     CAPTURE(seed);
     RandomGraph random(seed);
-    const std::string text = text_of(random.graph);
+    const std::string text = text_of(random.trial.graph);
     const Graph loaded = graph_of(text);
     CHECK(text_of(loaded) == text);
-    const Program before = compile(random.graph, Device::cpu(), random.options);
-    const Program after = compile(loaded, Device::cpu(), random.options);
+    const Program before = compile(random.trial.graph, Device::cpu(), random.trial.options);
+    const Program after = compile(loaded, Device::cpu(), random.trial.options);
     for (int draw = 0; draw < 4; ++draw) {
-      const Args shapes = shapes_of(random.draw_inputs());
+      random.draw_run(Layout::dense);
+      const Args shapes = shapes_of(random.trial.inputs());
       const auto refusal = [&](const Program& program) {
         return message_of([&] { program.kernel_count(shapes); });
       };

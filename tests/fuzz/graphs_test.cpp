@@ -73,6 +73,7 @@ TEST_CASE("random graphs give the reference's results") {
 
 TEST_CASE("the graphs that once failed give the reference's results") {
   for (const auto& entry : std::filesystem::directory_iterator(KERF_FUZZ_CASES)) {
+    if (!entry.is_directory()) continue;
     const Trial trial = Trial::load(entry.path());
     for (const Device& device : kernel_devices()) {
       const std::optional<Fault> fault = compare(trial, compile(trial.graph, Device::cpu(), trial.options),

@@ -8,6 +8,7 @@
 #include "dsl/file/graph_file.hpp"
 #include "dsl/text.hpp"
 #include "kerf/kerf.hpp"
+#include "runtime/access.hpp"
 #include "runtime/bundle_file.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/input_generator.hpp"
@@ -34,7 +35,8 @@ bool is_small(const dsl::GraphData& graph, const Sizes& sizes) {
       elements *= static_cast<double>(std::max<std::int64_t>(size, 1));
     return elements <= max_elements_run;
   };
-  return std::ranges::all_of(graph.live_nodes(), fits) && std::ranges::all_of(graph.inputs, fits, &dsl::NamedNode::node);
+  return std::ranges::all_of(graph.live_nodes(), fits) &&
+         std::ranges::all_of(graph.inputs, fits, &dsl::NamedNode::node);
 }
 
 /// Plans the graph, and runs it on the reference device if it is small.
@@ -48,7 +50,8 @@ void use(const Graph& graph) {
   for (const std::string& name : data.declarations.size_names) args.emplace_back(name, named_size);
   for (const auto& [name, node] : data.scalars) args.emplace_back(name, true);
   const runtime::InputGenerator generator(data, sizes);
-  for (std::size_t i = 0; i < data.inputs.size(); ++i) args.emplace_back(data.inputs[i].name, generator.generate(i));
+  for (std::size_t i = 0; i < data.inputs.size(); ++i)
+    args.emplace_back(data.inputs[i].name, generator.generate(i));
   program(args);
 }
 
@@ -65,11 +68,13 @@ std::vector<Graph> small_graphs() {
       [](const Value& x, const Value&) { return cat({exp(x), flip(slice(x, 1, 1, 3), 0) * 2}, 1); },
       [](const Value& x, const Value&) { return reshape(transpose(softmax(x, 1), 0, 1), {2, -1}); },
       [](const Value& x, const Value&) { return topk(x, 3, 1).values; },
-      [](const Value& x, const Value& i) { return cumsum(x, Segments::from_offsets(i), {.exclusive = true}); },
+      [](const Value& x, const Value& i) {
+        return cumsum(x, Segments::from_offsets(i), {.exclusive = true});
+      },
       [](const Value& x, const Value& i) { return to_padded(x, Segments::from_lengths(i), 2); },
       [](const Value& x, const Value& i) { return grad(sum(take(x, i, 0)), x); }};
   std::vector<Graph> graphs(bodies.size());
-  for (std::size_t i = 0; Graph& g : graphs) {
+  for (std::size_t i = 0; Graph & g : graphs) {
     const Value x = g.input("x", f32, {g.dim("n"), 4});
     g.output("y", bodies[i++](x, g.input("i", i32, {g.dim("m") + 1})));
   }
@@ -78,7 +83,8 @@ std::vector<Graph> small_graphs() {
 
 Samples graph_samples() {
   Samples samples{load_file(KERF_FIXTURES "/graph-v1.json")};
-  for (const Graph& graph : small_graphs()) samples.push_back(dsl::write_graph(*dsl::ValueAccess::graph(graph)));
+  for (const Graph& graph : small_graphs())
+    samples.push_back(dsl::write_graph(*dsl::ValueAccess::graph(graph)));
   return samples;
 }
 
@@ -94,8 +100,9 @@ void read_bundle(std::string_view bytes) {
 Samples bundle_samples() {
   Samples samples{load_file(KERF_FIXTURES "/bundle-v1.kerf")};
   for (const Graph& graph : small_graphs()) {
-    const Bundle bundle = runtime::make_bundle(dsl::ValueAccess::graph(graph), {}, {.profiles = {{{"n", 0, 8, 64}}}});
-    samples.push_back(runtime::write_bundle(*runtime::Access::data(bundle)));
+    const Bundle bundle =
+        runtime::make_bundle(dsl::ValueAccess::graph(graph), {}, {.profiles = {{{"n", 0, 8, 64}}}});
+    samples.push_back(runtime::write_bundle(runtime::Access::data(bundle)));
   }
   for (std::string sample : Samples(samples)) {
     const std::vector<std::string_view> sections = runtime::split_sections(sample);
@@ -122,7 +129,8 @@ void read_npy(std::string_view bytes) {
 Samples npy_samples() {
   Samples samples;
   for (const DType type : {boolean, u8, i16, i64, f16, f32, f64})
-    samples.push_back(runtime::to_npy(Tensor::from(std::vector{0, 1, 2, 3, 4, 5}, type, {2, 3}, Device::cpu())));
+    samples.push_back(
+        runtime::to_npy(Tensor::from(std::vector{0, 1, 2, 3, 4, 5}, type, {2, 3}, Device::cpu())));
   std::string swapped = samples.back();
   swapped.replace(swapped.find("<f8"), 1, ">");
   samples.push_back(swapped.replace(swapped.find("False"), 5, "True "));
@@ -137,7 +145,8 @@ void read_onnx(std::string_view bytes) {
     const Sizes shape = input.shape.value_or(Sizes());
     const std::int64_t count = shape.empty() ? 1 : shape[0];
     if (input.must_be_constant && shape.size() <= 1 && count >= 0 && count <= 8)
-      options.constants.emplace(input.name, Tensor::from(std::vector(count, 1), input.dtype, shape, Device::cpu()));
+      options.constants.emplace(input.name,
+                                Tensor::from(std::vector(count, 1), input.dtype, shape, Device::cpu()));
   }
   use(model.to_graph(options));
 }

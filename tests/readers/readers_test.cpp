@@ -34,7 +34,8 @@ TEST_CASE("the files that once broke a reader no longer do") {
   for (const Reader& reader : readers()) {
     for (const auto& entry : std::filesystem::directory_iterator(KERF_READER_CASES)) {
       CAPTURE(entry.path());
-      if (entry.path().filename().string().starts_with(reader.name)) CHECK_NOTHROW(accepts(reader, load_file(entry.path())));
+      if (entry.path().filename().string().starts_with(reader.name))
+        CHECK_NOTHROW(accepts(reader, load_file(entry.path())));
     }
   }
 }

@@ -20,6 +20,19 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
+/// A scratch folder that is the current one for a scope.
+class WorkingFolder {
+ public:
+  WorkingFolder() { std::filesystem::current_path(scratch_.path()); }
+  WorkingFolder(const WorkingFolder&) = delete;
+  WorkingFolder& operator=(const WorkingFolder&) = delete;
+  ~WorkingFolder() { std::filesystem::current_path(before_); }
+
+ private:
+  ScratchFolder scratch_;
+  std::filesystem::path before_ = std::filesystem::current_path();
+};
+
 /// This test program, started again to run one test case, which is usually marked `doctest::skip()`.
 class Child {
  public:

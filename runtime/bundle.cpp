@@ -9,6 +9,7 @@
 #include "runtime/access.hpp"
 #include "runtime/bundle_file.hpp"
 #include "runtime/compiled.hpp"
+#include "runtime/plan_cache.hpp"
 #include "runtime/profiles.hpp"
 #include "runtime/tuning.hpp"
 #include "runtime/warnings.hpp"
@@ -81,7 +82,7 @@ Bundle make_bundle(dsl::GraphRef graph, const std::set<int>& archs, const Option
   data.requests = make_requests(*data.graph, options);
   if (options.tuning && (!timed_on || Access::backend(*timed_on).runner()))
     tune(data.graph, data.requests, options, archs.empty() ? std::set{0} : archs, timed_on);
-  data.plans = make_plans(*data.graph, data.requests);
+  data.plans = cached_plans(*data.graph, data.requests, options);
   data.probe_plans = plan_probe(*data.graph, options);
   if (!archs.empty()) compile_code(data, archs);
   data.options.progress = nullptr;  // What it refers to need not outlive this call.

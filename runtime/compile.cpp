@@ -2,6 +2,7 @@
 #include "dsl/build.hpp"
 #include "runtime/access.hpp"
 #include "runtime/compiled.hpp"
+#include "runtime/plan_cache.hpp"
 #include "runtime/profiles.hpp"
 #include "runtime/tuning.hpp"
 
@@ -9,13 +10,22 @@ namespace kerf {
 namespace runtime {
 namespace {
 
+std::vector<Binary> gpu_binaries(const Plans& plans, int arch, const Options& options) {
+  // Opening NVRTC takes longer than all else in a start from a warm cache.
+  if (const auto unopened = unopened_nvrtc_toolchain(arch, options.fast_math)) {
+    if (auto binaries = find_all_on_disk(compile_jobs(plans, *unopened), options))
+      return *std::move(binaries);
+  }
+  return compile_all(compile_jobs(plans, *nvrtc_toolchain(arch, options.fast_math)), options);
+}
+
 std::unique_ptr<const Executor> make_executor(const dsl::GraphRef& graph,
                                               std::vector<codegen::Request> requests, Device device,
                                               const Options& options, std::optional<Prebuilt>& built) {
   if (!Access::backend(device).runner()) return nullptr;
   if (!built) {
     if (options.tuning) tune(graph, requests, options, {Access::backend(device).arch()}, device);
-    built = build_for(device, make_plans(*graph, requests), options);
+    built = build_for(device, cached_plans(*graph, requests, options), options);
   }
   return std::make_unique<const Executor>(*graph, std::move(built->plans), built->binaries, device);
 }
@@ -35,10 +45,9 @@ Compiled::Compiled(dsl::GraphRef snapshot, Device target, const Options& options
 
 Prebuilt build_for(Device device, Plans plans, const Options& options) {
   const Backend& backend = Access::backend(device);
-  const auto toolchain =
-      device.is_cuda() ? nvrtc_toolchain(backend.arch(), options.fast_math) : backend.runner()->toolchain();
-  std::vector<Binary> binaries = compile_all(compile_jobs(plans, *toolchain), options);
-  if (device.is_cuda()) binaries = parts_of(binaries, &GpuCode::cubin);
+  std::vector<Binary> binaries =
+      device.is_cuda() ? parts_of(gpu_binaries(plans, backend.arch(), options), &GpuCode::cubin)
+                       : compile_all(compile_jobs(plans, *backend.runner()->toolchain()), options);
   return {std::move(plans), std::move(binaries)};
 }
 

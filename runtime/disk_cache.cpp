@@ -36,13 +36,8 @@ fs::path default_folder() {
 }
 
 std::vector<fs::path> default_layers() {
-  const std::string list = environment("KERF_READ_ONLY_CACHES").value_or("");
-  std::vector<fs::path> folders;
-  for (std::size_t start = 0, end = 0; start < list.size(); start = end + 1) {
-    end = std::min(list.find(':', start), list.size());
-    if (end > start) folders.emplace_back(list.substr(start, end - start));
-  }
-  return folders;
+  const std::vector<std::string> folders = environment_list("KERF_READ_ONLY_CACHES");
+  return {folders.begin(), folders.end()};
 }
 
 std::uint64_t default_limit() {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kerf::runtime {
 
@@ -23,6 +24,8 @@ void publish_file(const std::filesystem::path&, std::string_view bytes);
 
 /// The variable's value, or nothing if it is unset or empty.
 std::optional<std::string> environment(const char* name);
+/// Its parts between colons, but for empty ones.
+std::vector<std::string> environment_list(const char* name);
 
 /// A private folder that is removed with all it holds.
 class TemporaryFolder {

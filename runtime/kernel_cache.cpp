@@ -149,6 +149,22 @@ std::vector<Binary> compile_all(const std::vector<CompileJob>& jobs, const Optio
   return binaries;
 }
 
+std::optional<std::vector<Binary>> find_all_on_disk(const std::vector<CompileJob>& jobs,
+                                                    const Options& options) {
+  const Cache cache(options);
+  std::vector<Binary> binaries;
+  for (const CompileJob& job : jobs) {
+    auto binary = read_entry(cache, key_of(job));
+    if (!binary) return std::nullopt;
+    binaries.push_back(std::make_shared<const std::string>(*std::move(binary)));
+  }
+  for (std::size_t done = 0; done <= jobs.size(); ++done) {
+    if (done > 0) count(&CacheCounters::disk_hits);
+    if (options.progress) options.progress(done, jobs.size());
+  }
+  return binaries;
+}
+
 void forget_memory_cache() {
   const std::lock_guard lock(state().mutex);
   state().forget_finished();

@@ -57,14 +57,14 @@ class GraphReader {
       reading([&] { return fmt::format("{} {}", noun, i); }, [&] { (this->*add)((*items)[i]); });
   }
 
-  const std::string& take_name(const std::string& name) {
+  std::string take_name(std::string name) {
     if (name.empty()) fail("the name is empty");
     if (!graph_->taken_names.insert(name).second) fail("the name {} is already in use", quote(name));
     return name;
   }
 
   void add_port(Ports& ports, const Json& json, const Node* node) {
-    const std::string& name = take_name(json["name"].string());
+    const std::string name = take_name(json["name"].string());
     places_.emplace(name, std::pair(&ports, ports.size()));
     ports.push_back({name, node});
   }

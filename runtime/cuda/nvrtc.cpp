@@ -1,11 +1,13 @@
 #include "runtime/cuda/nvrtc.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <nvrtc.h>
 
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <set>
 
 #include "codegen/device_headers.hpp"
 #include "dsl/text.hpp"
@@ -14,6 +16,7 @@
 #include "runtime/shared_library.hpp"
 
 namespace kerf::runtime {
+namespace fs = std::filesystem;
 namespace {
 
 std::vector<std::string> candidates() {
@@ -25,6 +28,30 @@ std::vector<std::string> candidates() {
   }
   paths.insert(paths.end(), {"/usr/local/cuda/lib64/libnvrtc.so.13", KERF_NVRTC_AT_BUILD});
   return paths;
+}
+
+constexpr std::string_view builtins_name = "libnvrtc-builtins.so.";
+
+/// "13.0", from the name of the only builtins beside the first NVRTC that is there.
+std::optional<std::string> version_on_disk() {
+  std::vector<std::string> paths = candidates();
+  if (paths[0].find('/') == std::string::npos) {
+    std::vector<std::string> by_loader = environment_list("LD_LIBRARY_PATH");
+    for (std::string& folder : by_loader) folder += "/" + paths[0];
+    paths.insert(paths.erase(paths.begin()), by_loader.begin(), by_loader.end());
+  }
+  std::error_code error;
+  const auto found = std::ranges::find_if(paths, [&](const auto& path) { return fs::exists(path, error); });
+  if (found == paths.end()) return std::nullopt;
+  std::set<std::string> versions;
+  for (fs::directory_iterator file(fs::path(*found).parent_path(), error);
+       !error && file != fs::directory_iterator(); file.increment(error)) {
+    const std::string name = file->path().filename();
+    if (!name.starts_with(std::string(builtins_name) + "13.")) continue;
+    const std::string numbers = name.substr(builtins_name.size());
+    versions.insert(numbers.substr(0, numbers.find('.', numbers.find('.') + 1)));
+  }
+  return versions.size() == 1 ? std::optional(*versions.begin()) : std::nullopt;
 }
 
 #define KERF_NVRTC(name, ...) check(library_.find<decltype(name)>(#name)(__VA_ARGS__), #name)
@@ -95,7 +122,7 @@ class Nvrtc {
     // NVRTC asks for its builtins by bare name, which does not find a copy beside it unless that is open
     // already.
     builtins_.emplace(std::vector{
-        std::filesystem::path(library_.path()).replace_filename("libnvrtc-builtins.so." + version).string()});
+        fs::path(library_.path()).replace_filename(std::string(builtins_name) + version).string()});
     int count = 0;
     KERF_NVRTC(nvrtcGetNumSupportedArchs, &count);
     archs.resize(count);
@@ -114,8 +141,9 @@ class Nvrtc {
 
 class NvrtcToolchain final : public Toolchain {
  public:
-  NvrtcToolchain(int arch, bool fast_math)
-      : options_{fmt::format("--gpu-architecture=sm_{}", arch), "--std=c++20",
+  NvrtcToolchain(std::string version, int arch, bool fast_math)
+      : version_(std::move(version)),
+        options_{fmt::format("--gpu-architecture=sm_{}", arch), "--std=c++20",
                  "--device-as-default-execution-space", "--minimal",
                  // Fused multiply-adds would let the bits depend on how each variant happens to be compiled.
                  "--fmad=false",
@@ -125,14 +153,13 @@ class NvrtcToolchain final : public Toolchain {
     if (fast_math) options_.emplace_back("--use_fast_math");
   }
 
-  std::string identity() const override {
-    return fmt::format("nvrtc {} {}", Nvrtc::get().version, join(options_, " "));
-  }
+  std::string identity() const override { return fmt::format("nvrtc {} {}", version_, join(options_, " ")); }
   std::string compile(const std::string& source) const override {
     return Nvrtc::get().compile(source, options_);
   }
 
  private:
+  std::string version_;
   std::vector<std::string> options_;
 };
 
@@ -156,7 +183,16 @@ std::unique_ptr<Toolchain> nvrtc_toolchain(int arch, bool fast_math) {
     throw CompileError(fmt::format("NVRTC {} cannot compile for sm_{}; it knows {}", nvrtc.version, arch,
                                    join(nvrtc.arch_names(), ", ")));
   }
-  return std::make_unique<NvrtcToolchain>(arch, fast_math);
+  return std::make_unique<NvrtcToolchain>(nvrtc.version, arch, fast_math);
+}
+
+std::unique_ptr<Toolchain> unopened_nvrtc_toolchain(int arch, bool fast_math) {
+  if (void* open = ::dlopen(candidates()[0].c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
+    ::dlclose(open);
+    return nullptr;
+  }
+  const auto version = version_on_disk();
+  return version ? std::make_unique<NvrtcToolchain>(*version, arch, fast_math) : nullptr;
 }
 
 GpuCode::GpuCode(std::string_view binary)

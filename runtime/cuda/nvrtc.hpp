@@ -13,6 +13,10 @@ std::string arch_name(int arch);
 /// Throws a CompileError if NVRTC is missing or does not know the architecture.
 std::unique_ptr<Toolchain> nvrtc_toolchain(int arch, bool fast_math = false);
 
+/// Only for finding cached binaries: it has the identity that an installed NVRTC would have, going by its
+/// files' names. Null if they do not tell, or if the process has opened NVRTC already.
+std::unique_ptr<Toolchain> unopened_nvrtc_toolchain(int arch, bool fast_math);
+
 /// One compile gives both a cubin and PTX, so that toolchain's binaries hold both, the cubin first.
 struct GpuCode {
   explicit GpuCode(std::string_view binary);

@@ -39,6 +39,22 @@ TEST_CASE("a bundle and a Function's plan run in a process that never loads NVRT
   CHECK(Child("child: has only the driver", {"SHIPPED=" + folder.path().string()}).passes());
 }
 
+TEST_CASE("child: has a warm cache" * doctest::skip()) {
+  compile(weighted_sum());
+  CHECK(cache_counters().disk_hits > 0);
+  CHECK_FALSE(is_nvrtc_loaded());
+  compile(weighted_sum(), {.fast_math = true});
+  CHECK(cache_counters().compiles > 0);
+}
+
+TEST_CASE("a warm cache answers without opening NVRTC") {
+  const ScratchFolder folder;
+  compile(weighted_sum(), {.cache_dir = folder.path()});
+  CHECK(Child("child: has a warm cache",
+              {"KERF_CACHE_DIR=" + folder.path().string(), "KERF_NVRTC=" + nvrtc_info().path})
+            .passes());
+}
+
 TEST_CASE("a driver that is too old for a bundle is named as the cause") {
   Graph graph;
   graph.output("y", graph.input("x", f32, {7}) - 580);

@@ -24,15 +24,15 @@ struct ParameterList {
     return index < sizeof...(Types) && std::array<bool, sizeof...(Types) + 1>{Number<Types>...}[index];
   }
   template <class Callable, class... Traced>
-  static auto invoke(Callable& callable, Graph&, Traced... traced) {
-    return callable(std::move(traced)...);
+  static auto invoke(Callable& callable, Graph&, Traced&&... traced) {
+    return callable(std::forward<Traced>(traced)...);
   }
 };
 template <class... Types>
 struct ParameterList<Graph, Types...> : ParameterList<Types...> {
   template <class Callable, class... Traced>
-  static auto invoke(Callable& callable, Graph& graph, Traced... traced) {
-    return callable(graph, std::move(traced)...);
+  static auto invoke(Callable& callable, Graph& graph, Traced&&... traced) {
+    return callable(graph, std::forward<Traced>(traced)...);
   }
 };
 template <class Result, class... Types>

@@ -1,11 +1,18 @@
 #include "codegen/group.hpp"
 
+#include <algorithm>
+
 namespace kerf::codegen {
 namespace {
 
 void append(Exprs& all, const Exprs& more) { all.insert(all.end(), more.begin(), more.end()); }
 
 }  // namespace
+
+Extents extents_around(const Shape& shape, int axis) {
+  const std::span<const Dim> all(shape);
+  return {dsl::product(all.first(axis)), shape[axis], dsl::product(all.subspan(axis + 1))};
+}
 
 Store rewritten(ExprRewriter& rewrite, const Store& store) {
   return {store.buffer, rewrite.indices(store.indices), rewrite(store.value), rewrite.guard(store.guard),
@@ -31,6 +38,13 @@ Exprs roots_of(const ExprPool& pool, const Group& group) {
   for (const Stage& stage : group.stages) append(roots, stage.operands);
   for (const GroupStore& placed : group.stores) append(roots, roots_of(pool, placed.store));
   return roots;
+}
+
+bool uses_fact(const ExprPool& pool, const Group& group, dsl::SegmentFact fact) {
+  return std::ranges::any_of(post_order(roots_of(pool, group)), [&](const Expr* x) {
+    return x->kind == ExprKind::held && x->node->op == dsl::Op::membership &&
+           x->node->number == static_cast<int>(fact);
+  });
 }
 
 dsl::Nodes nodes_read(const Exprs& roots) {

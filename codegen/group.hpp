@@ -39,8 +39,9 @@ struct Extents {
   Dim length = 1;
   Dim channels = 1;
 };
+Extents extents_around(const Shape&, int axis);
 
-/// A scan or reduction, with its operands in terms of the row, position and channel symbols.
+/// A scan, reduction or selection, with its operands in terms of the row, position and channel symbols.
 struct Stage {
   const dsl::Node* node;
   Extents extents;
@@ -92,6 +93,8 @@ Store rewritten(ExprRewriter&, const Store&);
 Exprs roots_of(const ExprPool&, const Store&);
 Exprs roots_of(const ExprPool&, const std::vector<Store>&);
 Exprs roots_of(const ExprPool&, const Group&);
+
+bool uses_fact(const ExprPool&, const Group&, dsl::SegmentFact);
 
 /// The tensors that these expressions read from memory, each once.
 dsl::Nodes nodes_read(const Exprs& roots);

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "codegen/emit/stages.hpp"
-#include "codegen/passes/locality.hpp"
+#include "codegen/passes/row_limits.hpp"
 #include "codegen/passes/selection.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
@@ -60,14 +60,8 @@ class RowEmitter final : public StageEmitter {
   /// A forward scan meets the padding last, and a reverse one is cut off from it by a head.
   Guard padding_bounds(const Batch& batch, const Extents& extents) override {
     if (batch.kind == BatchKind::select) return place(extents).bounds;
-    const bool needs_identity =
-        batch.kind == BatchKind::total || (batch.mode().reverse && all_commute(batch));
+    const bool needs_identity = batch.kind == BatchKind::total || (batch.mode().reverse && batch.commutes());
     return needs_identity ? Guard{place(extents).bounds.back()} : Guard{};
-  }
-
-  static bool all_commute(const Batch& batch) {
-    return std::ranges::all_of(batch.stages,
-                               [](const Stage* stage) { return commutes(stage->node->collective.kind); });
   }
 
   void combine(const Batch& batch, int number, const std::vector<Need>& operands) override {
@@ -76,7 +70,7 @@ class RowEmitter final : public StageEmitter {
     const Loops loops = loops_for(extents);
     if (batch.kind == BatchKind::select) return select(*batch.stages[0], number);
     std::string heads;
-    if (batch.mode().reverse && !all_commute(batch) && !proves_nonnegative(place(extents).bounds.back())) {
+    if (batch.mode().reverse && !batch.commutes() && !proves_nonnegative(place(extents).bounds.back())) {
       const std::string length = arguments_.size(extents.length);
       heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", loops.runs, loops.elements, length,
                           length);

@@ -165,10 +165,8 @@ void StageEmitter::call_collective(const Batch& batch, int number, const std::st
                                    const std::string& carry, bool regroups) {
   const std::string monoid = fmt::format("identity{0}, combine{0}, shared.exchange{0}, {1}", number, carry);
   if (batch.kind == BatchKind::total) {
-    const bool commutes = std::ranges::all_of(
-        batch.stages, [](const Stage* stage) { return dsl::commutes(stage->node->collective.kind); });
     code_.line("const State{0} total{0} = reduce_team<Threads, /*Commutes*/ {1}>(items{0}, {2});", number,
-               commutes, monoid);
+               batch.commutes(), monoid);
   } else {
     code_.line("scan_{}<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(",
                regroups ? "regrouped" : "team", batch.mode().reverse, batch.mode().exclusive, !heads.empty());

@@ -5,6 +5,7 @@
 
 #include "codegen/emit/prefetch.hpp"
 #include "codegen/emit/stages.hpp"
+#include "codegen/passes/tiling.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
 
@@ -93,12 +94,6 @@ class TileEmitter final : public StageEmitter {
     return at;
   }
 
-  bool uses_fact(SegmentFact fact) const {
-    return std::ranges::any_of(post_order(roots_of(context_.pool, group_)), [&](const Expr* x) {
-      return x->kind == ExprKind::held && x->node->op == Op::membership &&
-             x->node->number == static_cast<int>(fact);
-    });
-  }
   bool has_batch(BatchKind kind) const { return std::ranges::count(batches_, kind, &Batch::kind) > 0; }
   /// Keys give their heads for short runs only.
   bool regroups() const {
@@ -109,9 +104,12 @@ class TileEmitter final : public StageEmitter {
   bool needs_heads(bool reverse) const {
     return has_batch(BatchKind::scan) && reverse_ == reverse && !regroups();
   }
-  bool needs_firsts() const { return (needs_heads(false) && !is_one_row()) || uses_fact(SegmentFact::first); }
+  bool needs_firsts() const {
+    return (needs_heads(false) && !is_one_row()) || uses_fact(context_.pool, group_, SegmentFact::first);
+  }
   bool needs_lasts() const {
-    return needs_heads(true) || has_batch(BatchKind::walk) || uses_fact(SegmentFact::last);
+    return needs_heads(true) || has_batch(BatchKind::walk) ||
+           uses_fact(context_.pool, group_, SegmentFact::last);
   }
 
   std::vector<const GroupStore*> totals_of(BatchKind kind) const {

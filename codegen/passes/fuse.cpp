@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <map>
 
+#include "codegen/passes/attach_store.hpp"
+#include "codegen/passes/join_group.hpp"
 #include "codegen/passes/locality.hpp"
 #include "codegen/passes/pull.hpp"
+#include "codegen/passes/row_limits.hpp"
 #include "dsl/check.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
@@ -15,11 +18,6 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-// Limits that keep one kernel's registers and compile time in hand.
-constexpr std::size_t max_stages = 12;
-constexpr std::int64_t max_state_words = 32;
-constexpr std::size_t max_stores = 24;
-constexpr std::size_t max_group_ops = 1200;
 constexpr std::size_t max_siblings_tried = 8;
 
 /// The earliest level at which something may run, and why it is no earlier.
@@ -30,13 +28,6 @@ struct Earliest {
     if (to > level) *this = {to, why};
   }
 };
-
-std::int64_t state_words(const Stage& stage) {
-  std::int64_t words = 0;
-  for (const Node* value : stage.node->values()) words += size_of(value->dtype) == 8 ? 2 : 1;
-  return words *
-         (is_narrow(stage.extents.channels) ? offset_of(stage.extents.channels) : max_narrow_channels);
-}
 
 class Fuser {
  public:
@@ -186,16 +177,6 @@ class Fuser {
         Summary{descriptor, buffer, wait_for_all({descriptor}, nullptr).level});
   }
 
-  static bool has_same_channels(const Group& group, const Dim& channels) {
-    return group.is_wide() ? channels == group.extents.channels : is_narrow(channels);
-  }
-
-  static bool has_same_axis(const Group& a, const Group& b) {
-    return a.family == b.family && a.form == b.form && a.descriptor == b.descriptor &&
-           a.extents.rows == b.extents.rows && a.extents.length == b.extents.length &&
-           has_same_channels(a, b.extents.channels);
-  }
-
   /// The latest groups that run along the same axis as `wanted`, at its level.
   std::vector<Group*> siblings_of(const Group& wanted) {
     std::vector<Group*> siblings;
@@ -213,35 +194,12 @@ class Fuser {
     return added;
   }
 
-  bool has_room(const Group& group, const Exprs& more) const {
-    return post_order(roots_of(pool_, group)).size() + post_order(more).size() <= max_group_ops;
-  }
-
   // ---- stages ----
 
-  /// Why the stage cannot join `group`, or nothing once it has.
-  std::optional<std::string> join(Group& group, Stage stage, const Group& alone) {
-    const Node& node = *stage.node;
-    if (!has_same_axis(group, alone)) {
-      const bool same_rows = group.family == Family::row && alone.family == Family::row &&
-                             group.extents.rows == alone.extents.rows;
-      stage.is_whole = group.family == Family::tile && node.op == Op::reduce && !node.is_ragged() &&
-                       stage.extents.rows == 1 && !group.is_wide() &&
-                       stage.extents.length == group.extents.rows * group.extents.length;
-      if (!(same_rows || stage.is_whole) || !has_same_channels(group, stage.extents.channels))
-        return "runs along another axis";
-    }
-    const bool reverse = node.collective.reverse;
-    if (group.family == Family::tile && group.reverse.value_or(reverse) != reverse)
-      return "runs the other way, and a tile waits only on earlier ones";
-    std::int64_t words = state_words(stage);
-    for (const Stage& other : group.stages) words += state_words(other);
-    if (group.stages.size() >= max_stages || words > max_state_words || !has_room(group, stage.operands))
-      return "would make the kernel too large";
-    if (!try_add_stage(pool_, group, std::move(stage)))
-      return "reads a result that another thread or tile holds";
-    settle(group);
-    return std::nullopt;
+  std::optional<std::string> join(Group& group, const Stage& stage, const Group& alone) {
+    std::optional<std::string> refusal = join_group(pool_, group, stage, alone);
+    if (!refusal) settle(group);
+    return refusal;
   }
 
   void settle(Group& group) {
@@ -300,8 +258,7 @@ class Fuser {
   }
 
   bool attach(Group& group, const Piece& piece, bool must) {
-    if (!must && (group.stores.size() >= max_stores || !has_room(group, roots_of(pool_, piece.stores))))
-      return false;
+    if (!must && !has_room_for(pool_, group, piece)) return false;
     if (!try_add_store(pool_, group, piece)) return false;
     const auto identity = [&](const Node* part) {
       return pull_monoid(pool_, part->operands[0]->identity()[part->number]);

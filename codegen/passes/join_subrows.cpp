@@ -4,7 +4,7 @@
 #include <map>
 #include <numeric>
 
-#include "codegen/passes/locality.hpp"
+#include "codegen/passes/row_limits.hpp"
 #include "dsl/ops/monoid.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "kerf/pointwise.hpp"

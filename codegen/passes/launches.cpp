@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "codegen/passes/tiling.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {

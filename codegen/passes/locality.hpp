@@ -5,33 +5,63 @@
 
 namespace kerf::codegen {
 
-/// The longest row, times its narrow channels, that one block keeps in registers.
-inline constexpr std::int64_t max_row_elements = 16384;
-/// The longest axis that one thread walks alone, where lanes lie across the channels.
-inline constexpr std::int64_t max_column_length = 16;
-/// The shared memory that a block may spend on selections, and on rows that are read at other positions.
-inline constexpr std::int64_t max_row_buffer_bytes = 40 << 10;
+/// A place in a tensor seen as [rows, length, channels]. A total has no position, and its row is its
+/// row or segment.
+struct Coordinates {
+  Dim row = 0;
+  Dim position = 0;
+  Dim channel = 0;
+};
 
-Extents extents_around(const Shape&, int axis);
-bool fits_row_family(const Extents&);
-/// The most that `length` can be in any stage or store of the group.
-std::int64_t longest_row(const Group&);
-/// The elements of a part's row buffer.
-std::int64_t row_buffer_size(const dsl::Node* part);
-/// The shared memory that one row of a group needs.
-std::int64_t row_buffer_bytes(const Group&);
+/// How the axes of a part or segment fact divide into rows, position and channels.
+struct AxisSplit {
+  explicit AxisSplit(const dsl::Node*);
+  Coordinates coordinates(std::span<const Dim> indices) const;
+  Extents extents() const;
+
+  std::span<const Dim> shape;
+  std::size_t position;
+  std::size_t channels;
+};
+
+Coordinates symbols_of(const Extents&);
+Coordinates coordinates_of(const Source&);
+bool is_total(const dsl::Node*);
+/// Null if the node is no part of one of the group's stages.
+const Stage* stage_of(const Group&, const dsl::Node* part);
 
 /// Whether `node` is a part of one of the group's stages, or a fact about its segments.
 bool is_provided_by(const Group&, const dsl::Node* node);
 
+/// Rewrites the reads of a group's results for a consumer at `own`, noting whether all are within reach.
+class Localiser {
+ public:
+  Localiser(ExprPool&, const Group&, Coordinates own, const dsl::Node* per_total_of, dsl::Replacement, Guard);
+
+  ExprRewriter rewrite;
+  /// Before rewriting, the coordinates that are known to become `own`, even if the simplifier cannot tell.
+  std::optional<Coordinates> anchor;
+  bool is_local = true;
+  int phase = 0;
+  dsl::Nodes buffered;
+
+  bool fits() const;
+  /// Gives the group the row buffers that the rewritten reads need.
+  void commit(Group&) const;
+
+ private:
+  const Expr* visit(const Expr& old, Expr copy);
+  bool is_used_by_stages(const Expr*) const;
+  bool reaches_channel(const dsl::Node*, const Dim& channel) const;
+  const Expr* take(const dsl::Node*, const Coordinates& at, const Expr& read);
+
+  ExprPool& pool_;
+  const Group& group_;
+  Coordinates own_;
+  const dsl::Node* per_total_of_;
+  Guard guard_;
+};
+
 /// Adds the stage, if all that it reads of the group is within reach.
 bool try_add_stage(ExprPool&, Group&, Stage);
-/// Adds the piece's store, if one thread holds all that it reads of the group for each of its elements.
-bool try_add_store(ExprPool&, Group&, const Piece&);
-
-/// For a store that `try_add_store` made for each total of a tile group: the piece that makes it for
-/// the empty rows or segments, which no tile sees. `identity` gives a part's identity.
-std::optional<Piece> empty_totals_piece(ExprPool&, const Group&, const Piece&,
-                                        const std::function<const Expr*(const dsl::Node* part)>& identity);
-
 }  // namespace kerf::codegen

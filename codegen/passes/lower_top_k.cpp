@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codegen/passes/locality.hpp"
+#include "codegen/passes/row_limits.hpp"
 #include "codegen/passes/selection.hpp"
 #include "dsl/ops/monoid.hpp"
 #include "dsl/symbolic/bounds.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/passes/locality.hpp"
+#include "codegen/passes/row_limits.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {

@@ -13,3 +13,11 @@ set_target_properties(kerf-host-time PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJE
 add_test(NAME guest/host_time COMMAND kerf-host-time)
 set_tests_properties(guest/host_time PROPERTIES
                      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:kerf_mock_cuda>)
+
+if(TARGET kerf-bench)
+  add_test(NAME guest/bench COMMAND ${CMAKE_COMMAND} -DBENCH=$<TARGET_FILE:kerf-bench>
+           -DCOMPARE=${PROJECT_SOURCE_DIR}/bench/compare.py -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/bench
+           -P ${CMAKE_CURRENT_SOURCE_DIR}/bench.cmake)
+  set_tests_properties(guest/bench PROPERTIES
+                       ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:kerf_mock_cuda>)
+endif()

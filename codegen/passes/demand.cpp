@@ -1,0 +1,99 @@
+#include "codegen/passes/demand.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "dsl/symbolic/bounds.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// The unrolled ops of one thread, which decide the compile time.
+constexpr std::int64_t max_unrolled_ops = 3072;
+
+}  // namespace
+
+int power_at_least(std::int64_t x) {
+  return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(x, 1, 1 << 30))));
+}
+int power_at_most(std::int64_t x) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(x, 1, 1 << 30))));
+}
+
+Demand::Demand(const Context& context, const Group& group)
+    : context_(context), group_(group), batches_(make_batches(group)), fast_(context, true) {
+  std::vector<Store> stores;
+  Exprs roots = group.key ? Exprs{group.key} : Exprs{};
+  for (const Stage& stage : group.stages)
+    roots.insert(roots.end(), stage.operands.begin(), stage.operands.end());
+  const Exprs of_stages = post_order(roots);
+  for (const GroupStore& placed : group.stores) {
+    if (!placed.per_total_of) stores.push_back(placed.store);
+  }
+  for (const Expr* root : roots_of(context.pool, stores)) roots.push_back(root);
+  exprs_ = post_order(roots);
+  early_ = loads_for_stores_late(group) ? of_stages.size() : exprs_.size();
+  streams_ = fast_.streams(roots, stores, group.extents.rows * group.extents.length * group.extents.channels);
+  if (group.is_wide())
+    std::erase_if(streams_, [](const Access& access) { return !uses_index(access.offset, slot::channel); });
+}
+
+int Demand::full_width() const {
+  return static_cast<int>(std::min<std::int64_t>(fast_.full_width(streams_), 8));
+}
+int Demand::channel_width() const {
+  const Dim& channels = group_.extents.channels;
+  return static_cast<int>(
+      fast_.vector_width(streams_, slot::channel, channels, std::gcd(known_divisor(channels), 8)));
+}
+
+int Demand::slots_within(std::int64_t registers, const Layout& layout) const {
+  const std::int64_t ops =
+      std::ssize(exprs_) * (group_.is_wide() ? layout.channels : 1) + 4 * scan_state(layout, 0);
+  return std::min(power_at_most(std::min(context_.request.varied(registers) / words(layout),
+                                         max_unrolled_ops / std::max<std::int64_t>(ops, 1))),
+                  max_slots);
+}
+
+std::int64_t Demand::state(const Layout& layout, const std::function<bool(const Batch&)>& counts) const {
+  std::int64_t words = 0;
+  for (const Batch& batch : batches_) words += counts(batch) ? state_words(group_, layout, batch) : 0;
+  return words;
+}
+
+std::int64_t Demand::scan_state(const Layout& layout, int from_phase) const {
+  return state(layout, [=](const Batch& batch) {
+    return batch.kind == BatchKind::scan && batch.phase() >= from_phase;
+  });
+}
+
+/// The first phase's state takes the place of what it was computed from.
+std::int64_t Demand::words(const Layout& layout) const {
+  const std::int64_t loaded = words_read(std::span(exprs_).first(early_), layout);
+  const std::int64_t late = words_read(std::span(exprs_).subspan(early_), layout);
+  return std::max({loaded, scan_state(layout, 0), (loaded + scan_state(layout, 1) + 1) / 2, late + 1});
+}
+
+std::int64_t Demand::words_read(std::span<const Expr* const> exprs, const Layout& layout) const {
+  std::int64_t loaded = 0;
+  for (const Expr* x : exprs) {
+    if (x->kind != ExprKind::read || !fast_.is_stream(context_.memory.buffer_of(x->sources[0].node),
+                                                      group_.extents.rows * group_.extents.length))
+      continue;
+    if (x->is_late && group_.family == Family::row) continue;  // The row itself is no longer held by then.
+    std::int64_t copies = 1;
+    for (const Dim& index : x->sources[0].indices) {
+      for_each_symbol(index, [&](const Atom& atom) {
+        if (atom.kind == AtomKind::index && atom.slot == slot::channel)
+          copies = channels_held(group_, layout, atom.right);
+      });
+    }
+    loaded += divide_up(copies * static_cast<std::int64_t>(size_of(x->dtype)), 4);
+  }
+  return loaded;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,25 @@
+# Runs the benchmark and its report on the mock driver. The times mean nothing there, but the launches do.
+file(REMOVE_RECURSE ${FOLDER})
+file(MAKE_DIRECTORY ${FOLDER})
+execute_process(COMMAND ${BENCH} --no-check --json=${FOLDER}/kerf.jsonl split_cat split_cat/f16 topk_vocab moe_route sample
+                OUTPUT_VARIABLE printed COMMAND_ERROR_IS_FATAL ANY)
+if(NOT printed MATCHES "f16[^\n]* 1 of 1\ntopk_vocab[^\n]* 2 of 2\nmoe_route[^\n]* 1 of 1\nsample[^\n]* 2 of 2")
+  message(FATAL_ERROR "the launches are not those of the limits:\n${printed}")
+endif()
+
+find_program(python python3)
+if(python)
+  file(STRINGS ${FOLDER}/kerf.jsonl line LIMIT_COUNT 1)
+  string(JSON line SET "${line}" gpu_us 3)
+  string(JSON line SET "${line}" floor_us 2)
+  string(JSON line SET "${line}" peers_us [[{"JAX": 5, "CUB by key": 4, "CUB segmented": 2.5}]])
+  file(WRITE ${FOLDER}/earlier.json "[${line}]")
+  execute_process(COMMAND ${python} -B ${COMPARE} --results ${FOLDER}/earlier.json --out ${FOLDER}
+                  OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
+  string(FIND "${table}" "| `split_cat` | 2.0 | 1.50 | 1.25 | 1 | 3.0 |  |  | 5.0 | **2.5** |" row)
+  file(STRINGS ${FOLDER}/chart.svg dots REGEX "<circle")
+  list(LENGTH dots count)
+  if(row EQUAL -1 OR NOT count EQUAL 3)
+    message(FATAL_ERROR "the report is wrong: ${count} dots, and\n${table}")
+  endif()
+endif()

@@ -104,7 +104,7 @@ class Nvrtc {
     std::string ptx(size, '\0');
     KERF_NVRTC(nvrtcGetPTX, program, ptx.data());
     // PTX is text, so the last zero byte marks where it starts.
-    return cubin + '\0' + ptx.c_str();
+    return cubin + '\0' + ptx.substr(0, ptx.find('\0'));
   }
 
  private:

@@ -9,6 +9,7 @@ target_link_libraries(kerf_test_support PUBLIC kerf_runtime doctest::doctest)
 target_include_directories(kerf_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(kerf_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(support/process.cpp PROPERTIES COMPILE_DEFINITIONS KERF_REPOSITORY="${PROJECT_SOURCE_DIR}")
 
 # A test program of these files, with one CTest entry for each *_test.cpp, so that `ctest -j` has work
 # for every core.
@@ -30,8 +31,6 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS dsl/*.cpp codegen/*.cpp runtime/*.cpp fuzz/*.cpp manual/*.cpp support/*_test.cpp)
 kerf_test_program(kerf-tests ${sources})
-set_source_files_properties(fuzz/graphs_test.cpp PROPERTIES
-                            COMPILE_DEFINITIONS KERF_FUZZ_CASES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/cases")
 
 add_subdirectory(mock_cuda)
 add_subdirectory(guest)

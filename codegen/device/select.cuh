@@ -171,7 +171,9 @@ struct Candidates {
       const int first = (thread + i * team) & -run;
       const int end = minimum(first + run, count);
       place[i] = first;
-      for (int other = first; other < end; ++other) place[i] += entries[other].precedes(own[i]) ? 1 : 0;
+      KERF_ROLLED for (int other = first; other < end; other += 4) {
+        KERF_FOR (j, 4) place[i] += other + j < end && entries[other + j].precedes(own[i]) ? 1 : 0;
+      }
     }
     KERF_ROLLED for (int width = run; Capacity > run && any_team<T>(width < count); width *= 2) {
       sync_team<T>();

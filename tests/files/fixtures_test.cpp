@@ -1,16 +1,12 @@
 // Files of version 1, which every later release must open.
 #include "files/samples.hpp"
 #include "support/errors.hpp"
+#include "support/process.hpp"
 
 namespace kerf::test {
 namespace {
 
-/// A test program that was moved to another machine runs from the repository's root.
-std::filesystem::path fixture(const char* name) {
-  return std::filesystem::path(std::filesystem::exists(KERF_FIXTURES) ? KERF_FIXTURES
-                                                                      : "tests/files/fixtures") /
-         name;
-}
+std::filesystem::path fixture(const char* name) { return in_repository("tests/files/fixtures") / name; }
 
 TEST_CASE("a graph file of version 1 opens, and means what it did") {
   const Results results = run_reference(Graph::load(fixture("graph-v1.json")), sample_inputs());

@@ -221,5 +221,12 @@ TEST_CASE("options that no call could meet are refused") {
                 "\"x\" and \"x_1\" different ranges");
 }
 
+TEST_CASE("a function may return a top-k") {
+  const Function best([](const Value& x, int k) { return topk(x, k, 0); });
+  const auto [values, indices] = best(Tensor::from<float>({4, 9, 7}, {3}, Device::cpu()), 2);
+  CHECK(values.to_vector<float>() == std::vector<float>{9, 7});
+  CHECK(indices.to_vector<int>() == std::vector{1, 2});
+}
+
 }  // namespace
 }  // namespace kerf::test

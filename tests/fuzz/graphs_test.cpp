@@ -72,7 +72,7 @@ TEST_CASE("random graphs give the reference's results") {
 }
 
 TEST_CASE("the graphs that once failed give the reference's results") {
-  for (const auto& entry : std::filesystem::directory_iterator(KERF_FUZZ_CASES)) {
+  for (const auto& entry : std::filesystem::directory_iterator(in_repository("tests/fuzz/cases"))) {
     if (!entry.is_directory()) continue;
     const Trial trial = Trial::load(entry.path());
     for (const Device& device : kernel_devices()) {

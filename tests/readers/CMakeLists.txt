@@ -11,7 +11,6 @@ endif()
 
 kerf_test_program(kerf-reader-tests ${CMAKE_CURRENT_SOURCE_DIR}/readers_test.cpp)
 target_link_libraries(kerf-reader-tests PRIVATE kerf_readers)
-target_compile_definitions(kerf-reader-tests PRIVATE KERF_READER_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 
 # Without libFuzzer the entry points are still compiled, so that they cannot go stale.
 if(KERF_SANITIZE MATCHES fuzzer-no-link)

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "dsl/file/disk.hpp"
+#include "support/process.hpp"
 
 namespace kerf::test {
 namespace {
@@ -32,7 +33,7 @@ TEST_CASE("each reader takes its samples, and survives damage to them") {
 
 TEST_CASE("the files that once broke a reader no longer do") {
   for (const Reader& reader : readers()) {
-    for (const auto& entry : std::filesystem::directory_iterator(KERF_READER_CASES)) {
+    for (const auto& entry : std::filesystem::directory_iterator(in_repository("tests/readers/cases"))) {
       CAPTURE(entry.path());
       if (entry.path().filename().string().starts_with(reader.name))
         CHECK_NOTHROW(accepts(reader, load_file(entry.path())));

@@ -41,6 +41,10 @@ std::string read_to_end(int file) {
 
 }  // namespace
 
+std::filesystem::path in_repository(const std::filesystem::path& relative) {
+  return std::filesystem::exists(KERF_REPOSITORY) ? KERF_REPOSITORY / relative : relative;
+}
+
 ScratchFolder::ScratchFolder() {
   std::string name = std::filesystem::temp_directory_path() / "kerf-tests-XXXXXX";
   if (!mkdtemp(name.data())) throw std::runtime_error("cannot create " + name);

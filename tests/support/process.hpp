@@ -6,6 +6,9 @@
 
 namespace kerf::test {
 
+/// A test program that was moved to another machine runs from the repository's root.
+std::filesystem::path in_repository(const std::filesystem::path& relative);
+
 /// A new empty folder that is removed with all it holds.
 class ScratchFolder {
  public:

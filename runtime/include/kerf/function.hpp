@@ -51,8 +51,8 @@ class FunctionCore {
 /// | `Values` | a vector of Tensors or Views |
 /// | a C++ number, such as an axis | a number, which is compiled in |
 ///
-/// Parameters with defaults may be left out. The callable returns a Value, or vectors, tuples, pairs and
-/// arrays of them, and a call gives the same structure of new Tensors. Copies share their programs, and
+/// Parameters with defaults may be left out. The callable returns a Value or TopK, or vectors, tuples, pairs
+/// and arrays of them, and a call gives the same structure of new Tensors. Copies share their programs, and
 /// threads may share one.
 template <class Callable>
 class Function {

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "kerf/graph.hpp"
+#include "kerf/sorting.hpp"
 #include "kerf/tensor.hpp"
 
 namespace KERF_API kerf {
@@ -94,6 +95,8 @@ template <class Result>
 void flatten(const Result& result, Flat<Value>& flat) {
   if constexpr (std::is_same_v<Result, Value>) {
     flat.leaves.push_back(result);
+  } else if constexpr (std::is_same_v<Result, TopK>) {
+    flatten(std::tie(result.values, result.indices), flat);
   } else if constexpr (is_vector<Result>) {
     flat.lengths.push_back(result.size());
     for (const auto& item : result) flatten(item, flat);
@@ -104,6 +107,11 @@ void flatten(const Result& result, Flat<Value>& flat) {
 
 template <class Result>
 auto rebuild(Flat<Tensor>& flat);
+
+struct TopKTensors {
+  Tensor values;
+  Tensor indices;
+};
 
 // Braces evaluate their parts in order.
 template <template <class...> class Tuple, class... Parts>
@@ -122,6 +130,8 @@ template <class Result>
 auto rebuild(Flat<Tensor>& flat) {
   if constexpr (std::is_same_v<Result, Value>) {
     return flat.leaves[flat.next_leaf++];
+  } else if constexpr (std::is_same_v<Result, TopK>) {
+    return TopKTensors{rebuild<Value>(flat), rebuild<Value>(flat)};
   } else if constexpr (is_vector<Result>) {
     const std::size_t length = flat.lengths[flat.next_length++];
     std::vector<decltype(rebuild<typename Result::value_type>(flat))> items;

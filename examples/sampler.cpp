@@ -32,9 +32,9 @@ int with_loops(const float* logits, float temperature, int top_k, float top_p, f
   std::vector<int> tokens(vocabulary);
   std::iota(tokens.begin(), tokens.end(), 0);
   std::ranges::stable_sort(tokens, {}, [&](int token) { return -logits[token] / temperature; });
-  std::vector<double> cdf;
+  std::vector<double> cdf(top_k);
   double total = 0;
-  for (int i = 0; i < top_k; ++i) cdf.push_back(total += std::exp(logits[tokens[i]] / temperature));
+  for (int i = 0; i < top_k; ++i) cdf[i] = total += std::exp(logits[tokens[i]] / temperature);
   const auto last = std::ranges::lower_bound(cdf, top_p * total);
   return tokens[std::ranges::lower_bound(cdf, uniform * *last) - cdf.begin()];
 }

@@ -76,7 +76,7 @@ class Fuser {
   }
 
   void place_sort(const Node* node) {
-    std::ranges::copy(plan_radix_sort(*node, wait_for_all(node->operands, nullptr).level, memory_),
+    std::ranges::copy(plan_radix_sort(*node, wait_for_all(node->operands, nullptr).level, request_, memory_),
                       std::back_inserter(fusion_.radix_steps));
     written_at_[node] = fusion_.radix_steps.back().level;
   }

@@ -7,16 +7,17 @@ using namespace dsl;
 namespace {
 
 constexpr std::int64_t least_span = 4096;
+constexpr std::int64_t small_span = 200;
 /// Each block sums the counts of all the spans of its row.
 constexpr std::int64_t max_spans = 512;
 
 }  // namespace
 
-std::vector<RadixStep> plan_radix_sort(const Node& sort, int first, Memory& memory) {
+std::vector<RadixStep> plan_radix_sort(const Node& sort, int first, const Request& request, Memory& memory) {
   const Node& keys = *sort.operands[0];
   const Dim rows = product(std::span(sort.shape).first(sort.axis));
   const Dim& length = sort.shape.back();
-  const Dim spans = min(length / least_span + 1, max_spans);
+  const Dim spans = min(length / (request.small_tiles ? small_span : least_span) + 1, max_spans);
   // A row of one span is counted by the block that moves it, so short rows need no counts in memory.
   const Dim counted = spans * min(spans - 1, 1);
   const int bits = 8 * static_cast<int>(size_of(keys.dtype));

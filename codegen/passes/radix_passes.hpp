@@ -1,6 +1,7 @@
 // The launches and buffers of a `radix_sort`: for each byte of the keys, one counts and one moves.
 #pragma once
 #include "codegen/passes/memory.hpp"
+#include "codegen/request.hpp"
 
 namespace kerf::codegen {
 
@@ -24,6 +25,6 @@ struct RadixStep {
 };
 
 /// The steps, from level `first` on, for a sort whose keys are in memory. It gives the result a home.
-std::vector<RadixStep> plan_radix_sort(const dsl::Node&, int first, Memory&);
+std::vector<RadixStep> plan_radix_sort(const dsl::Node&, int first, const Request&, Memory&);
 
 }  // namespace kerf::codegen

@@ -5,7 +5,7 @@
 namespace kerf::dsl {
 
 inline constexpr int graph_file_version = 1;
-inline constexpr std::size_t max_file_nodes = 1'000'000;
+inline constexpr std::size_t max_file_nodes = 500'000;
 /// The first bytes of a bundle, by which the reader of graph files can say what it was given.
 inline constexpr std::string_view bundle_magic = "\x89kerf\r\n\x1a";
 

@@ -15,7 +15,8 @@ class Json {
   using Array = std::vector<Json>;
   using Object = std::vector<std::pair<std::string, Json>>;
   static constexpr int max_depth = 256;
-  static constexpr std::size_t max_values = std::size_t{1} << 25;
+  /// Parsing up to this many takes less than 1 GB.
+  static constexpr std::size_t max_values = std::size_t{1} << 23;
 
   /// null.
   Json() = default;

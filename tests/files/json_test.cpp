@@ -4,7 +4,10 @@
 #include <bit>
 #include <cmath>
 
+#include <sys/resource.h>
+
 #include "support/errors.hpp"
+#include "support/process.hpp"
 
 namespace kerf::test {
 namespace {
@@ -37,6 +40,23 @@ TEST_CASE("what is not JSON is refused with its place") {
     CAPTURE(text);
     CHECK_THROWS_AS(Json::parse(text), FileError);
   }
+}
+
+TEST_CASE("child: parses too many values in 1 GB" * doctest::skip()) {
+  for (const auto& [item, values] : {std::pair("0,", 1), {"[[]],", 2}, {R"({"a":0},)", 2}}) {
+    std::string text = "[";
+    for (std::size_t count = 0; count <= Json::max_values; count += values) text += item;
+    CHECK_REFUSED(Json::parse(text + "0]"), FileError, "there are more than");
+  }
+#ifndef __SANITIZE_ADDRESS__
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  CHECK(usage.ru_maxrss < 1000000);
+#endif
+}
+
+TEST_CASE("too many values are refused within 1 GB") {
+  CHECK(Child("child: parses too many values in 1 GB", {}).passes());
 }
 
 }  // namespace

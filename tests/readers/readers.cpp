@@ -104,7 +104,7 @@ Samples bundle_samples() {
         runtime::make_bundle(dsl::ValueAccess::graph(graph), {}, {.profiles = {{{"n", 0, 8, 64}}}});
     samples.push_back(runtime::write_bundle(runtime::Access::data(bundle)));
   }
-  for (std::string sample : Samples(samples)) {
+  for (const std::string& sample : Samples(samples)) {
     const std::vector<std::string_view> sections = runtime::split_sections(sample);
     samples.push_back(join({sections.begin(), sections.end()}, section_mark));
   }

@@ -5,10 +5,10 @@
 #include <array>
 #include <cmath>
 
-#include "kerf/pointwise.hpp"
 #include "runtime/access.hpp"
 #include "runtime/kernel_cache.hpp"
 #include "timer.hpp"
+#include "workload.hpp"
 
 namespace kerf::bench {
 namespace {
@@ -39,8 +39,7 @@ constexpr std::array<Form, 7> forms{{{128, 1}, {256, 1}, {512, 1}, {128, 2}, {25
 Tensor noise(std::int64_t vectors, Device device) {
   static const Program fill = [&] {
     Graph g;
-    const Value scrambled = g.iota(g.dim("n"), i64) * 0x1e3779b97f4a7c15;
-    g.output("bits", scrambled ^ (scrambled >> 29));
+    g.output("bits", random_bits(g.iota(g.dim("n"), i64)));
     return compile(g, device);
   }();
   return fill({{"n", 2 * vectors}})["bits"];

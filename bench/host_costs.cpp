@@ -1,9 +1,11 @@
 #include "host_costs.hpp"
 
+#include <chrono>
 #include <ctime>
 #include <set>
 
 #include "dsl/build.hpp"
+#include "measure.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 #include "runtime/plans.hpp"
 #include "runtime/profiles.hpp"
@@ -36,6 +38,19 @@ HostCosts measure_host_costs(const Entry& entry) {
     input_bytes = input_bytes + dsl::product(node->shape) * size_of(node->dtype);
   const Sizes bytes = workload.sizes_of({input_bytes, plans[0].workspace_bytes});
   return {planned - start, processor_seconds() - planned, plans[0].kernels.size(), bytes[0], bytes[1]};
+}
+
+FirstCall measure_first_call(const Workload& workload, Device device) {
+  // Drawing the inputs also loads NVRTC, if the cache is cold.
+  Args args = workload.scalars;
+  for (const Input& input : workload.inputs) args.emplace_back(input.name, input.draw(device));
+
+  const std::uint64_t earlier = cache_counters().compiles;
+  const auto start = std::chrono::steady_clock::now();
+  const Outputs outputs = compile(workload.graph, device, options_for(workload))(args);
+  device.synchronize();
+  return {std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+          cache_counters().compiles - earlier};
 }
 
 }  // namespace kerf::bench

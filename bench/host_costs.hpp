@@ -1,4 +1,4 @@
-// What a workload costs before it runs. None of it needs a GPU.
+// What a workload costs before it runs.
 #pragma once
 #include "workload.hpp"
 
@@ -15,6 +15,15 @@ struct HostCosts {
   std::int64_t workspace_bytes;
 };
 
+/// It needs no GPU.
 HostCosts measure_host_costs(const Entry&);
+
+/// From a graph to its first results, with the kernel cache as it is and the context ready.
+struct FirstCall {
+  double wall_seconds;
+  std::uint64_t compiles;
+};
+
+FirstCall measure_first_call(const Workload&, Device);
 
 }  // namespace kerf::bench

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "dsl/text.hpp"
+#include "compile_ahead.hpp"
 #include "host_costs.hpp"
 #include "measure.hpp"
 #include "sweep.hpp"
@@ -26,6 +27,7 @@ the same bytes, and checks the results against the reference device.
   --explain    print their plans instead of running them; needs no GPU
   --source     the same, with the kernels' source
   --host       print the processor time to plan and compile them, and their workspace; needs no GPU
+  --first      print the time to their first results, with the kernel cache as it is
 
 example: kerf-bench --json=times.jsonl split_cat segsum_short
 )";
@@ -48,7 +50,7 @@ Command parse(const std::vector<std::string>& words) {
   const std::vector<Entry> usual = all;
   std::ranges::move(scale_workloads(), std::back_inserter(all));
   const std::vector<std::string> flags{"--no-check", "--sweep", "--list", "--explain",
-                                       "--source",   "--host",  "--help"};
+                                       "--source",   "--host", "--first", "--help"};
   Command command;
   for (const std::string& word : words) {
     if (const auto base = std::ranges::find(usual, word.substr(0, word.find('/')), &Entry::name);
@@ -91,6 +93,7 @@ int run_all(const Command& command) {
 
   fmt::print("{}\n{:<34} {:>9} {:>9} {:>6} {:>6} {:>9}\n", device.name(), "workload", "gpu us", "floor us",
              "ratio", "limit", "launches");
+  const CompileAhead ahead(command.entries, device);
   std::vector<Measurement> results;
   std::vector<double> limits;
   std::map<std::string, double> ratios;
@@ -137,6 +140,14 @@ void print_host_costs(const Command& command) {
   }
 }
 
+void print_first_calls(const Command& command) {
+  fmt::print("{:<34} {:>14} {:>9}\n", "workload", "first call ms", "compiles");
+  for (const Entry& entry : command.entries) {
+    const FirstCall call = measure_first_call(entry.make(), Device::cuda());
+    fmt::print("{:<34} {:>14.1f} {:>9}\n", entry.name, call.wall_seconds * 1e3, call.compiles);
+  }
+}
+
 int run(const Command& command) {
   if (command.has("--help")) {
     fmt::print("{}", usage);
@@ -144,6 +155,8 @@ int run(const Command& command) {
     for (const Entry& entry : command.entries) fmt::print("{}\n", entry.name);
   } else if (command.has("--host")) {
     print_host_costs(command);
+  } else if (command.has("--first")) {
+    print_first_calls(command);
   } else if (command.has("--explain") || command.has("--source")) {
     for (const Entry& entry : command.entries) {
       const Workload workload = entry.make();

@@ -4,6 +4,8 @@
 
 #include <cmath>
 #include <cstring>
+#include <map>
+#include <span>
 
 #include "timer.hpp"
 
@@ -12,8 +14,16 @@ namespace {
 
 std::size_t bytes_of(const Tensor& tensor) { return tensor.size() * size_of(tensor.dtype()); }
 
-Tensor copy_to(Device device, const Tensor& host) {
-  return Tensor::from_host(host.data(), host.size(), host.dtype(), host.dtype(), host.shape(), device);
+Tensor copy_of(const Tensor& tensor) {
+  static const Program copy = [&] {
+    Graph graph;
+    graph.output("to", graph.input("from", u8, {graph.dim("bytes")}));
+    return compile(graph, tensor.device());
+  }();
+  const Tensor twin = Tensor::empty(tensor.dtype(), tensor.shape(), tensor.device());
+  const Sizes bytes{static_cast<std::int64_t>(bytes_of(tensor))};
+  copy.run({{"from", View(tensor.data(), u8, bytes)}, {"to", View(twin.data(), u8, bytes)}});
+  return twin;
 }
 
 Tensor copy_to_host(const Tensor& tensor) {
@@ -63,15 +73,15 @@ Measurement measure(const Workload& workload, Device device, bool check) {
   std::size_t input_bytes = 0;
   double moved = 0;
   for (const Input& input : workload.inputs) {
-    const std::size_t bytes = bytes_of(drawn.emplace_back(input.draw()));
+    const std::size_t bytes = bytes_of(drawn.emplace_back(input.draw(device)));
     input_bytes += bytes;
     moved += input.share_read * static_cast<double>(bytes);
   }
 
   const Rotation rotation(input_bytes);
-  std::vector<std::vector<Tensor>> sets(rotation.sets);
-  for (std::vector<Tensor>& set : sets) {
-    for (const Tensor& host : drawn) set.push_back(copy_to(device, host));
+  std::vector<std::vector<Tensor>> sets(rotation.sets, drawn);
+  for (std::vector<Tensor>& set : std::span(sets).subspan(1)) {
+    for (Tensor& input : set) input = copy_of(input);
   }
   const std::size_t workspace_bytes = program.workspace_bytes(arguments(workload, sets[0]));
   const Tensor workspace = Tensor::empty(u8, {static_cast<std::int64_t>(workspace_bytes)}, device);
@@ -87,14 +97,16 @@ Measurement measure(const Workload& workload, Device device, bool check) {
   }
   for (const Tensor& output : outputs) moved += static_cast<double>(bytes_of(output));
 
+  device.synchronize();
   const Timing timing =
       time_calls(rotation.calls, [&](std::size_t call, void* stream) { calls[call].launch(stream); });
-  Measurement result{timing.microseconds,
-                     measure_floor(device, rotation, static_cast<std::size_t>(moved), workload.mostly_reads),
-                     timing.launches,
-                     moved,
-                     {}};
+  // Many neighbours of a workload move the same bytes.
+  static std::map<std::tuple<double, std::size_t, bool>, double> floors;
+  double& floor = floors[{moved, rotation.sets, workload.mostly_reads}];
+  if (floor == 0) floor = measure_floor(device, rotation, static_cast<std::size_t>(moved), workload.mostly_reads);
+  Measurement result{timing.microseconds, floor, timing.launches, moved, {}};
   if (check) {
+    for (Tensor& input : drawn) input = copy_to_host(input);
     for (Tensor& output : outputs) output = copy_to_host(output);
     result.mismatch = std::async(std::launch::async, find_mismatch, compile(workload.graph, Device::cpu()),
                                  arguments(workload, drawn), outputs, workload.tolerance);

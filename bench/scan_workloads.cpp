@@ -41,13 +41,7 @@ Segments by_offsets(Workload& w, Lengths kind, const Dim& n) {
 }
 
 Segments by_indices(Workload& w, const Dim& n) {
-  const auto draw = [size = w.sizes_of({n})[0]] {
-    Sizes ids(size);
-    for (std::int64_t i = 0; i < size; ++i) ids[i] = i / 8192;
-    return Tensor::from(ids, {size}, Device::cpu());
-  };
-  w.inputs.push_back({"ids", draw});
-  return Segments::from_indices(w.graph.input("ids", i64, {n}));
+  return Segments::from_indices(w.computed("ids", i64, {n}, [](const Value& index) { return index >> 13; }));
 }
 
 Scan direction(const Workload& w, bool exclusive = false) { return {exclusive, w.variation.reverse}; }

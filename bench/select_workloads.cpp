@@ -11,13 +11,7 @@ Value scores(Workload& w, std::int64_t rows, std::int64_t length) {
       rows == 1 ? Shape{1, w.length(w.scaled(length))} : Shape{w.rows(rows), w.length(length)};
   if (w.variation.order == Order::random) return w.centred("x", w.real(), shape);
   if (w.variation.order == Order::constant) return w.uniform("zeros", f32, shape, 0, 0);
-  w.inputs.push_back({"ascending", [sizes = w.sizes_of(shape)] {
-                        std::vector<float> values(sizes[0] * sizes[1]);
-                        for (std::int64_t i = 0; i < std::ssize(values); ++i)
-                          values[i] = static_cast<float>(i % sizes[1]);
-                        return Tensor::from(values, sizes, Device::cpu());
-                      }});
-  return w.graph.input("ascending", f32, shape);
+  return w.computed("ascending", f32, shape, [row = w.sizes_of(shape)[1]](const Value& i) { return i % row; });
 }
 
 void top_k(Workload& w, std::int64_t rows, std::int64_t length, std::int64_t k) {

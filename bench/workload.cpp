@@ -2,25 +2,52 @@
 
 #include <cmath>
 
-#include "dsl/hash.hpp"
 #include "runtime/sizes.hpp"
-#include "runtime/strides.hpp"
 
 namespace kerf::bench {
+
+namespace {
+
+/// Runs a graph with a flat "out" of "n" elements. Drawing on the host would take most of a sweep's time.
+Tensor fill(const Graph& graph, Args args, DType type, const Sizes& sizes, Device device) {
+  const Tensor tensor = Tensor::empty(type, sizes, device);
+  args.emplace_back("out", View(tensor.data(), type, {static_cast<std::int64_t>(tensor.size())}));
+  args.emplace_back("n", tensor.size());
+  compile(graph, device).run(args);
+  device.synchronize();
+  return tensor;
+}
+
+}  // namespace
+
+Value random_bits(Value x) {
+  for (int round = 0; round < 2; ++round) {
+    x = x * 0x1e3779b97f4a7c15;
+    x = x ^ ((x >> 29) & ((std::int64_t{1} << 35) - 1));
+  }
+  return x;
+}
 
 Sizes Workload::sizes_of(const Shape& shape) const { return runtime::evaluate(shape, named_sizes_); }
 
 Value Workload::uniform(const std::string& name, DType type, const Shape& shape, double low, double high,
                         double share_read) {
-  const auto draw = [=, sizes = sizes_of(shape), seed = inputs.size()] {
-    std::vector<float> values(runtime::element_count(sizes));
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = static_cast<float>(low + (high - low) * 0x1p-24 *
-                                               static_cast<double>(dsl::mix(dsl::mix(seed, i), 0) >> 40));
-    }
-    return Tensor::from(values, type, sizes, Device::cpu());
+  const auto draw = [=, sizes = sizes_of(shape), seed = std::ssize(inputs)](Device device) {
+    Graph graph;
+    const Value bits = random_bits(graph.iota(graph.dim("n"), i64) + graph.scalar("seed", i64));
+    graph.output("out", cast(low + cast((bits >> 32) & 0xffffff, f32) * (0x1p-24 * (high - low)), type));
+    return fill(graph, {{"seed", (seed + 1) << 40}}, type, sizes, device);
   };
   inputs.push_back({name, draw, share_read});
+  return graph.input(name, type, shape);
+}
+
+Value Workload::computed(const std::string& name, DType type, const Shape& shape, const Formula& formula) {
+  inputs.push_back({name, [=, sizes = sizes_of(shape)](Device device) {
+                      Graph graph;
+                      graph.output("out", cast(formula(graph.iota(graph.dim("n"), i64)), type));
+                      return fill(graph, {}, type, sizes, device);
+                    }});
   return graph.input(name, type, shape);
 }
 
@@ -30,7 +57,7 @@ Value Workload::centred(const std::string& name, DType type, const Shape& shape,
 
 Value Workload::given(const std::string& name, const Shape& shape, const Sizes& values) {
   inputs.push_back(
-      {name, [values, sizes = sizes_of(shape)] { return Tensor::from(values, sizes, Device::cpu()); }});
+      {name, [values, sizes = sizes_of(shape)](Device device) { return Tensor::from(values, sizes, device); }});
   return graph.input(name, i64, shape);
 }
 

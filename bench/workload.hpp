@@ -6,8 +6,8 @@ namespace kerf::bench {
 
 struct Input {
   std::string name;
-  /// On the cpu device.
-  std::function<Tensor()> draw;
+  /// Gives the same values each time.
+  std::function<Tensor(Device)> draw;
   /// How much of it the job must read.
   double share_read = 1;
 };
@@ -28,6 +28,11 @@ struct Variation {
   Order order = Order::random;
 };
 
+/// A hash of each i64.
+Value random_bits(Value);
+
+using Formula = std::function<Value(const Value& index)>;
+
 struct Workload {
   Variation variation;
   Graph graph;
@@ -43,6 +48,8 @@ struct Workload {
   Value uniform(const std::string& name, DType, const Shape&, double low, double high, double share_read = 1);
   /// An input with the mean and variance of a standard normal. Only the speed is at stake, not the bell.
   Value centred(const std::string& name, DType, const Shape&, double share_read = 1);
+  /// An input whose elements are a function of their number in row-major order.
+  Value computed(const std::string& name, DType, const Shape&, const Formula&);
   Value given(const std::string& name, const Shape&, const Sizes& values);
   /// A named size that is `size` in the run, usually with a profile from 0 to twice that.
   Dim named(const std::string& name, std::int64_t size);

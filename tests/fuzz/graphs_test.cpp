@@ -17,6 +17,8 @@
 namespace kerf::test {
 namespace {
 
+constexpr std::uint64_t usual_count = 200;
+
 std::uint64_t setting(const char* name, std::uint64_t fallback) {
   const auto text = runtime::environment(name);
   return text ? std::stoull(*text) : fallback;
@@ -63,10 +65,14 @@ void check_seed(std::uint64_t seed, Device device, int& runs) {
 
 TEST_CASE("random graphs give the reference's results") {
   const std::uint64_t first = setting("KERF_FUZZ_SEED", 0);
-  const std::uint64_t count = setting("KERF_FUZZ_COUNT", 200);
+  const std::uint64_t count = setting("KERF_FUZZ_COUNT", usual_count);
   for (const Device& device : kernel_devices()) {
     int runs = 0;
-    for (std::uint64_t seed = first; seed < first + count; ++seed) check_seed(seed, device, runs);
+    for (std::uint64_t done = 0; done < count;) {
+      check_seed(first + done++, device, runs);
+      // A long run may be stopped at any time.
+      if (count > usual_count) fmt::print(stderr, "{} graphs tried on {}\n", done, device.name());
+    }
     CHECK(std::cmp_greater_equal(runs, count / 2));
   }
 }

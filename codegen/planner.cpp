@@ -25,12 +25,12 @@ bool has_room(const Kernel& kernel) {
 }
 
 /// Adds the launch's kernel to the plan, or several if one would be too large.
-void add_kernels(const Context& context, const PlannedLaunch& launch, Plan& plan) {
-  Kernel kernel = emit_kernel(context, launch);
+void add_kernels(const Context& context, const PlannedLaunch& launch, bool is_last, Plan& plan) {
+  Kernel kernel = emit_kernel(context, launch, {.previous = !plan.kernels.empty(), .next = !is_last});
   if (!has_room(kernel) || kernel.general.source.size() > max_source_bytes) {
     if (const auto halves = halve(launch)) {
-      add_kernels(context, halves->first, plan);
-      add_kernels(context, halves->second, plan);
+      add_kernels(context, halves->first, false, plan);
+      add_kernels(context, halves->second, is_last, plan);
       return;
     }
   }
@@ -52,7 +52,8 @@ Plan make_plan(const dsl::GraphData& original, const Request& request) {
   Memory memory(*graph);
   const Context context{*graph, request, pool, memory};
   const Fusion fusion = fuse(*graph, request, pool, memory);
-  for (const PlannedLaunch& launch : plan_launches(context, fusion)) add_kernels(context, launch, plan);
+  const std::vector<PlannedLaunch> launches = plan_launches(context, fusion);
+  for (const PlannedLaunch& launch : launches) add_kernels(context, launch, &launch == &launches.back(), plan);
   plan.workspace_bytes = place_workspace(memory, plan.kernels);
   plan.buffers = std::move(memory.buffers);
   plan.slot_count = memory.slot_count;

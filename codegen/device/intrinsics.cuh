@@ -27,6 +27,19 @@ struct Unrolled {
 KERF_INLINE int thread_index() { return threadIdx.x; }
 KERF_INLINE unsigned block_index() { return blockIdx.x; }
 
+// From sm_90 on, a run's kernel is set up while the one before it still works. It touches no memory until
+// that one has ended.
+KERF_INLINE void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+KERF_INLINE void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+
 KERF_INLINE void sync_block() { __syncthreads(); }
 KERF_INLINE void sync_warp() { __syncwarp(); }
 KERF_INLINE int sync_block_count(bool vote) { return __syncthreads_count(vote); }
@@ -99,10 +112,16 @@ struct Chunk<16> {
   using Bits = uint4;
 };
 
-// One aligned access. No kernel writes what it loads this way.
+// One aligned access. No kernel writes what it loads this way, but one that overlaps it may.
 template <int Bytes>
 KERF_INLINE void load_chunk(void* registers, const void* memory) {
-  const auto bits = __ldg(static_cast<const typename Chunk<Bytes>::Bits*>(memory));
+  const auto* chunk = static_cast<const typename Chunk<Bytes>::Bits*>(memory);
+#ifdef KERF_FOLLOWS_A_KERNEL
+  __builtin_assume(__isGlobal(chunk));
+  const auto bits = *chunk;
+#else
+  const auto bits = __ldg(chunk);
+#endif
   memcpy(registers, &bits, Bytes);
 }
 // The compiler would split a plain vector assignment into single words.

@@ -27,7 +27,7 @@ std::vector<Routine> emit_routines(Arguments& arguments, const PlannedLaunch& la
 
 /// The entry point, which hands each routine its range of blocks.
 std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel,
-                       Dim& blocks) {
+                       Neighbours neighbours, Dim& blocks) {
   Code code;
   {
     const auto arena = code.open("union Arena", "};");
@@ -36,6 +36,8 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
   {
     const auto function = code.open(fmt::format("KERF_KERNEL({}, {})", kernel.name, kernel.threads));
     code.add("KERF_SHARED(Arena, arena);");
+    if (neighbours.next) code.add("let_next_kernel_start();");
+    if (neighbours.previous) code.add("wait_for_previous_kernel();");
     code.add("const u32 block = block_index();");
     for (std::size_t i = 0; i < routines.size(); ++i) {
       const std::string call = fmt::format("group{0}::run(args, arena.group{0}, block{1});", i,
@@ -49,12 +51,13 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
   return code.text();
 }
 
-Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel) {
+Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel, Neighbours neighbours) {
   Variant variant;
-  const std::string entry = emit_entry(arguments, routines, kernel, variant.blocks);
+  const std::string entry = emit_entry(arguments, routines, kernel, neighbours, variant.blocks);
   std::set<std::string> headers{"access"};
   for (const Routine& routine : routines) headers.insert(routine.headers.begin(), routine.headers.end());
   Code head;
+  if (neighbours.previous) head.add("#define KERF_FOLLOWS_A_KERNEL");
   for (const std::string& header : headers) head.line("#include \"kerf/{}.cuh\"", header);
   head.add("using namespace kerf;\n");
   arguments.declare(head);
@@ -71,7 +74,7 @@ Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, con
 
 }  // namespace
 
-Kernel emit_kernel(const Context& context, const PlannedLaunch& launch) {
+Kernel emit_kernel(const Context& context, const PlannedLaunch& launch, Neighbours neighbours) {
   Arguments fast(context, true);
   const std::vector<Routine> routines = emit_routines(fast, launch);
   Kernel kernel;
@@ -79,9 +82,9 @@ Kernel emit_kernel(const Context& context, const PlannedLaunch& launch) {
   kernel.threads = launch.threads;
   kernel.boundary = launch.reason;
   for (const Routine& routine : routines) kernel.groups.push_back(routine.summary);
-  kernel.fast = assemble(fast, routines, kernel);
+  kernel.fast = assemble(fast, routines, kernel, neighbours);
   Arguments general(context, false);
-  kernel.general = assemble(general, emit_routines(general, launch), kernel);
+  kernel.general = assemble(general, emit_routines(general, launch), kernel, neighbours);
 
   auto [buffers, writes] = traffic_of(context, launch.jobs);
   kernel.reads.assign(buffers.begin(), buffers.end());

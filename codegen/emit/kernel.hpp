@@ -4,6 +4,12 @@
 
 namespace kerf::codegen {
 
-Kernel emit_kernel(const Context&, const PlannedLaunch&);
+/// Whether the run has kernels before and after this one, which may overlap it.
+struct Neighbours {
+  bool previous;
+  bool next;
+};
+
+Kernel emit_kernel(const Context&, const PlannedLaunch&, Neighbours);
 
 }  // namespace kerf::codegen

@@ -19,24 +19,39 @@ class GpuKernel final : public LoadedKernel {
       : context_(context), module_(std::move(module)) {
     // This also finishes a lazy load, so that no launch has to.
     KERF_DRIVER(cuModuleGetFunction, &function_, *module_, name.c_str());
+    // Code for an older GPU, which the driver may compile for this one, does not wait by itself.
+    int arch = 0;
+    KERF_DRIVER(cuFuncGetAttribute, &arch, CU_FUNC_ATTRIBUTE_PTX_VERSION, function_);
+    can_overlap_ = arch >= 90;
   }
 
   void launch(unsigned blocks, int threads, std::span<const std::int64_t> parameters,
               void* stream) const override {
     const ContextScope scope(context_);
-    launch_in_context({this, blocks, threads, parameters}, stream);
+    launch_in_context({this, blocks, threads, parameters}, stream, false);
   }
 
-  void launch_in_context(const KernelCall& call, void* stream) const {
+  /// A kernel that `follows` another of its run may start early, since it waits for that one by itself.
+  void launch_in_context(const KernelCall& call, void* stream, bool follows) const {
     void* arguments = const_cast<std::int64_t*>(call.parameters.data());
-    KERF_DRIVER(cuLaunchKernel, function_, call.blocks, 1, 1, call.threads, 1, 1, 0,
-                static_cast<CUstream>(stream), &arguments, nullptr);
+    const auto threads = static_cast<unsigned>(call.threads);
+    if (!follows || !can_overlap_) {
+      return KERF_DRIVER(cuLaunchKernel, function_, call.blocks, 1, 1, threads, 1, 1, 0,
+                         static_cast<CUstream>(stream), &arguments, nullptr);
+    }
+    CUlaunchAttribute overlap{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                              .pad = {},
+                              .value = {.programmaticStreamSerializationAllowed = 1}};
+    const CUlaunchConfig config{call.blocks, 1, 1, threads, 1, 1, 0, static_cast<CUstream>(stream), &overlap,
+                                1};
+    KERF_DRIVER(cuLaunchKernelEx, &config, function_, &arguments, nullptr);
   }
 
  private:
   CUcontext context_;
   std::shared_ptr<CUmodule> module_;
   CUfunction function_ = nullptr;
+  bool can_overlap_ = false;
 };
 
 class Gpu final : public Backend, public KernelRunner {
@@ -69,7 +84,7 @@ class Gpu final : public Backend, public KernelRunner {
   void enqueue(std::span<const KernelCall> calls, void* stream) const override {
     const ContextScope scope(context_);
     for (const KernelCall& call : calls)
-      static_cast<const GpuKernel*>(call.kernel)->launch_in_context(call, stream);
+      static_cast<const GpuKernel*>(call.kernel)->launch_in_context(call, stream, &call != calls.data());
   }
 
   void* allocate(std::size_t bytes) const override {

@@ -40,6 +40,9 @@ inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline int thread_index() { return kerf_hooks.thread_index(); }
 inline unsigned block_index() { return kerf_hooks.block_index(); }
 
+inline void let_next_kernel_start() {}
+inline void wait_for_previous_kernel() {}
+
 inline void sync_block() { kerf_hooks.barrier(false); }
 inline void sync_warp() { kerf_hooks.exchange(0); }
 inline int sync_block_count(bool vote) { return kerf_hooks.barrier(vote); }

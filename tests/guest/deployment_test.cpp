@@ -25,7 +25,7 @@ TEST_CASE("child: has only the driver" * doctest::skip()) {
   const std::filesystem::path folder = std::getenv("SHIPPED");
   const Program program = Bundle::load(folder / "model.kerf").program();
   const Request request(program);
-  CHECK(work_in([&] { program.run(request.args, request.launch); }) == Names(2, "cuLaunchKernel"));
+  CHECK(work_in([&] { program.run(request.args, request.launch); }) == launches_of(program, request));
   call_function_with_plan(folder / "plan.kerf");
   CHECK_FALSE(is_nvrtc_loaded());
   CHECK(cache_counters().misses + cache_counters().disk_hits == 0);
@@ -65,6 +65,12 @@ TEST_CASE("a driver that is too old for a bundle is named as the cause") {
   mock_cuda::fail_next("cuModuleLoadData", CUDA_ERROR_INVALID_IMAGE);
   CHECK_REFUSED(bundle.program(), DeviceError, "supports CUDA 12.8 and kerf needs 13: install 580 or later");
   mock_cuda::set_version(CUDA_VERSION);
+}
+
+TEST_CASE("kernels for an older GPU do not overlap, since they do not wait for each other") {
+  const Program program = precompile(weighted_sum(), {"sm_80"}).program();
+  const Request request(program);
+  CHECK(work_in([&] { program.run(request.args, request.launch); }) == Names(2, "cuLaunchKernel"));
 }
 
 TEST_CASE("tuning replays graphs between events, once") {

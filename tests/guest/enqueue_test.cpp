@@ -13,7 +13,7 @@ TEST_CASE("from the first call on, a run is only its launches, on the caller's s
   const Program program = compile(weighted_sum());
   for (const std::int64_t n : {100000, 1, 3000000}) {
     const Request request(program, n);
-    const Names launches(program.kernel_count(request.args), "cuLaunchKernel");
+    const Names launches = launches_of(program, request);
     REQUIRE(!launches.empty());
     const std::uint64_t compiles = cache_counters().compiles;
     CHECK(work_in([&] { program.run(request.args, request.launch); }) == launches);

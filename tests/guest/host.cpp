@@ -30,6 +30,12 @@ Names work_in(const std::function<void()>& body) {
   return names;
 }
 
+Names launches_of(const Program& program, const Request& request) {
+  Names names(program.kernel_count(request.args), "cuLaunchKernelEx");
+  names.at(0) = "cuLaunchKernel";
+  return names;
+}
+
 std::size_t capture_strictly(Device device, const std::function<void(void* stream)>& body) {
   const runtime::ContextScope scope(runtime::primary_context(runtime::Access::backend(device).ordinal()));
   CUstream stream = nullptr;

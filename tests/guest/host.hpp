@@ -23,6 +23,8 @@ struct Request {
 
 /// The names of the driver calls in `body`, but for those that only read or switch the current context.
 Names work_in(const std::function<void()>& body);
+/// The work of a run: each launch but the first may overlap the one before.
+Names launches_of(const Program&, const Request&);
 
 /// Captures in the global mode, on a blocking stream: the strictest case. Gives the number of nodes.
 std::size_t capture_strictly(Device, const std::function<void(void* stream)>& body);

@@ -75,7 +75,7 @@ TEST_CASE("kerf prints nothing") { CHECK(Child("child: warns with and without a 
 TEST_CASE("child: is profiled" * doctest::skip()) {
   const Program program = compile(weighted_sum());
   Request request(program);
-  const Names launches(program.kernel_count(request.args), "cuLaunchKernel");
+  const Names launches = launches_of(program, request);
   const auto in_range = [&](const std::string& name) {
     Names calls = launches;
     calls.insert(calls.begin(), "push " + name);

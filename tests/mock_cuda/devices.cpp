@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "state.hpp"
 
@@ -124,15 +125,23 @@ CUresult cuMemFree(CUdeviceptr address) { return release("cuMemFree", on_host(ad
 CUresult cuMemAllocHost(void** data, std::size_t bytes) { return allocate("cuMemAllocHost", data, bytes); }
 CUresult cuMemFreeHost(void* data) { return release("cuMemFreeHost", data); }
 
-CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   if (const CUresult error = enter_unsafe("cuModuleLoadData")) return error;
-  *module = new CUmod_st{{current_context()}};
+  // A cubin's header has a zero byte, which ends the search.
+  constexpr const char* mark = ".target sm_";
+  const char* const target = std::strstr(static_cast<const char*>(image), mark);
+  *module = new CUmod_st{{current_context(), target ? std::stoi(target + std::strlen(mark)) : 90}};
   ++modules;
   return CUDA_SUCCESS;
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* /*name*/) {
   return answer(enter_unsafe("cuModuleGetFunction"), function, &module->function);
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  if (attribute != CU_FUNC_ATTRIBUTE_PTX_VERSION) return CUDA_ERROR_NOT_SUPPORTED;
+  return answer(enter("cuFuncGetAttribute"), value, function->arch);
 }
 
 CUresult cuModuleUnload(CUmodule module) {

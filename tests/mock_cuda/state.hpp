@@ -8,6 +8,8 @@ struct CUctx_st {
 };
 struct CUfunc_st {
   CUcontext context;
+  /// That of its PTX.
+  int arch;
 };
 // NOLINTEND(readability-identifier-naming)
 

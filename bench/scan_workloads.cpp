@@ -94,8 +94,10 @@ void render(Workload& w) {
 void jagged_pool(Workload& w) {
   const Dim n = elements(w, 1 << 21);
   const Segments bags = by_offsets(w, Lengths::brief, n);
-  const Value table = w.centred("table", w.real(f16), {1 << 22, 128}, 0.5);
-  w.graph.output("out", sum(take(table, w.uniform("items", i64, {n}, 0, (1 << 22) - 1), 0), bags));
+  const std::int64_t rows = w.scaled(1 << 22);
+  const Value table = w.centred("table", w.real(f16), {rows, 128}, 0.5);
+  const Value items = w.uniform("items", i64, {n}, 0, static_cast<double>(rows - 1));
+  w.graph.output("out", sum(take(table, items, 0), bags));
   w.mostly_reads = true;
   w.tolerance = 0x1p-10;  // one step of f16
 }

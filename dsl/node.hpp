@@ -43,7 +43,7 @@ enum class Op : std::uint8_t {
   scan,        // axis, collective, form. Operands: values, identity, combined, descriptor if ragged
   reduce,      // the same
   least,       // lowered from top_k. Operands: integer keys, labels. Part 1 is the labels of the least keys
-               // along the last axis. dims: what the labels are below
+               // along the last axis. dims: what the labels are below. number: whether they must be sorted
   part,        // number: which result of a scan, reduce or least
   membership,  // form; number: a SegmentFact. Operand: descriptor
 };

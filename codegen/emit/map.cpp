@@ -125,7 +125,7 @@ class MapEmitter {
       const Loops loops{unroll_, static_cast<int>(vectors_[i])};
       const Dim columns = starts_[i + 1] - starts_[i];
       const Dim column = index_symbol(slot::first_variable + 3, "j", columns);
-      if (range_of(columns).high > range_of(widest).high) widest = columns;
+      if (widest == 1 || range_of(columns).high > range_of(widest).high) widest = columns;
       Binder bind(arguments_, {loops, row, column * loops.elements + loops.element(), 0,
                                all_rows_exist ? Guard{} : Guard{band_.rows - 1 - row}});
       std::vector<BoundStore> stores;

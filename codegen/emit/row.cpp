@@ -129,8 +129,8 @@ class RowEmitter final : public StageEmitter {
             : std::min<std::int64_t>((2 * selection.winners + layout_.team - 1) / layout_.team,
                                      loops.runs * loops.elements);
     const std::string k = arguments_.size(stage.node->shape.back());
-    code_.line("select_least</*Minima*/ {}>(items{}, {}, {},", minima, number, k,
-               arguments_.size(stage.node->dims[0]));
+    code_.line("select_least</*Minima*/ {}, /*Sorted*/ {}>(items{}, {}, {},", minima, stage.node->number != 0,
+               number, k, arguments_.size(stage.node->dims[0]));
     code_.line("    {}.of{}, {});", own("candidates"), number,
                declare_buffer(stage.node, 1, selection.winners));
   }

@@ -12,6 +12,8 @@ namespace {
 
 constexpr int map_threads = 256;
 constexpr std::size_t max_groups_per_launch = 4;
+/// Kernels compile side by side, and the groups of one do not.
+constexpr std::int64_t max_tile_slots_per_launch = 48;
 
 struct Level {
   std::vector<ScheduledGroup> groups;
@@ -129,6 +131,19 @@ std::vector<Level> merge_independent(const Context& context, std::map<int, Level
   return merged;
 }
 
+/// The slots of all stages of a tile group, which are all unrolled.
+std::int64_t tile_slots(const ScheduledGroup& scheduled) {
+  return scheduled.group->family == Family::tile ? scheduled.layout.slots() * std::ssize(scheduled.group->stages) : 0;
+}
+
+bool can_take(const PlannedLaunch& launch, const ScheduledGroup& scheduled) {
+  std::int64_t slots = 0;
+  for (const Job& job : launch.jobs) slots += tile_slots(std::get<ScheduledGroup>(job));
+  const std::int64_t more = tile_slots(scheduled);
+  return launch.threads == scheduled.layout.threads && launch.jobs.size() < max_groups_per_launch &&
+         (slots == 0 || more == 0 || slots + more <= max_tile_slots_per_launch);
+}
+
 void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launches) {
   const auto first = std::ssize(launches);
   const auto start = [&](int threads) -> PlannedLaunch& {
@@ -138,9 +153,7 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
   };
   for (const ScheduledGroup& scheduled : level.groups) {
     const auto same =
-        std::find_if(launches.begin() + first, launches.end(), [&](const PlannedLaunch& launch) {
-          return launch.threads == scheduled.layout.threads && launch.jobs.size() < max_groups_per_launch;
-        });
+        std::find_if(launches.begin() + first, launches.end(), [&](const PlannedLaunch& launch) { return can_take(launch, scheduled); });
     (same == launches.end() ? start(scheduled.layout.threads) : *same).jobs.emplace_back(scheduled);
   }
   for (const RadixStep& step : level.radix_steps) start(radix_threads).jobs.emplace_back(step);

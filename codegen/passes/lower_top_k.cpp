@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "codegen/passes/demand.hpp"
 #include "codegen/passes/row_limits.hpp"
 #include "codegen/passes/selection.hpp"
 #include "dsl/ops/monoid.hpp"
@@ -83,13 +84,14 @@ Value sort_all(const Value& keys_by_row, DType label_type) {
 }
 
 /// The labels of the `k` least keys. All labels are below `label_limit`, but for those of padding.
-Value least(const Value& keys, const Value& labels, const Dim& k, const Dim& label_limit) {
+Value least(const Value& keys, const Value& labels, const Dim& k, const Dim& label_limit, bool sorted) {
   return along_last_axis({keys, labels}, [&](const Values& rows) {
     const Shape shape{keys.size(0), keys.size(2), min(k, keys.size(1))};
     const Value tuple = make({.op = Op::least,
                               .dtype = keys.dtype(),
                               .shape = shape,
                               .axis = 2,
+                              .number = sorted ? 1 : 0,
                               .dims = {label_limit},
                               .collective = {.arity = 2}},
                              rows);
@@ -104,17 +106,17 @@ class Selector {
   Selector(std::int64_t most, std::int64_t max_row, DType label_type)
       : most_(most), max_row_(max_row), label_type_(label_type) {}
 
-  Value select(const Value& keys, const Dim& k, std::int64_t longest) const {
+  Value select(const Value& keys, const Dim& k, std::int64_t longest, bool sorted) const {
     const auto [rows, length, channels] = extents_around(keys.shape(), 1);
     if (longest <= max_row_) {
       const Value row = narrow(keys, 1, 0, min(length, longest));
-      return least(row, positions(row.shape(), 1, label_type_), min(k, most_), length);
+      return least(row, positions(row.shape(), 1, label_type_), min(k, most_), length, sorted);
     }
     const std::int64_t size = chunk_size(longest);
     const Dim count = ceil_div(length, size);
     const Value chunks =
         relabel(pad(keys, 1, 0, count * size - length, worst(keys.dtype())), {rows, count, size, channels});
-    const Value picked = select(amin(chunks, 2), min(k, count), (longest + size - 1) / size);
+    const Value picked = select(amin(chunks, 2), min(k, count), divide_up(longest, size), false);
 
     const Shape shape{rows, picked.size(1), size, channels};
     const Value chunk = broadcast_to(unsqueeze(picked, 2), shape);
@@ -122,7 +124,7 @@ class Selector {
         make({.op = Op::gather, .dtype = keys.dtype(), .shape = shape, .axis = 1}, {chunks, chunk});
     const Shape flat{rows, shape[1] * size, channels};
     return least(relabel(candidates, flat), relabel(chunk * size + positions(shape, 2, label_type_), flat),
-                 min(k, most_), length);
+                 min(k, most_), length, sorted);
   }
 
  private:
@@ -161,7 +163,7 @@ Value lower(const Value& x, const Node& node, const Request& request) {
   const std::int64_t max_row = request.small_tiles ? small_row_elements : max_row_elements;
   const Value keys = keys_of(by_row, largest);
   if (most <= max_row / 8 && fits_selection(most, keys.dtype(), label_type))
-    return narrow(Selector(most, max_row, label_type).select(keys, k, longest), 1, 0, k);
+    return narrow(Selector(most, max_row, label_type).select(keys, k, longest, true), 1, 0, k);
   return along_last_axis({by_row}, [&](const Values& moved) {
     return narrow(sort_all(keys_of(moved[0], largest), label_type), 2, 0, k);
   });

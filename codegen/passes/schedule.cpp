@@ -59,7 +59,9 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   if (longest <= 4) layout.elements = static_cast<int>(longest);
 
   const std::int64_t vectors = divide_up(longest, layout.elements);
-  const int most_runs = std::max(demand.slots_within(32, layout) / layout.elements, 2);
+  int most_runs = std::max(demand.slots_within(32, layout) / layout.elements, 2);
+  // A row just past a power of two would leave twice the team half idle.
+  most_runs = std::min(most_runs + most_runs / 4, max_slots / layout.elements);
   // Eight lanes of vectors fill a cache line.
   layout.team = std::max(power_at_least(divide_up(vectors, most_runs)),
                          std::min(power_at_least(vectors), 32 / std::min(layout.elements, 4)));
@@ -68,9 +70,13 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   const std::int64_t rows = context.request.typical(group.extents.rows);
   while (layout.team < vectors && rows * layout.team < saturating_threads / 2 && layout.team < 512)
     layout.team *= 2;
-  layout.team = std::min(layout.team, 512);
+  layout.team = std::min(layout.team, winners > 256 ? 1024 : 512);
   // The warps of a selection meet at barriers whose number depends on their row.
   layout.threads = winners > 0 && layout.team > warp_size ? layout.team : std::max(layout.team, 128);
+  // Blocks that load little would end sooner than the GPU can start the next.
+  const std::int64_t most_rows = range_of(group.extents.rows).high;
+  if (winners == 0 && vectors <= 2 * layout.team && most_rows >= 2 * saturating_threads / layout.team)
+    layout.threads = std::max(layout.threads, 256);
   while (row_buffer_bytes(group) * (layout.threads / layout.team) > max_row_buffer_bytes) {
     if (layout.threads > warp_size) {
       layout.threads /= 2;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/passes/demand.hpp"
 #include "codegen/passes/row_limits.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
@@ -28,7 +29,9 @@ Selection::Selection(const Node& least)
   // A bound lets up to 1.7 k random values through, and 4 k sorted ones, as a thread holds runs of four.
   const std::int64_t ample =
       std::max({2 * winners, std::min<std::int64_t>(4 * winners, 512), std::int64_t{32}});
-  capacity = std::max(std::min({ample, longest, (max_row_buffer_bytes - winner_bytes) / entry}), winners);
+  // They are read four at a time.
+  const std::int64_t wanted = divide_up(std::min(ample, longest), 4) * 4;
+  capacity = std::max(std::min(wanted, (max_row_buffer_bytes - winner_bytes) / entry), winners);
   candidate_bytes = capacity * entry;
 }
 

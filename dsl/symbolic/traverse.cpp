@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "dsl/check.hpp"
+#include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 #include "dsl/text.hpp"
@@ -25,7 +26,9 @@ std::optional<Dim> substitute_atom(const Atom& atom, const Replacement& replace)
   if (atom.is_symbol()) return replace(atom);
   const Dim left = substitute(atom.left, replace);
   const Dim right = substitute(atom.right, replace);
-  if (left == atom.left && right == atom.right) return std::nullopt;
+  // Equality ignores the ranges of sizes, which may be all that has changed.
+  const auto is_same = [](const Dim& a, const Dim& b) { return a == b && range_of(a) == range_of(b); };
+  if (is_same(left, atom.left) && is_same(right, atom.right)) return std::nullopt;
   // A divisor that turns out to be 0 belongs to an empty tensor, where any value will do.
   if (atom.kind <= AtomKind::remainder && right == 0) return Dim(0);
   return apply(atom.kind, left, right);

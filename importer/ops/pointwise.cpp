@@ -49,7 +49,11 @@ Value power(const Operand& base, const Operand& exponent) {
   if (is_literal_two(exponent.value)) return base * base;
   const DType other = exponent.value.dtype();
   const DType wide = other == type || (is_float(type) && other != f64) ? type : is_float(other) ? f64 : i64;
-  return convert(pow(convert(base.value, wide), convert(exponent.value, wide)), type);
+  const Value result = pow(convert(base.value, wide), convert(exponent.value, wide));
+  if (is_float(type) || !is_float(wide)) return convert(result, type);
+  // A GPU's pow may fall just short of a whole number, which truncating would make one less.
+  const Value nearest = round(result);
+  return convert(where(abs(result - nearest) <= abs(nearest) * 0x1p-50, nearest, result), type);
 }
 
 Values modulo(const Site& site) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 
 #include "kerf/kerf.hpp"
 #include "runtime/cuda/driver.hpp"
@@ -13,40 +14,44 @@
 namespace {
 using namespace kerf;
 
-/// The median over batches, each short enough not to fill the driver's queue.
-template <class Call>
-double microseconds(const runtime::Stream& stream, const Call& call) {
+/// The mean of a batch that is too short to fill the driver's queue.
+double microseconds(const runtime::Stream& stream, const std::function<void()>& call) {
   constexpr int batch = 100;
-  std::array<double, 101> times{};
-  for (double& time : times) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < batch; ++i) call();
-    time =
-        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / batch;
-    stream.synchronize();
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < batch; ++i) call();
+  const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+  stream.synchronize();
+  return time.count() / batch;
 }
 
-double bare_launch(const runtime::Stream& stream) {
+double median(const std::function<double()>& sample) {
+  std::array<double, 201> samples{};
+  std::ranges::generate(samples, sample);
+  std::ranges::sort(samples);
+  return samples[samples.size() / 2];
+}
+
+CUfunction idle_kernel() {
   const std::string binary = runtime::gpu_backend(0).runner()->toolchain()->compile(
       R"(struct P { long long slots[16]; }; extern "C" __global__ void idle(P) {})");
   CUmodule module = nullptr;
   CUfunction function = nullptr;
   KERF_DRIVER(cuModuleLoadData, &module, binary.data());
   KERF_DRIVER(cuModuleGetFunction, &function, module, "idle");
+  return function;
+}
+
+double bare_launch(const runtime::Stream& stream) {
+  static CUfunction function = idle_kernel();
   std::array<std::int64_t, 16> slots{};
   void* parameters = slots.data();
-  const double time = microseconds(stream, [&] {
+  return microseconds(stream, [&] {
     KERF_DRIVER(cuLaunchKernel, function, 1, 1, 1, 256, 1, 1, 0, static_cast<CUstream>(stream.get()),
                 &parameters, nullptr);
   });
-  KERF_DRIVER(cuModuleUnload, module);
-  return time;
 }
 
-void measure(const char* title, const runtime::Stream& stream, double bare, Value (*finish)(const Value&)) {
+void measure(const char* title, const runtime::Stream& stream, Value (*finish)(const Value&)) {
   const Device device = stream.device();
   Graph graph;
   graph.output("y", finish(cat(graph.input_list("x", 7, f32, {graph.dim("n"), 64}), 1)));
@@ -68,8 +73,10 @@ void measure(const char* title, const runtime::Stream& stream, double bare, Valu
 
   const std::size_t launches = program.kernel_count(args);
   fmt::print("{}, in us over {} bare launch(es):\n", title, launches);
-  const auto report = [&](const char* name, const auto& call) {
-    fmt::print("  {:<30}{:5.2f}\n", name, microseconds(stream, call) - bare * static_cast<double>(launches));
+  const auto report = [&](const char* name, const std::function<void()>& call) {
+    // The driver's own time drifts by more than kerf adds, so the two take turns.
+    const double extra = median([&] { return microseconds(stream, call) - bare_launch(stream) * static_cast<double>(launches); });
+    fmt::print("  {:<30}{:5.2f}\n", name, extra);
   };
   report("Binding::launch", [&] { binding.launch(); });
   report("run, with Args kept", [&] { program.run(args, launch); });
@@ -82,10 +89,10 @@ void measure(const char* title, const runtime::Stream& stream, double bare, Valu
 int main() try {
   const runtime::Stream stream(Device::cuda());
   const runtime::ContextScope scope(runtime::primary_context(0));
-  const double bare = bare_launch(stream);
+  const double bare = median([&] { return bare_launch(stream); });
   fmt::print("{}: a bare launch takes {:.2f} us\n", stream.device().name(), bare);
-  measure("cat of 7 tensors", stream, bare, [](const Value& joined) { return joined; });
-  measure("the same, then a scan", stream, bare, [](const Value& joined) { return cumsum(joined, 0); });
+  measure("cat of 7 tensors", stream, [](const Value& joined) { return joined; });
+  measure("the same, then a scan", stream, [](const Value& joined) { return cumsum(joined, 0); });
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
   return 1;

@@ -29,6 +29,20 @@ TEST_CASE("the workspace of a profile is that of its largest sizes, and serves a
   }
 }
 
+TEST_CASE("plans that come from a file know the bounds of their workspace") {
+  const Options options{.profiles = {{{"n", 0, 1000, 40000}}}};
+  for (const Device device : kernel_devices()) {
+    Graph graph;
+    Value x = graph.input("x", f32, {graph.dim("n")});
+    // The plans of so many nodes are cached.
+    for (int i = 0; i < 64; ++i) x = x + i;
+    graph.output("y", cumsum(x, 0));
+    const std::size_t planned = compile(graph, device, options).max_workspace_bytes();
+    CHECK(planned > 0);
+    CHECK(compile(graph, device, options).max_workspace_bytes() == planned);
+  }
+}
+
 TEST_CASE("a workspace that grows without bound names the size") {
   Graph pointwise;
   pointwise.output("y", pointwise.input("x", f32, {pointwise.dim("n")}) + 1);

@@ -1,0 +1,145 @@
+// The items that may win a selection, which a team gathers and sorts in shared memory.
+#pragma once
+#include "kerf/team.cuh"
+
+namespace kerf {
+
+/// Up to here, sorting costs little.
+constexpr int few_candidates = 256;
+
+template <class K, class L>
+struct alignas(sizeof(K) + sizeof(L) == 8 ? 8 : 16) Entry {
+  using Key = K;
+  using Label = L;
+  Label label;
+  Key key;
+
+  static KERF_INLINE Entry padding() { return {greatest<Label>(), greatest<Key>()}; }
+
+  KERF_INLINE bool precedes(const Entry& other) const {
+    if constexpr (sizeof(Entry) == 8) {
+      return from_bits<i64>(*this) < from_bits<i64>(other);
+    } else {
+      return key < other.key || (key == other.key && label < other.label);
+    }
+  }
+};
+
+/// Both ends belong to it.
+template <class Value>
+struct Range {
+  Value low;
+  Value high;
+
+  KERF_INLINE Value middle() const { return low + Value(Unsigned<Value>(wrapping_subtract(high, low)) / 2); }
+  KERF_INLINE void keep_half(Value last_of_lower, bool lower) {
+    high = lower ? +last_of_lower : +high;
+    low = lower ? +low : last_of_lower + 1;
+  }
+};
+
+/// A team of several warps has its block to itself.
+template <class T>
+KERF_INLINE void sync_team() {
+  T::warps > 1 ? sync_block() : sync_warp();
+}
+
+/// Teams that share a warp must take the same branches, so each does what any of them needs.
+template <class T>
+KERF_INLINE bool any_team(bool needs) {
+  return T::lanes < 32 ? ballot(needs) != 0 : needs;
+}
+
+/// Where a thread's candidates go among all.
+struct Share {
+  int first;
+  int total;
+};
+
+template <class T, class Item, int Capacity>
+struct Candidates {
+  static constexpr int team = T::lanes * T::warps;
+  static constexpr int held = (Capacity + team - 1) / team;
+  /// Ranking by counting is quadratic, so it stops at runs of this length, which are then merged.
+  static constexpr int run = Capacity <= few_candidates ? 64 : 32;
+  /// It reads this many at a time.
+  static constexpr int stride = 4;
+
+  union {
+    Exchange<T, Range<typename Item::Key>> exchange;
+    alignas(16) Item entries[(Capacity + stride - 1) / stride * stride];
+  };
+  int warp_counts[T::warps];
+
+  static KERF_INLINE int thread() { return T::warp() * T::lanes + T::lane(); }
+
+  KERF_INLINE Share share_out(int own) {
+    const auto add = [](int a, int b) { return a + b; };
+    const int through = scan_lanes<T, false>(own, T::lane(), add);
+    if constexpr (T::warps == 1) {
+      return {through - own, state_of_lane(through, T::warp_lane(T::lanes - 1))};
+    } else {
+      if (T::lane() == T::lanes - 1) warp_counts[T::warp()] = through;
+      sync_block();
+      using Warps = Team<T::threads, T::warps, 1>;
+      const int count = warp_counts[Warps::lane()];
+      const int warps_through = scan_lanes<Warps, false>(count, Warps::lane(), add);
+      return {through - own + state_of_lane(warps_through - count, T::warp()),
+              state_of_lane(warps_through, T::warps - 1)};
+    }
+  }
+
+  /// Ends the writing of `count` entries.
+  KERF_INLINE void close(int count) {
+    KERF_ROLLED for (int i = count + thread(); i < ((count + stride - 1) & -stride); i += team)
+      entries[i] = Item::padding();
+    sync_team<T>();
+  }
+
+  KERF_INLINE void deal(int count, Item (&own)[held]) const {
+    KERF_FOR (i, held) {
+      own[i] = Item::padding();
+      if (thread() + i * team < count) own[i] = entries[thread() + i * team];
+    }
+  }
+
+  /// Sorts the first `count` entries, and gives the first `k` labels. An entry stays with one thread,
+  /// which works out its place.
+  KERF_INLINE void rank(int count, int k, typename Item::Label* winners) {
+    const auto holds = [&](int i) { return thread() + i * team < count; };
+    Item own[held];
+    deal(count, own);
+    int place[held] = {};
+    KERF_FOR (i, held) {
+      if (!holds(i)) continue;
+      const int first = (thread() + i * team) & -run;
+      place[i] = first;
+      KERF_ROLLED for (int other = first; other < minimum(first + run, count); other += stride) {
+        KERF_FOR (j, stride) place[i] += entries[other + j].precedes(own[i]) ? 1 : 0;
+      }
+    }
+    KERF_ROLLED for (int width = run; Capacity > run && any_team<T>(width < count); width *= 2) {
+      sync_team<T>();
+      KERF_FOR (i, held) {
+        if (holds(i)) entries[place[i]] = own[i];
+      }
+      sync_team<T>();
+      // A binary search of the neighbouring run.
+      int below[held] = {};
+      KERF_ROLLED for (int step = width; step > 0 && holds(0); step /= 2) {
+        KERF_FOR (i, held) {
+          const int probe = ((place[i] & -width) ^ width) + below[i] + step - 1;
+          if (holds(i) && below[i] < width && probe < count && entries[probe].precedes(own[i]))
+            below[i] += step;
+        }
+      }
+      KERF_FOR (i, held) place[i] = (place[i] & ~width) + below[i];
+    }
+    KERF_FOR (i, held) {
+      if (holds(i) && place[i] < k) winners[place[i]] = own[i].label;
+    }
+    sync_team<T>();
+  }
+};
+
+}  // namespace kerf

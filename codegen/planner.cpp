@@ -1,6 +1,6 @@
 #include "codegen/planner.hpp"
 
-#include <ranges>
+#include <algorithm>
 
 #include "codegen/emit/kernel.hpp"
 #include "codegen/passes/join_subrows.hpp"
@@ -8,6 +8,7 @@
 #include "codegen/passes/lower_top_k.hpp"
 #include "codegen/passes/simplify.hpp"
 #include "codegen/passes/specialise.hpp"
+#include "codegen/passes/usual_lengths.hpp"
 #include "codegen/passes/workspace.hpp"
 #include "codegen/volume.hpp"
 #include "dsl/check.hpp"
@@ -39,24 +40,56 @@ void add_kernels(const Context& context, const PlannedLaunch& launch, bool is_la
   plan.kernels.push_back(std::move(kernel));
 }
 
-}  // namespace
-
-Plan make_plan(const dsl::GraphData& original, const Request& request) {
-  Plan plan;
-  dsl::GraphRef graph = lower_segments(original);
-  graph = specialise(*graph, request);
+/// Gives the plan kernels that compute the graph, in place of any that it had. It keeps their buffers.
+std::optional<UsualLengths> plan_kernels(const dsl::GraphData& lowered, const Request& request, Plan& plan) {
+  plan.kernels.clear();
+  plan.counts = {};
+  dsl::GraphRef graph = specialise(lowered, request);
   graph = lower_top_k(graph, request);
   graph = join_subrows(graph, request);
   graph = simplify(*graph, plan.counts);
   ExprPool pool;
-  Memory memory(*graph);
+  Memory memory(*graph, plan);
   const Context context{*graph, request, pool, memory};
   const Fusion fusion = fuse(*graph, request, pool, memory);
   const std::vector<PlannedLaunch> launches = plan_launches(context, fusion);
   for (const PlannedLaunch& launch : launches) add_kernels(context, launch, &launch == &launches.back(), plan);
   plan.workspace_bytes = place_workspace(memory, plan.kernels);
-  plan.buffers = std::move(memory.buffers);
+  plan.buffers = memory.buffers;
   plan.slot_count = memory.slot_count;
+  return usual_lengths(context, fusion);
+}
+
+/// A kernel with no blocks is not launched.
+void run_only_if(const Dim& applies, std::vector<Kernel>& kernels) {
+  for (Kernel& kernel : kernels) {
+    for (Variant* variant : {&kernel.fast, &kernel.general}) variant->blocks = variant->blocks * applies;
+  }
+}
+
+Plan with_usual_lengths(const dsl::GraphData& lowered, const UsualLengths& usual, Plan wide) {
+  Plan plan = wide;
+  try {
+    plan_kernels(lowered, usual.request, plan);
+  } catch (const ArgumentError&) {
+    return wide;  // The graph's conditions rule the usual lengths out.
+  }
+  run_only_if(usual.applies, plan.kernels);
+  run_only_if(1 - usual.applies, wide.kernels);
+  wide.kernels[0].boundary = "it and the rest take the place of those before where " + usual.exceptions;
+  std::ranges::move(wide.kernels, std::back_inserter(plan.kernels));
+  plan.workspace_bytes = max(plan.workspace_bytes, wide.workspace_bytes);
+  return plan;
+}
+
+}  // namespace
+
+Plan make_plan(const dsl::GraphData& original, const Request& request) {
+  const dsl::GraphRef lowered = lower_segments(original);
+  Plan plan;
+  plan.slot_count = static_cast<int>(lowered->declarations.size_names.size() + lowered->scalars.size());
+  const std::optional<UsualLengths> usual = plan_kernels(*lowered, request, plan);
+  if (usual && !plan.kernels.empty()) return with_usual_lengths(*lowered, *usual, std::move(plan));
   return plan;
 }
 

@@ -10,6 +10,8 @@ struct SizeBounds {
   dsl::Interval range = {};
   /// A size that no profile bounds is planned as a large one.
   std::int64_t typical = std::int64_t{1} << 20;
+  /// What is known to divide it.
+  std::int64_t multiple = 1;
 };
 
 struct Request {

@@ -128,8 +128,9 @@ KERF_INLINE void select_least(const Item (&items)[Runs][Elements], int k, i64 la
   } else {
     count(chosen = slots_where(items, [=](const Item& item) { return item.label <= last_label; }));
   }
+  Item* next = shared.entries + share.first;
   KERF_FOR (slot, Runs * Elements) {
-    if (chosen >> slot & 1) shared.entries[share.first++] = items[slot / Elements][slot % Elements];
+    if (chosen >> slot & 1) *next++ = items[slot / Elements][slot % Elements];
   }
   shared.close(share.total);
   if constexpr (Sorted || Capacity <= few_candidates) {

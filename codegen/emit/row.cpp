@@ -20,13 +20,17 @@ class RowEmitter final : public StageEmitter {
  private:
   int teams_per_block() const { return layout_.threads / layout_.team; }
 
+  std::string team_in_block() const {
+    return teams_per_block() == 1 ? "0" : fmt::format("quotient(thread_index(), {})", layout_.team);
+  }
+
   Dim begin() override {
     const Dim columns = group_.is_wide() ? group_.extents.channels / layout_.channels : 1;
     const Dim blocks = ceil_div(group_.extents.rows * columns, teams_per_block());
     const Dim teams = blocks * teams_per_block();
     const Dim team = declare_variable(code_, 0, "team", teams,
-                                      fmt::format("{}(block) * {} + thread_index() / {}", index_type(teams),
-                                                  teams_per_block(), layout_.team));
+                                      fmt::format("{}(block) * {} + {}", index_type(teams),
+                                                  teams_per_block(), team_in_block()));
     row_ = columns == 0 ? 0 : team / columns;
     column_ = columns == 0 ? 0 : team % columns;
     declare_first(layout_.runs);
@@ -87,7 +91,7 @@ class RowEmitter final : public StageEmitter {
 
   /// The team's own element of a member of `Shared`.
   std::string own(const std::string& member) const {
-    return fmt::format("shared.{}[thread_index() / {}]", member, layout_.team);
+    return fmt::format("shared.{}[{}]", member, team_in_block());
   }
 
   std::string buffer_name(const Node* collective, std::int64_t part) const {

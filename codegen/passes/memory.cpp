@@ -4,8 +4,7 @@
 
 namespace kerf::codegen {
 
-Memory::Memory(const dsl::GraphData& graph)
-    : slot_count(static_cast<int>(graph.declarations.size_names.size() + graph.scalars.size())) {
+Memory::Memory(const dsl::GraphData& graph, const Plan& plan) : buffers(plan.buffers), slot_count(plan.slot_count) {
   for (std::size_t i = 0; const auto& [name, node] : graph.inputs) {
     assign(node, add(BufferKind::input, i++, name, node->dtype, node->shape));
   }

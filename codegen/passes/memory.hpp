@@ -9,7 +9,8 @@ namespace kerf::codegen {
 
 class Memory {
  public:
-  explicit Memory(const dsl::GraphData&);
+  /// Its buffers and slots follow those that the plan has already.
+  Memory(const dsl::GraphData&, const Plan&);
 
   int output(std::size_t index) const { return first_output_ + static_cast<int>(index); }
   int add_workspace(std::string name, DType, Shape);

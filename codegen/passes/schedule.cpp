@@ -52,14 +52,15 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
       multiple = std::gcd(multiple, known_divisor(stage.extents.length));
   }
   // Without vectors, single elements coalesce best. A scan still wants runs, which save it shuffles.
-  const bool scans = std::ranges::any_of(make_batches(group),
-                                         [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+  const std::int64_t scanned = demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
   if (multiple % layout.elements != 0)
-    layout.elements = scans ? 4 : static_cast<int>(std::gcd(multiple, layout.elements));
+    layout.elements = std::max(static_cast<int>(std::gcd(multiple, layout.elements)), power_at_most(std::min<std::int64_t>(2 * scanned, 4)));
   if (longest <= 4) layout.elements = static_cast<int>(longest);
 
   const std::int64_t vectors = divide_up(longest, layout.elements);
-  int most_runs = std::max(demand.slots_within(32, layout) / layout.elements, 2);
+  // Elements of 16 bits share their registers, unless a scan or selection widens them all.
+  const bool stays_packed = layout.elements == 8 && scanned == 0 && winners == 0;
+  int most_runs = std::max(demand.slots_within(stays_packed ? 64 : 32, layout) / layout.elements, 2);
   // A row just past a power of two would leave twice the team half idle.
   most_runs = std::min(most_runs + most_runs / 4, max_slots / layout.elements);
   // Eight lanes of vectors fill a cache line.
@@ -68,7 +69,9 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   // A selection finds its bound fastest with two threads for each winner.
   layout.team = std::max(layout.team, power_at_least(std::min(2 * winners, vectors)));
   const std::int64_t rows = context.request.typical(group.extents.rows);
-  while (layout.team < vectors && rows * layout.team < saturating_threads / 2 && layout.team < 512)
+  // Few rows spread over more threads. A selection's many barriers soon undo the gain.
+  const int widest = winners > 0 ? 256 : 512;
+  while (layout.team < vectors && rows * layout.team < saturating_threads / 2 && layout.team < widest)
     layout.team *= 2;
   layout.team = std::min(layout.team, winners > 256 ? 1024 : 512);
   // The warps of a selection meet at barriers whose number depends on their row.

@@ -1,0 +1,44 @@
+// The second set of kernels that a large job gets for row lengths like its typical one.
+#include <doctest/doctest.h>
+
+#include "kerf/kerf.hpp"
+#include "support/errors.hpp"
+#include "support/examples.hpp"
+
+namespace kerf::test {
+namespace {
+
+Graph on_rows() {
+  Graph graph;
+  const Value x = graph.input("x", f32, {graph.dim("rows"), graph.dim("n")});
+  graph.output("sums", cumsum(x - amax(x, 1, {.keep = true}), 1) + graph.constant(std::vector{3.0F}, {1}));
+  graph.output("best", topk(x, 3, 1).indices);
+  return graph;
+}
+
+Options lengths(std::int64_t rows, std::int64_t opt, std::int64_t max) {
+  return {.profiles = {{{"rows", 0, rows, rows}, {"n", 3, opt, max}}}};
+}
+
+TEST_CASE("each row length launches one set of kernels") {
+  const Programs programs(on_rows(), lengths(8192, 128, 300));
+  check_contains(programs.with_kernels()[0].explain(), "where n is above 128 or n is no multiple of 4");
+  for (const std::int64_t n : {3, 4, 127, 128, 129, 132, 300}) {
+    const Inputs inputs{{"x", whole_numbers(f32, {5, n}, n, -50, 50)}};
+    programs.check(inputs);
+    programs.check_launches(inputs, 1);
+  }
+}
+
+TEST_CASE("rows that typically fit one block stay there, however long others may be") {
+  const Programs programs(on_rows(), lengths(8192, 128, 20000));
+  for (const std::int64_t n : {128, 17000}) programs.check({{"x", whole_numbers(f32, {2, n}, n, -50, 50)}});
+  programs.check_launches({{"x", HostTensor(f32, {2, 128})}}, 1);
+}
+
+TEST_CASE("a small job has one set of kernels") {
+  check_contains(compile(on_rows(), kernel_devices()[0], lengths(8, 128, 300)).explain(), "\n1 kernel,");
+}
+
+}  // namespace
+}  // namespace kerf::test

@@ -1,11 +1,9 @@
-// The items that may win a selection, which a team gathers and sorts in shared memory.
+// The items that may win a selection, which a team gathers and sorts in shared memory. Keys are integers, and
+// the lesser label wins a tie, so there is one right answer however the candidates were found.
 #pragma once
 #include "kerf/team.cuh"
 
 namespace kerf {
-
-/// Up to here, sorting costs little.
-constexpr int few_candidates = 256;
 
 template <class K, class L>
 struct alignas(sizeof(K) + sizeof(L) == 8 ? 8 : 16) Entry {
@@ -24,6 +22,26 @@ struct alignas(sizeof(K) + sizeof(L) == 8 ? 8 : 16) Entry {
     }
   }
 };
+
+/// Entries compare their labels as unsigned, so not even an empty row may give -1.
+KERF_INLINE i64 last_below(i64 label_limit) { return maximum<i64>(label_limit - 1, 0); }
+
+/// A bit for each of a thread's items that passes.
+template <int Runs, int Elements, class Item, class Test>
+KERF_INLINE u64 slots_where(const Item (&items)[Runs][Elements], Test test) {
+  u32 halves[2] = {};
+  KERF_FOR (slot, Runs * Elements) {
+    if (test(items[slot / Elements][slot % Elements])) halves[slot / 32] |= 1U << slot % 32;
+  }
+  return u64(halves[1]) << 32 | halves[0];
+}
+
+KERF_INLINE int count_slots(u64 slots) { return count_bits(u32(slots)) + count_bits(u32(slots >> 32)); }
+
+template <class Item, int Runs, int Elements>
+KERF_INLINE u64 slots_up_to(const Item (&items)[Runs][Elements], Item bound) {
+  return slots_where(items, [=](const Item& item) { return !bound.precedes(item); });
+}
 
 /// Both ends belong to it.
 template <class Value>
@@ -56,17 +74,29 @@ struct Share {
   int total;
 };
 
+template <int Buckets>
+struct Histogram {
+  int counts[Buckets];
+  /// The bucket that holds the last winner.
+  struct {
+    int bucket;
+    int count;
+    int wanted;
+  } found;
+};
+
 template <class T, class Item, int Capacity>
 struct Candidates {
   static constexpr int team = T::lanes * T::warps;
   static constexpr int held = (Capacity + team - 1) / team;
   /// Ranking by counting is quadratic, so it stops at runs of this length, which are then merged.
-  static constexpr int run = Capacity <= few_candidates ? 64 : 32;
+  static constexpr int run = Capacity <= 256 ? 64 : 32;
   /// It reads this many at a time.
   static constexpr int stride = 4;
 
   union {
     Exchange<T, Range<typename Item::Key>> exchange;
+    Histogram<T::warps == 1 ? 1 : team> histogram;
     alignas(16) Item entries[(Capacity + stride - 1) / stride * stride];
   };
   int warp_counts[T::warps];
@@ -89,29 +119,26 @@ struct Candidates {
     }
   }
 
-  /// Ends the writing of `count` entries.
-  KERF_INLINE void close(int count) {
-    KERF_ROLLED for (int i = count + thread(); i < ((count + stride - 1) & -stride); i += team)
+  template <int Runs, int Elements>
+  KERF_INLINE void gather(const Item (&items)[Runs][Elements], u64 chosen, Share share) {
+    Item* next = entries + share.first;
+    KERF_FOR (slot, Runs * Elements) {
+      if (chosen >> slot & 1) *next++ = items[slot / Elements][slot % Elements];
+    }
+    KERF_ROLLED for (int i = share.total + thread(); i < ((share.total + stride - 1) & -stride); i += team)
       entries[i] = Item::padding();
     sync_team<T>();
-  }
-
-  KERF_INLINE void deal(int count, Item (&own)[held]) const {
-    KERF_FOR (i, held) {
-      own[i] = Item::padding();
-      if (thread() + i * team < count) own[i] = entries[thread() + i * team];
-    }
   }
 
   /// Sorts the first `count` entries, and gives the first `k` labels. An entry stays with one thread,
   /// which works out its place.
   KERF_INLINE void rank(int count, int k, typename Item::Label* winners) {
     const auto holds = [&](int i) { return thread() + i * team < count; };
-    Item own[held];
-    deal(count, own);
+    Item own[held] = {};
     int place[held] = {};
     KERF_FOR (i, held) {
       if (!holds(i)) continue;
+      own[i] = entries[thread() + i * team];
       const int first = (thread() + i * team) & -run;
       place[i] = first;
       KERF_ROLLED for (int other = first; other < minimum(first + run, count); other += stride) {

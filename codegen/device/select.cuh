@@ -1,5 +1,5 @@
-// The k least of a row that a team holds in registers. Keys are integers, and the lesser label wins a
-// tie, so there is one right answer however the candidates were found.
+// Selects a few winners from a row that a team holds in registers. A rough bound lets some more through,
+// and sorting those decides.
 #pragma once
 #include "kerf/candidates.cuh"
 
@@ -15,18 +15,6 @@ KERF_INLINE int team_sum(int own) {
   }
   return sum;
 }
-
-/// A bit for each of a thread's items that passes.
-template <int Runs, int Elements, class Item, class Test>
-KERF_INLINE u64 slots_where(const Item (&items)[Runs][Elements], Test test) {
-  u32 halves[2] = {};
-  KERF_FOR (slot, Runs * Elements) {
-    if (test(items[slot / Elements][slot % Elements])) halves[slot / 32] |= 1U << slot % 32;
-  }
-  return u64(halves[1]) << 32 | halves[0];
-}
-
-KERF_INLINE int count_slots(u64 slots) { return count_bits(u32(slots)) + count_bits(u32(slots >> 32)); }
 
 /// From the least key to one that at least `k` items reach, and on random data few more. It is found by
 /// halving, and each thread offers only the least keys of `Minima` groups of its items.
@@ -74,7 +62,7 @@ KERF_INLINE u64 least_slots(const Item (&items)[Runs][Elements], Range<typename 
   Range<typename Item::Label> labels{0, last_label};
   Item bound{last_label, keys.high};
   KERF_ROLLED for (bool is_first = true;; is_first = false) {
-    const u64 slots = slots_where(items, [=](const Item& item) { return !bound.precedes(item); });
+    const u64 slots = slots_up_to(items, bound);
     const int found = count(slots);
     const bool too_many = found > room;
     const bool misses = too_many || (found < k && !is_first);
@@ -95,49 +83,22 @@ KERF_INLINE u64 least_slots(const Item (&items)[Runs][Elements], Range<typename 
   }
 }
 
-/// Gives the labels of the first `k` of `count` candidates in any order, which spares sorting many.
-template <class T, class Item, int Capacity>
-KERF_INLINE void keep_least(Candidates<T, Item, Capacity>& shared, int count, Range<typename Item::Key> keys,
-                            typename Item::Label last_label, int k, typename Item::Label* winners) {
-  constexpr int held = Candidates<T, Item, Capacity>::held;
-  Item own[1][held];
-  shared.deal(count, own[0]);
-  const u64 kept = least_slots<T>(own, keys, last_label, k, maximum(k, 1),
-                                  [](u64 slots) { return team_sum<T, held>(count_slots(slots)); });
-  int place = shared.share_out(count_slots(kept)).first;
-  KERF_FOR (i, held) {
-    if (kept >> i & 1) winners[place++] = own[0][i].label;
-  }
-  sync_team<T>();
-}
-
-/// Writes the labels of the `k` least items to `winners`, and with `Sorted` the least first. Only padding
-/// has a label from `label_limit` on. With no `Minima`, every row fits the candidates whole.
-template <int Minima, bool Sorted, class T, class Item, int Capacity, int Runs, int Elements>
-KERF_INLINE void select_least(const Item (&items)[Runs][Elements], int k, i64 label_limit,
-                              Candidates<T, Item, Capacity>& shared, typename Item::Label* winners) {
-  using Key = typename Item::Key;
-  const typename Item::Label last_label = label_limit - 1;
-  Range<Key> keys{lowest<Key>(), greatest<Key>()};
+/// Writes the labels of the `k` least items to `winners`, least first. Only padding has a label from
+/// `label_limit` on. With no `Minima`, every row fits the candidates whole.
+template <int Minima, class T, class Item, int Capacity, int Runs, int Elements>
+KERF_INLINE void select_few(const Item (&items)[Runs][Elements], int k, i64 label_limit,
+                            Candidates<T, Item, Capacity>& shared, typename Item::Label* winners) {
+  const typename Item::Label last_label = last_below(label_limit);
   Share share{};
   const auto count = [&](u64 slots) { return (share = shared.share_out(count_slots(slots))).total; };
   u64 chosen = 0;
   if constexpr (Minima > 0) {
-    keys = rough_range<T, Minima>(items, k, shared.exchange);
-    chosen = least_slots<T>(items, keys, last_label, k, Capacity, count);
+    chosen = least_slots<T>(items, rough_range<T, Minima>(items, k, shared.exchange), last_label, k, Capacity, count);
   } else {
     count(chosen = slots_where(items, [=](const Item& item) { return item.label <= last_label; }));
   }
-  Item* next = shared.entries + share.first;
-  KERF_FOR (slot, Runs * Elements) {
-    if (chosen >> slot & 1) *next++ = items[slot / Elements][slot % Elements];
-  }
-  shared.close(share.total);
-  if constexpr (Sorted || Capacity <= few_candidates) {
-    shared.rank(share.total, k, winners);
-  } else {
-    keep_least(shared, share.total, keys, last_label, k, winners);
-  }
+  shared.gather(items, chosen, share);
+  shared.rank(share.total, k, winners);
 }
 
 }  // namespace kerf

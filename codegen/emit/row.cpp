@@ -4,6 +4,7 @@
 #include <map>
 
 #include "codegen/emit/stages.hpp"
+#include "codegen/passes/demand.hpp"
 #include "codegen/passes/row_limits.hpp"
 #include "codegen/passes/selection.hpp"
 #include "dsl/symbolic/bounds.hpp"
@@ -130,11 +131,12 @@ class RowEmitter final : public StageEmitter {
     const std::int64_t minima =
         range_of(stage.extents.length).high <= selection.capacity
             ? 0
-            : std::min<std::int64_t>((2 * selection.winners + layout_.team - 1) / layout_.team,
+            : std::min<std::int64_t>(divide_up(2 * selection.winners, layout_.team),
                                      loops.runs * loops.elements);
     const std::string k = arguments_.size(stage.node->shape.back());
-    code_.line("select_least</*Minima*/ {}, /*Sorted*/ {}>(items{}, {}, {},", minima, stage.node->number != 0,
-               number, k, arguments_.size(stage.node->dims[0]));
+    const std::string method = selection.is_many ? fmt::format("select_many</*Sorted*/ {}>", stage.node->number != 0)
+                                                 : fmt::format("select_few</*Minima*/ {}>", minima);
+    code_.line("{}(items{}, {}, {},", method, number, k, arguments_.size(stage.node->dims[0]));
     code_.line("    {}.of{}, {});", own("candidates"), number,
                declare_buffer(stage.node, 1, selection.winners));
   }
@@ -173,7 +175,7 @@ class RowEmitter final : public StageEmitter {
   }
 
   std::vector<std::string> headers() const override {
-    if (most_winners(group_) > 0) return {"select", "slots", "team"};
+    if (most_winners(group_) > 0) return {"radix_select", "select", "slots", "team"};
     return {"slots", "team"};
   }
 

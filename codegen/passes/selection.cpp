@@ -10,6 +10,8 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
+constexpr std::int64_t max_few_winners = 128;
+
 std::int64_t bytes_of(DType type) { return static_cast<std::int64_t>(size_of(type)); }
 std::int64_t entry_bytes(DType key, DType label) { return 2 * std::max(bytes_of(key), bytes_of(label)); }
 
@@ -27,11 +29,12 @@ Selection::Selection(const Node& least)
   const std::int64_t longest = range_of(keys.shape.back()).high;
   winner_bytes = winners * bytes_of(label);
   // A bound lets up to 1.7 k random values through, and 4 k sorted ones, as a thread holds runs of four.
-  const std::int64_t ample =
-      std::max({2 * winners, std::min<std::int64_t>(4 * winners, 512), std::int64_t{32}});
+  const std::int64_t ample = std::max<std::int64_t>(4 * winners, 32);
   // They are read four at a time.
   const std::int64_t wanted = divide_up(std::min(ample, longest), 4) * 4;
-  capacity = std::max(std::min(wanted, (max_row_buffer_bytes - winner_bytes) / entry), winners);
+  const std::int64_t room = (max_row_buffer_bytes - winner_bytes) / entry;
+  is_many = winners > max_few_winners && longest > std::min(2 * winners, room);
+  capacity = is_many ? winners : std::max(std::min(wanted, room), winners);
   candidate_bytes = capacity * entry;
 }
 

@@ -72,6 +72,7 @@ TEST_CASE("a row that fits one block is selected in one launch") {
                                          {{5, 1001}, 17},
                                          {{3, 4096}, 32},
                                          {{2, 700}, 700},
+                                         {{3, 300}, 129},
                                          {{16384}, 1024}})
     check_case(c, 1);
 }
@@ -83,6 +84,7 @@ TEST_CASE("every dtype is selected in both directions") {
     ++turn;
   }
   check_case({{2, 3000}, 2048, -1, f64, {.largest = false}}, 1);
+  check_case({{2, 1001}, 200, -1, i64}, 1);
 }
 
 TEST_CASE("any axis is selected") {
@@ -94,6 +96,7 @@ TEST_CASE("any axis is selected") {
 
 TEST_CASE("a long row is selected through the best of its chunks") {
   check_case({{2, 20001}, 50}, 2);
+  check_case({{50001}, 150, -1, f32, {.index_type = i64}}, 2);
   check_case({{3, 1500}, 7, -1, bf16, {.largest = false}}, 2, short_rows);
   check_case({{2, 20000}, 30, -1, i64}, 4, short_rows);
 }
@@ -104,7 +107,7 @@ TEST_CASE("a large k is the start of a radix sort") {
 }
 
 TEST_CASE("lengths and k may be named, with and without bounds") {
-  const std::vector<Profile> profiles{{{"n", 0, 500, 1000}, {"k", 0, 10, 40}}, {{"k", 0, 5, 8}}, {}};
+  const std::vector<Profile> profiles{{{"n", 0, 500, 1000}, {"k", 0, 10, 40}}, {{"n", 0, 500, 1000}, {"k", 0, 10, 200}}, {{"k", 0, 5, 8}}, {}};
   for (const Profile& profile : profiles) {
     Graph graph;
     const Programs programs(

@@ -1,0 +1,80 @@
+// Selects many winners exactly, a digit at a time, so that a block sorts no more than those, or nothing.
+#pragma once
+#include "kerf/candidates.cuh"
+
+namespace kerf {
+
+/// The values that hold the last winner: how many there are, and how many of them win.
+struct Undecided {
+  int count;
+  int wanted;
+};
+
+/// Narrows `range` until all its values win, or it is one value. A digit has a bucket for each thread.
+template <class Value, class T, class Item, int Capacity, int Runs, int Elements, class ValueOf>
+KERF_INLINE Value narrow_by_digits(const Item (&items)[Runs][Elements], Range<Value> range, ValueOf value_of,
+                                   Undecided& left, Candidates<T, Item, Capacity>& shared) {
+  using Offset = Unsigned<Value>;
+  auto& [counts, found] = shared.histogram;
+  bool has_any = true;
+  KERF_ROLLED while (left.count > left.wanted && range.low < range.high) {
+    const Offset span = wrapping_subtract(range.high, range.low);
+    const int top_bit = u64(span) >> 32 ? 32 + highest_bit(u64(span) >> 32) : highest_bit(span);
+    const int shift = maximum(top_bit + 1 - highest_bit(T::threads), 0);
+    counts[thread_index()] = 0;
+    sync_block();
+    if (has_any) {
+      has_any = false;
+      KERF_FOR (slot, Runs * Elements) {
+        const Offset offset = wrapping_subtract(value_of(items[slot / Elements][slot % Elements]), range.low);
+        if (offset <= span) atomic_add(&counts[offset >> shift], 1);
+        has_any |= offset <= span;
+      }
+    }
+    sync_block();
+    const int own = counts[thread_index()];
+    const Share share = shared.share_out(own);
+    if (share.total <= left.wanted) {
+      left.count = share.total;
+      sync_block();
+      break;
+    }
+    if (share.first < left.wanted && left.wanted <= share.first + own)
+      found = {thread_index(), own, left.wanted - share.first};
+    sync_block();
+    const Offset skipped = Offset(found.bucket) << shift;
+    range.low = wrapping_add(range.low, Value(skipped));
+    range.high = range.low + Value(minimum<Offset>(span - skipped, (Offset(1) << shift) - 1));
+    left = {found.count, found.wanted};
+  }
+  return range.high;
+}
+
+/// As `select_few`, for a team that is its block. Without `Sorted`, the winners come in any order.
+template <bool Sorted, class T, class Item, int Capacity, int Runs, int Elements>
+KERF_INLINE void select_many(const Item (&items)[Runs][Elements], int k, i64 label_limit,
+                             Candidates<T, Item, Capacity>& shared, typename Item::Label* winners) {
+  static_assert(T::warps * 32 == T::threads && T::warps > 1);
+  using Key = typename Item::Key;
+  using Label = typename Item::Label;
+  Undecided left{greatest<int>(), maximum(k, 1)};
+  const Key key = narrow_by_digits<Key>(
+      items, {lowest<Key>(), greatest<Key>()}, [](const Item& item) { return item.key; }, left, shared);
+  const Label label = narrow_by_digits<Label>(
+      items, {0, Label(last_below(label_limit))}, [=](const Item& item) { return item.key == key ? +item.label : -1; }, left, shared);
+
+  const u64 chosen = slots_up_to(items, Item{label, key});
+  const Share share = shared.share_out(count_slots(chosen));
+  if constexpr (Sorted) {
+    shared.gather(items, chosen, share);
+    shared.rank(share.total, k, winners);
+  } else {
+    winners += share.first;
+    KERF_FOR (slot, Runs * Elements) {
+      if (chosen >> slot & 1) *winners++ = items[slot / Elements][slot % Elements].label;
+    }
+    sync_block();
+  }
+}
+
+}  // namespace kerf

@@ -70,6 +70,11 @@ const Expr* ExprPool::index(const Dim& x) {
 }
 
 const Expr* ExprPool::apply(Function function, DType result, Exprs operands) {
+  // Gradients of products are full of this, which the compiler cannot see through.
+  if (function == Function::absorbing_multiply && result == f32) {
+    const auto one = std::ranges::find(operands, literal(Scalar::of_real(1), f32));
+    if (one != operands.end()) return operands[one == operands.begin() ? 1 : 0];
+  }
   return intern(
       {.kind = ExprKind::function, .dtype = result, .operands = std::move(operands), .function = function});
 }

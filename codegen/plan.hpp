@@ -28,6 +28,7 @@ struct Buffer {
   Dim workspace_offset = 0;
 
   bool is_callers() const { return kind <= BufferKind::output; }
+  bool is_written() const { return kind == BufferKind::output || kind == BufferKind::workspace; }
   /// Whether its rows are whole vectors, so that the fast variant can take any aligned pitch.
   bool allows_pitch() const {
     const std::int64_t width = shape.size() < 2 ? 0 : shape.back().constant().value_or(0);

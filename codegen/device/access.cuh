@@ -5,9 +5,14 @@
 namespace kerf {
 
 /// `Count` neighbours, in accesses of `Width` elements at addresses aligned to that.
-template <int Count = 1, int Width = 1, class T>
+template <int Count = 1, int Width = 1, bool Written = false, class T>
 KERF_INLINE void load(T* registers, const T* memory) {
-  KERF_FOR (i, Count / Width) load_chunk<Width * sizeof(T)>(registers + i * Width, memory + i * Width);
+  KERF_FOR (i, Count / Width) load_chunk<Width * sizeof(T), Written>(registers + i * Width, memory + i * Width);
+}
+/// The same for what an earlier kernel of the run wrote.
+template <int Count = 1, int Width = 1, class T>
+KERF_INLINE void load_written(T* registers, const T* memory) {
+  load<Count, Width, true>(registers, memory);
 }
 
 template <int Count = 1, int Width = 1, class T>
@@ -21,10 +26,11 @@ struct Column {
   const T* data;
   i64 stride;
   i64 size;
+  bool is_written;
 
   KERF_INLINE i64 operator[](i64 i) const {
     T value;
-    load(&value, data + i * stride);
+    is_written ? load_written(&value, data + i * stride) : load(&value, data + i * stride);
     return value;
   }
 };

@@ -112,16 +112,13 @@ struct Chunk<16> {
   using Bits = uint4;
 };
 
-// One aligned access. No kernel writes what it loads this way, but one that overlaps it may.
-template <int Bytes>
+// One aligned access. The faster read-only kind may move above the wait for the previous kernel, so it is
+// only for what no kernel of the run writes.
+template <int Bytes, bool Written>
 KERF_INLINE void load_chunk(void* registers, const void* memory) {
   const auto* chunk = static_cast<const typename Chunk<Bytes>::Bits*>(memory);
-#ifdef KERF_FOLLOWS_A_KERNEL
   __builtin_assume(__isGlobal(chunk));
-  const auto bits = *chunk;
-#else
-  const auto bits = __ldg(chunk);
-#endif
+  const auto bits = Written ? *chunk : __ldg(chunk);
   memcpy(registers, &bits, Bytes);
 }
 // The compiler would split a plain vector assignment into single words.
@@ -156,6 +153,12 @@ KERF_INLINE unsigned short narrow_to_f16(float value) {
   return bits;
 }
 #if __CUDA_ARCH__ >= 800
+// As in numbers.cuh, in fewer instructions: of 0 and infinity this minimum is 0, and of a NaN it is NaN.
+KERF_INLINE float absorbing_multiply(float a, float b) {
+  float product = a * b;
+  asm("{ .reg .pred p; setp.num.f32 p, %0, %0; @p bra done; min.NaN.f32 %0, %1, %2; done: }" : "+f"(product) : "f"(fabsf(a)), "f"(fabsf(b)));
+  return product;
+}
 #define KERF_HAS_BF16
 KERF_INLINE unsigned short narrow_to_bf16(float value) {
   unsigned short bits;

@@ -66,7 +66,7 @@ KERF_INLINE void for_overlapping(const i64* spans, i64 count, i64 base, int size
   Span own[2] = {Span::none(), Span::none()};
   KERF_FOR (half, 2) {
     const int i = half * 32 + thread_index() % 32;
-    if (i < count) load_chunk<16>(&own[half], spans + 2 * i);
+    if (i < count) load_chunk<16, /*Written*/ true>(&own[half], spans + 2 * i);
   }
   const u32 low = ballot(own[0].overlaps(base, size));
   KERF_ROLLED for (u64 hits = u64(ballot(own[1].overlaps(base, size))) << 32 | low; hits != 0;

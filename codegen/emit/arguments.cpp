@@ -49,7 +49,7 @@ Dim Arguments::address_of(int buffer) const { return slot_symbol(context.memory[
 
 std::string Arguments::pointer(int index) {
   const Buffer& buffer = context.memory[index];
-  const bool is_read_only = buffer.kind == BufferKind::input || buffer.kind == BufferKind::constant;
+  const bool is_read_only = !buffer.is_written();
   const char* role = is_read_only ? "in_" : buffer.kind == BufferKind::output ? "out_" : "work_";
   return field(fmt::format("{}{}*", is_read_only ? "const " : "", memory_type_name(buffer.dtype)),
                role + buffer.name, address_of(index));
@@ -72,8 +72,8 @@ std::string Arguments::size(const Dim& x) {
 std::string Arguments::column(int index, int which) {
   const Buffer& buffer = context.memory[index];
   const std::string start = which == 0 ? "" : " + " + size(addressing.stride(index, 1) * which);
-  return fmt::format("Column<{}>{{{}{}, {}, {}}}", type_name(buffer.dtype), pointer(index), start,
-                     size(addressing.stride(index, 0)), size(buffer.shape[0]));
+  return fmt::format("Column<{}>{{{}{}, {}, {}, {}}}", type_name(buffer.dtype), pointer(index), start,
+                     size(addressing.stride(index, 0)), size(buffer.shape[0]), buffer.is_written());
 }
 
 int Arguments::table_entry(const Dim& x) {

@@ -22,6 +22,17 @@ bool has_slope(const Dim& offset, int slot, std::int64_t slope) {
   return linear && linear->slope == slope;
 }
 
+/// The terms that unrolling makes constants. Added to a pointer by themselves, they cost no instruction.
+Dim unrolled_part(const Dim& offset) {
+  Dim part = 0;
+  for (const Term& term : terms_of(offset)) {
+    const Atom& atom = *term.factors[0];
+    if (term.factors.size() == 1 && atom.kind == AtomKind::index && atom.slot >= slot::run && atom.slot <= slot::lane_channel)
+      part = part + from_term(term);
+  }
+  return part;
+}
+
 }  // namespace
 
 /// How one run of a read or store moves between memory and registers.
@@ -66,11 +77,18 @@ Body::Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsig
   transfer.width = transfer.count;
   for (const Source& source : sources) {
     const Dim& offset = transfer.offsets.emplace_back(at_first_steps(source.indices[0], kept));
-    transfer.width = arguments_.access_width(
-        source.pointer.empty() ? std::vector{source.buffer} : table_pointers.at(source.pointer), offset,
-        transfer.width);
+    transfer.width = arguments_.access_width(buffers_of(source), offset, transfer.width);
   }
   return transfer;
+}
+
+std::vector<int> Body::buffers_of(const Source& source) const {
+  return source.pointer.empty() ? std::vector{source.buffer} : table_pointers.at(source.pointer);
+}
+
+bool Body::is_any_written(const std::vector<Source>& sources) const {
+  const auto is_written = [&](int buffer) { return arguments_.context.memory[buffer].is_written(); };
+  return std::ranges::any_of(sources, [&](const Source& source) { return std::ranges::any_of(buffers_of(source), is_written); });
 }
 
 std::string Body::address(Printer& print, const Transfer& transfer, const std::vector<Source>& sources) {
@@ -80,7 +98,10 @@ std::string Body::address(Printer& print, const Transfer& transfer, const std::v
     const bool is_last = i + 1 == sources.size() || proves_nonnegative(source.chosen);
     if (!is_last) text += print.condition({source.chosen}) + " ? ";
     text += source.pointer.empty() ? arguments_.pointer(source.buffer) : source.pointer;
-    if (transfer.offsets[i] != 0) text += " + (" + print.index(transfer.offsets[i]) + ")";
+    const Dim steps = unrolled_part(transfer.offsets[i]);
+    for (const Dim& part : {transfer.offsets[i] - steps, steps}) {
+      if (part != 0) text += " + (" + print.index(part) + ")";
+    }
     if (is_last) break;
     text += " : ";
   }
@@ -99,7 +120,7 @@ void Body::move(const Transfer& transfer, const std::vector<Source>& sources, co
   const std::string shape =
       transfer.count == 1 ? "" : fmt::format("<{}, {}>", transfer.count, transfer.width);
   if (how == "load") {
-    code_.line("load{}({}, {});", shape, own, memory);
+    code_.line("load{}{}({}, {});", is_any_written(sources) ? "_written" : "", shape, own, memory);
   } else if (how == "store") {
     code_.line("store{}({}, {});", shape, memory, own);
   } else {

@@ -27,6 +27,7 @@ class Body {
   void fetch(const std::vector<Need>&, const std::function<bool(const Expr*)>& wanted = {});
   /// The same for the current run alone, inside a loop over the runs.
   void fetch_run(std::vector<Need>);
+  bool has_loaded(const Expr* read) const { return fragments_.contains(read); }
   void store(const std::vector<BoundStore>&);
   Need need_of(const BoundStore&) const;
 
@@ -36,6 +37,8 @@ class Body {
  private:
   struct Transfer;
   Transfer plan(const std::vector<Source>&, Guard, unsigned varies, const Loops&, bool at_edge);
+  std::vector<int> buffers_of(const Source&) const;
+  bool is_any_written(const std::vector<Source>&) const;
   std::string address(Printer&, const Transfer&, const std::vector<Source>&);
   void move(const Transfer&, const std::vector<Source>&, const std::string& registers, std::string_view how);
   void store_run(const BoundStore&, const std::string& registers, bool at_edge);

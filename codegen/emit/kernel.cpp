@@ -57,7 +57,6 @@ Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, con
   std::set<std::string> headers{"access"};
   for (const Routine& routine : routines) headers.insert(routine.headers.begin(), routine.headers.end());
   Code head;
-  if (neighbours.previous) head.add("#define KERF_FOLLOWS_A_KERNEL");
   for (const std::string& header : headers) head.line("#include \"kerf/{}.cuh\"", header);
   head.add("using namespace kerf;\n");
   arguments.declare(head);

@@ -36,37 +36,54 @@ std::optional<Stream> as_stream(Arguments& arguments, const Expr& read, const At
   return Stream{source.buffer, linear->rest, per_run / elements, per_run / elements * size};
 }
 
+std::vector<Stream> streams_among(Arguments& arguments, const ScheduledGroup& scheduled, const Exprs& reads,
+                                  const Dim& first) {
+  std::vector<Stream> streams;
+  if (scheduled.group->is_wide()) return streams;
+  for (const Expr* x : reads) {
+    const auto stream = as_stream(arguments, *x, *as_atom(first), scheduled.layout.elements);
+    if (stream && std::ranges::count(streams, *stream) == 0) streams.push_back(*stream);
+  }
+  return streams;
+}
+
+/// For the whole tile that starts at the position `base`.
+void prefetch(Arguments& arguments, Code& code, const std::vector<Stream>& streams, std::string_view base, int tile) {
+  for (const auto& [buffer, start, per_position, bytes_per_position] : streams) {
+    code.line("prefetch({} + ({} * {} + {}), {});", arguments.pointer(buffer), base, per_position,
+              arguments.size(start), bytes_per_position * tile);
+  }
+}
+
 }  // namespace
 
-void emit_prefetch(Arguments& arguments, Code& code, const ScheduledGroup& scheduled,
-                   const std::vector<Need>& needs, const Dim& first) {
+void prefetch_for_later_tile(Arguments& arguments, Code& code, const ScheduledGroup& scheduled, const Exprs& reads,
+                             const Dim& first) {
   const Group& group = *scheduled.group;
   const int tile = scheduled.layout.positions();
-  if (group.is_wide()) return;
-  std::vector<Stream> streams;
-  std::int64_t bytes = 0;
-  for (const Need& need : needs) {
-    for (const Expr* x : post_order(need.roots)) {
-      const auto stream = as_stream(arguments, *x, *as_atom(first), scheduled.layout.elements);
-      if (stream && std::ranges::count(streams, *stream) == 0)
-        bytes += streams.emplace_back(*stream).bytes_per_position * tile;
-    }
-  }
+  const std::vector<Stream> streams = streams_among(arguments, scheduled, reads, first);
   if (streams.empty()) return;
+  std::int64_t bytes = 0;
+  for (const Stream& stream : streams) bytes += stream.bytes_per_position * tile;
 
   const std::int64_t distance = (arguments.context.request.small_tiles ? 2 : bytes_ahead / bytes + 1) * tile;
   const std::string n = arguments.size(group.extents.rows * group.extents.length);
   const auto guard =
       code.open(fmt::format("if (const i64 ahead = base {} {}; ahead >= 0 && ahead + {} <= {})",
                             group.reverse.value_or(false) ? '-' : '+', distance, tile, n));
-  for (const auto& [buffer, start, per_position, bytes_per_position] : streams) {
-    code.line("prefetch({} + (ahead * {} + {}), {});", arguments.pointer(buffer), per_position,
-              arguments.size(start), bytes_per_position * tile);
-  }
+  prefetch(arguments, code, streams, "ahead", tile);
   if (group.form == SegmentForm::offsets) {
     code.line("prefetch_offsets<Mine>(ahead, {}, {});", n,
               arguments.column(arguments.context.memory.buffer_of(group.descriptor)));
   }
+}
+
+void prefetch_for_own_tile(Arguments& arguments, Code& code, const ScheduledGroup& scheduled, const Exprs& reads,
+                           const Dim& first) {
+  const std::vector<Stream> streams = streams_among(arguments, scheduled, reads, first);
+  if (streams.empty()) return;
+  const auto guard = code.open_if("whole");
+  prefetch(arguments, code, streams, "base", scheduled.layout.positions());
 }
 
 }  // namespace kerf::codegen

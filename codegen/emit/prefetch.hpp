@@ -8,7 +8,9 @@
 
 namespace kerf::codegen {
 
-/// `first` is the symbol for the number of a thread's first vector.
-void emit_prefetch(Arguments&, Code&, const ScheduledGroup&, const std::vector<Need>&, const Dim& first);
+/// Both fetch those of `reads` that tiles take from end to end. `first` is the thread's first vector.
+void prefetch_for_later_tile(Arguments&, Code&, const ScheduledGroup&, const Exprs& reads, const Dim& first);
+/// For what a tile loads after its stages, which the cache would drop again if it came any sooner.
+void prefetch_for_own_tile(Arguments&, Code&, const ScheduledGroup&, const Exprs& reads, const Dim& first);
 
 }  // namespace kerf::codegen

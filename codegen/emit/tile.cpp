@@ -179,7 +179,12 @@ class TileEmitter final : public StageEmitter {
   }
 
   void after_first_loads(const std::vector<Need>& all) override {
-    if (tiling_.carries) emit_prefetch(arguments_, code_, scheduled_, all, first_);
+    Exprs loaded;
+    Exprs pending;
+    for (const Need& need : all) {
+      for (const Expr* x : post_order(need.roots)) (body_.has_loaded(x) ? loaded : pending).push_back(x);
+    }
+    if (tiling_.carries) prefetch_for_later_tile(arguments_, code_, scheduled_, loaded, first_);
     if (group_.key) {
       compare_keys();
     } else if (has_bitmap()) {
@@ -187,6 +192,7 @@ class TileEmitter final : public StageEmitter {
     } else if (needs_lasts()) {
       code_.add("const u64 lasts = Mine::within(left - 1, left);");
     }
+    if (tiling_.carries) prefetch_for_own_tile(arguments_, code_, scheduled_, pending, first_);
   }
 
   /// Heads keep the padding out of scans. A total has none.

@@ -78,7 +78,7 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   layout.threads = winners > 0 && layout.team > warp_size ? layout.team : std::max(layout.team, 128);
   // Blocks that load little would end sooner than the GPU can start the next.
   const std::int64_t most_rows = range_of(group.extents.rows).high;
-  if (winners == 0 && vectors <= 2 * layout.team && most_rows >= 2 * saturating_threads / layout.team)
+  if (winners == 0 && vectors <= layout.team && most_rows >= 2 * saturating_threads / layout.team)
     layout.threads = std::max(layout.threads, 256);
   while (row_buffer_bytes(group) * (layout.threads / layout.team) > max_row_buffer_bytes) {
     if (layout.threads > warp_size) {

@@ -99,7 +99,7 @@ inline void wait_a_moment() { kerf_hooks.pause(); }
 inline void check_aligned(const void* memory, int bytes) {
   if (reinterpret_cast<unsigned long>(memory) % bytes != 0) kerf_hooks.fault("a vector access is misaligned");
 }
-template <int Bytes>
+template <int Bytes, bool Written>
 void load_chunk(void* registers, const void* memory) {
   check_aligned(memory, Bytes);
   memcpy(registers, memory, Bytes);

@@ -24,23 +24,32 @@ std::uint64_t setting(const char* name, std::uint64_t fallback) {
   return text ? std::stoull(*text) : fallback;
 }
 
+/// Planning may find that no size of the profile meets the graph's conditions. The reference must agree.
+std::optional<Program> compile_if_runnable(const Trial& trial, Device device, const Program& reference) try {
+  return compile(trial.graph, device, trial.options);
+} catch (const ArgumentError&) {
+  CHECK_THROWS_AS(run(reference, trial.inputs()), ArgumentError);
+  return std::nullopt;
+}
+
 /// Leaves the trial that failed in `random`. Counts the runs that the graph accepted.
 std::optional<Fault> try_graph(RandomGraph& random, Device device, bool with_nvrtc, int& runs) try {
   random.draw_run(Layout::dense);
   const Trial& trial = random.trial;
   const Program reference = compile(trial.graph, Device::cpu(), trial.options);
-  const Program program = compile(trial.graph, device, trial.options);
+  const std::optional<Program> program = compile_if_runnable(trial, device, reference);
+  if (!program) return std::nullopt;
   if (with_nvrtc) precompile(trial.graph, {"sm_90"}, trial.options);
   for (const Layout layout :
        {Layout::dense, Layout::dense, random.one_of<Layout>({all_layouts.begin() + 1, all_layouts.end()})}) {
     random.draw_run(layout);
     try {
-      if (auto fault = compare(trial, reference, program)) return fault;
+      if (auto fault = compare(trial, reference, *program)) return fault;
     } catch (const ArgumentError&) {
       continue;  // These sizes break one of the graph's conditions, as a select from an empty axis does.
     }
     // With garbage for descriptors and indices, a run must still end and keep to its own memory.
-    if (++runs % 3 == 0 && random.spoil_indices()) run(program, trial.inputs(), layout);
+    if (++runs % 3 == 0 && random.spoil_indices()) run(*program, trial.inputs(), layout);
   }
   return std::nullopt;
 } catch (const std::exception& error) {

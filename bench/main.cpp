@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
-#include "dsl/text.hpp"
 #include "compile_ahead.hpp"
+#include "dsl/text.hpp"
 #include "host_costs.hpp"
 #include "measure.hpp"
 #include "sweep.hpp"
@@ -49,8 +49,8 @@ Command parse(const std::vector<std::string>& words) {
   std::ranges::move(select_workloads(), std::back_inserter(all));
   const std::vector<Entry> usual = all;
   std::ranges::move(scale_workloads(), std::back_inserter(all));
-  const std::vector<std::string> flags{"--no-check", "--sweep", "--list", "--explain",
-                                       "--source",   "--host", "--first", "--help"};
+  const std::vector<std::string> flags{"--no-check", "--sweep", "--list",  "--explain",
+                                       "--source",   "--host",  "--first", "--help"};
   Command command;
   for (const std::string& word : words) {
     if (const auto base = std::ranges::find(usual, word.substr(0, word.find('/')), &Entry::name);

@@ -103,7 +103,8 @@ Measurement measure(const Workload& workload, Device device, bool check) {
   // Many neighbours of a workload move the same bytes.
   static std::map<std::tuple<double, std::size_t, bool>, double> floors;
   double& floor = floors[{moved, rotation.sets, workload.mostly_reads}];
-  if (floor == 0) floor = measure_floor(device, rotation, static_cast<std::size_t>(moved), workload.mostly_reads);
+  if (floor == 0)
+    floor = measure_floor(device, rotation, static_cast<std::size_t>(moved), workload.mostly_reads);
   Measurement result{timing.microseconds, floor, timing.launches, moved, {}};
   if (check) {
     for (Tensor& input : drawn) input = copy_to_host(input);

@@ -11,7 +11,8 @@ Value scores(Workload& w, std::int64_t rows, std::int64_t length) {
       rows == 1 ? Shape{1, w.length(w.scaled(length))} : Shape{w.rows(rows), w.length(length)};
   if (w.variation.order == Order::random) return w.centred("x", w.real(), shape);
   if (w.variation.order == Order::constant) return w.uniform("zeros", f32, shape, 0, 0);
-  return w.computed("ascending", f32, shape, [row = w.sizes_of(shape)[1]](const Value& i) { return i % row; });
+  return w.computed("ascending", f32, shape,
+                    [row = w.sizes_of(shape)[1]](const Value& i) { return i % row; });
 }
 
 void top_k(Workload& w, std::int64_t rows, std::int64_t length, std::int64_t k) {

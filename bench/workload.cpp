@@ -56,8 +56,9 @@ Value Workload::centred(const std::string& name, DType type, const Shape& shape,
 }
 
 Value Workload::given(const std::string& name, const Shape& shape, const Sizes& values) {
-  inputs.push_back(
-      {name, [values, sizes = sizes_of(shape)](Device device) { return Tensor::from(values, sizes, device); }});
+  inputs.push_back({name, [values, sizes = sizes_of(shape)](Device device) {
+                      return Tensor::from(values, sizes, device);
+                    }});
   return graph.input(name, i64, shape);
 }
 

@@ -53,7 +53,8 @@ std::optional<UsualLengths> plan_kernels(const dsl::GraphData& lowered, const Re
   const Context context{*graph, request, pool, memory};
   const Fusion fusion = fuse(*graph, request, pool, memory);
   const std::vector<PlannedLaunch> launches = plan_launches(context, fusion);
-  for (const PlannedLaunch& launch : launches) add_kernels(context, launch, &launch == &launches.back(), plan);
+  for (const PlannedLaunch& launch : launches)
+    add_kernels(context, launch, &launch == &launches.back(), plan);
   plan.workspace_bytes = place_workspace(memory, plan.kernels);
   plan.buffers = memory.buffers;
   plan.slot_count = memory.slot_count;

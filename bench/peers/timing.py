@@ -1,6 +1,7 @@
 """GPU time per call, by the method of kerf-bench."""
 
 import statistics
+import time
 from collections.abc import Callable
 
 import jax
@@ -9,6 +10,7 @@ import torch
 from peers.workloads import Inputs, Job
 
 ROTATION_BYTES = 256 << 20
+SLOW_SECONDS = 0.1
 
 
 def input_sets(make: Callable[[], Inputs]) -> list[Inputs]:
@@ -20,10 +22,15 @@ def input_sets(make: Callable[[], Inputs]) -> list[Inputs]:
 
 
 def replayed_us(job: Job, sets: list[Inputs]) -> float:
-    """The median over replays of a CUDA graph whose calls keep their own outputs."""
+    """The median over replays of a CUDA graph whose calls keep their own outputs. A slow job is timed once."""
+    seconds = 0.0
     for inputs in sets[:3]:
+        began = time.perf_counter()
         job(*inputs)
-    torch.cuda.synchronize()
+        torch.cuda.synchronize()
+        seconds = time.perf_counter() - began
+    if seconds > SLOW_SECONDS:
+        return seconds * 1e6
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         kept = [job(*inputs) for inputs in sets * max(1, 8 // len(sets))]

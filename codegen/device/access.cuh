@@ -7,7 +7,8 @@ namespace kerf {
 /// `Count` neighbours, in accesses of `Width` elements at addresses aligned to that.
 template <int Count = 1, int Width = 1, bool Written = false, class T>
 KERF_INLINE void load(T* registers, const T* memory) {
-  KERF_FOR (i, Count / Width) load_chunk<Width * sizeof(T), Written>(registers + i * Width, memory + i * Width);
+  KERF_FOR (i, Count / Width)
+    load_chunk<Width * sizeof(T), Written>(registers + i * Width, memory + i * Width);
 }
 /// The same for what an earlier kernel of the run wrote.
 template <int Count = 1, int Width = 1, class T>

@@ -126,7 +126,7 @@ struct Candidates {
       if (chosen >> slot & 1) *next++ = items[slot / Elements][slot % Elements];
     }
     KERF_ROLLED for (int i = share.total + thread(); i < ((share.total + stride - 1) & -stride); i += team)
-      entries[i] = Item::padding();
+        entries[i] = Item::padding();
     sync_team<T>();
   }
 

@@ -153,12 +153,6 @@ KERF_INLINE unsigned short narrow_to_f16(float value) {
   return bits;
 }
 #if __CUDA_ARCH__ >= 800
-// As in numbers.cuh, in fewer instructions: of 0 and infinity this minimum is 0, and of a NaN it is NaN.
-KERF_INLINE float absorbing_multiply(float a, float b) {
-  float product = a * b;
-  asm("{ .reg .pred p; setp.num.f32 p, %0, %0; @p bra done; min.NaN.f32 %0, %1, %2; done: }" : "+f"(product) : "f"(fabsf(a)), "f"(fabsf(b)));
-  return product;
-}
 #define KERF_HAS_BF16
 KERF_INLINE unsigned short narrow_to_bf16(float value) {
   unsigned short bits;

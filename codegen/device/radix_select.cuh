@@ -61,7 +61,8 @@ KERF_INLINE void select_many(const Item (&items)[Runs][Elements], int k, i64 lab
   const Key key = narrow_by_digits<Key>(
       items, {lowest<Key>(), greatest<Key>()}, [](const Item& item) { return item.key; }, left, shared);
   const Label label = narrow_by_digits<Label>(
-      items, {0, Label(last_below(label_limit))}, [=](const Item& item) { return item.key == key ? +item.label : -1; }, left, shared);
+      items, {0, Label(last_below(label_limit))},
+      [=](const Item& item) { return item.key == key ? +item.label : -1; }, left, shared);
 
   const u64 chosen = slots_up_to(items, Item{label, key});
   const Share share = shared.share_out(count_slots(chosen));

@@ -32,7 +32,8 @@ KERF_INLINE Range<Key> rough_range(const Item (&items)[Runs][Elements], int k,
 
   // Padding would stretch the range, and so cost rounds.
   Range<Key> own[1][Minima];
-  KERF_FOR (i, Minima) own[0][i] = {minima[0][i], minima[0][i] < greatest<Key>() ? +minima[0][i] : lowest<Key>()};
+  KERF_FOR (i, Minima)
+    own[0][i] = {minima[0][i], minima[0][i] < greatest<Key>() ? +minima[0][i] : lowest<Key>()};
   const auto cover = [](Range<Key> a, Range<Key> b) {
     return Range<Key>{minimum(a.low, b.low), maximum(a.high, b.high)};
   };
@@ -69,7 +70,7 @@ KERF_INLINE u64 least_slots(const Item (&items)[Runs][Elements], Range<typename 
     if (!any_team<T>(misses)) return slots;
     sync_team<T>();
     if (!misses) {
-      k = 0;
+      k = 0;  // This team keeps its bound while others of its warp go on.
       continue;
     }
     if (keys.low < keys.high) {
@@ -93,7 +94,8 @@ KERF_INLINE void select_few(const Item (&items)[Runs][Elements], int k, i64 labe
   const auto count = [&](u64 slots) { return (share = shared.share_out(count_slots(slots))).total; };
   u64 chosen = 0;
   if constexpr (Minima > 0) {
-    chosen = least_slots<T>(items, rough_range<T, Minima>(items, k, shared.exchange), last_label, k, Capacity, count);
+    chosen = least_slots<T>(items, rough_range<T, Minima>(items, k, shared.exchange), last_label, k, Capacity,
+                            count);
   } else {
     count(chosen = slots_where(items, [=](const Item& item) { return item.label <= last_label; }));
   }

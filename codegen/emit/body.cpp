@@ -27,7 +27,8 @@ Dim unrolled_part(const Dim& offset) {
   Dim part = 0;
   for (const Term& term : terms_of(offset)) {
     const Atom& atom = *term.factors[0];
-    if (term.factors.size() == 1 && atom.kind == AtomKind::index && atom.slot >= slot::run && atom.slot <= slot::lane_channel)
+    if (term.factors.size() == 1 && atom.kind == AtomKind::index && atom.slot >= slot::run &&
+        atom.slot <= slot::lane_channel)
       part = part + from_term(term);
   }
   return part;
@@ -88,7 +89,8 @@ std::vector<int> Body::buffers_of(const Source& source) const {
 
 bool Body::is_any_written(const std::vector<Source>& sources) const {
   const auto is_written = [&](int buffer) { return arguments_.context.memory[buffer].is_written(); };
-  return std::ranges::any_of(sources, [&](const Source& source) { return std::ranges::any_of(buffers_of(source), is_written); });
+  return std::ranges::any_of(
+      sources, [&](const Source& source) { return std::ranges::any_of(buffers_of(source), is_written); });
 }
 
 std::string Body::address(Printer& print, const Transfer& transfer, const std::vector<Source>& sources) {

@@ -51,7 +51,8 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
   return code.text();
 }
 
-Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel, Neighbours neighbours) {
+Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel,
+                 Neighbours neighbours) {
   Variant variant;
   const std::string entry = emit_entry(arguments, routines, kernel, neighbours, variant.blocks);
   std::set<std::string> headers{"access"};

@@ -48,7 +48,8 @@ std::vector<Stream> streams_among(Arguments& arguments, const ScheduledGroup& sc
 }
 
 /// For the whole tile that starts at the position `base`.
-void prefetch(Arguments& arguments, Code& code, const std::vector<Stream>& streams, std::string_view base, int tile) {
+void prefetch(Arguments& arguments, Code& code, const std::vector<Stream>& streams, std::string_view base,
+              int tile) {
   for (const auto& [buffer, start, per_position, bytes_per_position] : streams) {
     code.line("prefetch({} + ({} * {} + {}), {});", arguments.pointer(buffer), base, per_position,
               arguments.size(start), bytes_per_position * tile);
@@ -57,8 +58,8 @@ void prefetch(Arguments& arguments, Code& code, const std::vector<Stream>& strea
 
 }  // namespace
 
-void prefetch_for_later_tile(Arguments& arguments, Code& code, const ScheduledGroup& scheduled, const Exprs& reads,
-                             const Dim& first) {
+void prefetch_for_later_tile(Arguments& arguments, Code& code, const ScheduledGroup& scheduled,
+                             const Exprs& reads, const Dim& first) {
   const Group& group = *scheduled.group;
   const int tile = scheduled.layout.positions();
   const std::vector<Stream> streams = streams_among(arguments, scheduled, reads, first);
@@ -78,8 +79,8 @@ void prefetch_for_later_tile(Arguments& arguments, Code& code, const ScheduledGr
   }
 }
 
-void prefetch_for_own_tile(Arguments& arguments, Code& code, const ScheduledGroup& scheduled, const Exprs& reads,
-                           const Dim& first) {
+void prefetch_for_own_tile(Arguments& arguments, Code& code, const ScheduledGroup& scheduled,
+                           const Exprs& reads, const Dim& first) {
   const std::vector<Stream> streams = streams_among(arguments, scheduled, reads, first);
   if (streams.empty()) return;
   const auto guard = code.open_if("whole");

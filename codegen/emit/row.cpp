@@ -29,9 +29,9 @@ class RowEmitter final : public StageEmitter {
     const Dim columns = group_.is_wide() ? group_.extents.channels / layout_.channels : 1;
     const Dim blocks = ceil_div(group_.extents.rows * columns, teams_per_block());
     const Dim teams = blocks * teams_per_block();
-    const Dim team = declare_variable(code_, 0, "team", teams,
-                                      fmt::format("{}(block) * {} + {}", index_type(teams),
-                                                  teams_per_block(), team_in_block()));
+    const Dim team = declare_variable(
+        code_, 0, "team", teams,
+        fmt::format("{}(block) * {} + {}", index_type(teams), teams_per_block(), team_in_block()));
     row_ = columns == 0 ? 0 : team / columns;
     column_ = columns == 0 ? 0 : team % columns;
     declare_first(layout_.runs);
@@ -128,14 +128,14 @@ class RowEmitter final : public StageEmitter {
     const Selection selection(*stage.node);
     const Loops loops = loops_for(stage.extents);
     // Twice as many minima as winners, of which few then hide another winner.
-    const std::int64_t minima =
-        range_of(stage.extents.length).high <= selection.capacity
-            ? 0
-            : std::min<std::int64_t>(divide_up(2 * selection.winners, layout_.team),
-                                     loops.runs * loops.elements);
+    const std::int64_t minima = range_of(stage.extents.length).high <= selection.capacity
+                                    ? 0
+                                    : std::min<std::int64_t>(divide_up(2 * selection.winners, layout_.team),
+                                                             loops.runs * loops.elements);
     const std::string k = arguments_.size(stage.node->shape.back());
-    const std::string method = selection.is_many ? fmt::format("select_many</*Sorted*/ {}>", stage.node->number != 0)
-                                                 : fmt::format("select_few</*Minima*/ {}>", minima);
+    const std::string method = selection.is_many
+                                   ? fmt::format("select_many</*Sorted*/ {}>", stage.node->number != 0)
+                                   : fmt::format("select_few</*Minima*/ {}>", minima);
     code_.line("{}(items{}, {}, {},", method, number, k, arguments_.size(stage.node->dims[0]));
     code_.line("    {}.of{}, {});", own("candidates"), number,
                declare_buffer(stage.node, 1, selection.winners));

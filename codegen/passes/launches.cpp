@@ -133,7 +133,9 @@ std::vector<Level> merge_independent(const Context& context, std::map<int, Level
 
 /// The slots of all stages of a tile group, which are all unrolled.
 std::int64_t tile_slots(const ScheduledGroup& scheduled) {
-  return scheduled.group->family == Family::tile ? scheduled.layout.slots() * std::ssize(scheduled.group->stages) : 0;
+  return scheduled.group->family == Family::tile
+             ? scheduled.layout.slots() * std::ssize(scheduled.group->stages)
+             : 0;
 }
 
 bool can_take(const PlannedLaunch& launch, const ScheduledGroup& scheduled) {
@@ -152,8 +154,8 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
         threads, {}, is_first ? level.reason : "the launch before is full, or has blocks of another size"});
   };
   for (const ScheduledGroup& scheduled : level.groups) {
-    const auto same =
-        std::find_if(launches.begin() + first, launches.end(), [&](const PlannedLaunch& launch) { return can_take(launch, scheduled); });
+    const auto same = std::find_if(launches.begin() + first, launches.end(),
+                                   [&](const PlannedLaunch& launch) { return can_take(launch, scheduled); });
     (same == launches.end() ? start(scheduled.layout.threads) : *same).jobs.emplace_back(scheduled);
   }
   for (const RadixStep& step : level.radix_steps) start(radix_threads).jobs.emplace_back(step);

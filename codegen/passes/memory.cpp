@@ -4,7 +4,8 @@
 
 namespace kerf::codegen {
 
-Memory::Memory(const dsl::GraphData& graph, const Plan& plan) : buffers(plan.buffers), slot_count(plan.slot_count) {
+Memory::Memory(const dsl::GraphData& graph, const Plan& plan)
+    : buffers(plan.buffers), slot_count(plan.slot_count) {
   for (std::size_t i = 0; const auto& [name, node] : graph.inputs) {
     assign(node, add(BufferKind::input, i++, name, node->dtype, node->shape));
   }

@@ -41,45 +41,56 @@ bool shares_slots_across_lengths(const ExprPool& pool, const Group& group) {
          });
 }
 
-Layout row_layout(const Context& context, const Group& group, const Demand& demand) {
+/// The length of a thread's runs in a row, whose scans have `scanned` words of state.
+int run_length(const Group& group, const Layout& layout, std::int64_t scanned) {
   const std::int64_t longest = longest_row(group);
-  const std::int64_t winners = most_winners(group);
-  Layout layout{.elements = demand.full_width(),
-                .shrinks = winners > 0 && !shares_slots_across_lengths(context.pool, group)};
-  std::int64_t multiple = 0;
+  if (longest <= 4) return static_cast<int>(longest);
+  std::int64_t width = layout.elements;
   for (const Stage& stage : group.stages) {
     if (!layout.shrinks || range_of(stage.extents.length).high == longest)
-      multiple = std::gcd(multiple, known_divisor(stage.extents.length));
+      width = std::gcd(width, known_divisor(stage.extents.length));
   }
   // Without vectors, single elements coalesce best. A scan still wants runs, which save it shuffles.
-  const std::int64_t scanned = demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
-  if (multiple % layout.elements != 0)
-    layout.elements = std::max(static_cast<int>(std::gcd(multiple, layout.elements)), power_at_most(std::min<std::int64_t>(2 * scanned, 4)));
-  if (longest <= 4) layout.elements = static_cast<int>(longest);
+  return static_cast<int>(width == layout.elements ? width
+                                                   : std::max(width, std::min<std::int64_t>(2 * scanned, 4)));
+}
 
-  const std::int64_t vectors = divide_up(longest, layout.elements);
-  // Elements of 16 bits share their registers, unless a scan or selection widens them all.
-  const bool stays_packed = layout.elements == 8 && scanned == 0 && winners == 0;
-  int most_runs = std::max(demand.slots_within(stays_packed ? 64 : 32, layout) / layout.elements, 2);
-  // A row just past a power of two would leave twice the team half idle.
-  most_runs = std::min(most_runs + most_runs / 4, max_slots / layout.elements);
-  // Eight lanes of vectors fill a cache line.
-  layout.team = std::max(power_at_least(divide_up(vectors, most_runs)),
-                         std::min(power_at_least(vectors), 32 / std::min(layout.elements, 4)));
-  // A selection finds its bound fastest with two threads for each winner.
-  layout.team = std::max(layout.team, power_at_least(std::min(2 * winners, vectors)));
+/// The threads that share a row, of which none should hold more than `most_runs`.
+int team_size(const Context& context, const Group& group, int elements, int most_runs) {
+  const std::int64_t vectors = divide_up(longest_row(group), elements);
+  const std::int64_t winners = most_winners(group);
+  // Eight lanes of vectors fill a cache line. A selection is fastest with two threads for each winner.
+  const std::int64_t least = std::max<std::int64_t>(32 / std::min(elements, 4), 2 * winners);
+  int team = power_at_least(std::max(divide_up(vectors, most_runs), std::min(vectors, least)));
+  // Few rows spread over more threads, though a selection's many barriers soon undo the gain.
   const std::int64_t rows = context.request.typical(group.extents.rows);
-  // Few rows spread over more threads. A selection's many barriers soon undo the gain.
-  const int widest = winners > 0 ? 256 : 512;
-  while (layout.team < vectors && rows * layout.team < saturating_threads / 2 && layout.team < widest)
-    layout.team *= 2;
-  layout.team = std::min(layout.team, winners > 256 ? 1024 : 512);
+  while (team < vectors && rows * team < saturating_threads / 2 && team < (winners > 0 ? 256 : 512))
+    team *= 2;
+  return std::min(team, winners > 256 ? 1024 : 512);
+}
+
+Layout row_layout(const Context& context, const Group& group, const Demand& demand) {
+  const bool selects = most_winners(group) > 0;
+  Layout layout{.elements = demand.full_width(),
+                .shrinks = selects && !shares_slots_across_lengths(context.pool, group)};
+  const std::int64_t scanned =
+      demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+  layout.elements = run_length(group, layout, scanned);
+  const std::int64_t vectors = divide_up(longest_row(group), layout.elements);
+
+  // Elements of 16 bits share their registers, unless a scan or selection widens them all.
+  const bool stays_packed = layout.elements == 8 && scanned == 0 && !selects;
+  const int runs = std::max(demand.slots_within(stays_packed ? 64 : 32, layout) / layout.elements, 2);
+  // A quarter more is allowed, since a row just past a power of two would leave twice the team half idle.
+  layout.team =
+      team_size(context, group, layout.elements, std::min(runs + runs / 4, max_slots / layout.elements));
+
+  // Small blocks of one vector to a thread would end sooner than the GPU can start the next.
+  const bool is_brief = !selects && vectors <= layout.team &&
+                        range_of(group.extents.rows).high >= 2 * saturating_threads / layout.team;
   // The warps of a selection meet at barriers whose number depends on their row.
-  layout.threads = winners > 0 && layout.team > warp_size ? layout.team : std::max(layout.team, 128);
-  // Blocks that load little would end sooner than the GPU can start the next.
-  const std::int64_t most_rows = range_of(group.extents.rows).high;
-  if (winners == 0 && vectors <= layout.team && most_rows >= 2 * saturating_threads / layout.team)
-    layout.threads = std::max(layout.threads, 256);
+  layout.threads =
+      selects && layout.team > warp_size ? layout.team : std::max(layout.team, is_brief ? 256 : 128);
   while (row_buffer_bytes(group) * (layout.threads / layout.team) > max_row_buffer_bytes) {
     if (layout.threads > warp_size) {
       layout.threads /= 2;
@@ -107,6 +118,12 @@ Layout wide_tile_layout(const Context& context, const Group& group, const Demand
           demand.state(layout, [](const Batch&) { return true; }) > max_wide_state_words))
     layout.channels /= 2;
   layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), 8);
+  // Unaligned slices share the sectors at their edges, which costs less the wider they are.
+  if (!layout.channels_adjoin && !context.request.small_tiles && stores_elements(group) &&
+      channels >= 16 * layout.channels) {
+    layout.channel_lanes = 16;
+    layout.threads = 512;
+  }
   layout.team = layout.threads / layout.channel_lanes;
   layout.elements = context.request.small_tiles ? 2 : std::min(demand.slots_within(72, layout), 16);
   // A tile that only reduces keeps nothing, so it can be as long as its segment ids allow.
@@ -132,9 +149,10 @@ Layout tile_layout(const Context& context, const Group& group, const Demand& dem
   Layout layout{.threads = 128, .team = 128, .elements = std::max(demand.full_width(), 4)};
   const Dim positions = group.extents.rows * group.extents.length;
   const std::int64_t typical = context.request.typical(positions);
-  // Short segments keep a tile busy with their heads, which smaller tiles overlap better.
-  const bool is_short =
-      is_counted(group.form) && typical < 128 * context.request.typical(group.segment_count);
+  // Short segments keep a tile busy with their heads, which smaller tiles overlap better. A tile of narrow
+  // elements is small enough.
+  const bool is_short = is_counted(group.form) && layout.elements == 4 &&
+                        typical < 128 * context.request.typical(group.segment_count);
   int slots = demand.slots_within(is_short && !needs_segment_ids(context.pool, group) ? 40 : 64, layout);
   if (needs_segment_ids(context.pool, group))
     slots = std::min(slots, max_positions_with_ids / layout.threads);

@@ -12,8 +12,8 @@ struct Selection {
 
   /// The most that k can be.
   std::int64_t winners;
-  /// Whether so many are selected, from a row so much longer, that finding them exactly costs less than sorting
-  /// more.
+  /// Whether so many are selected, from a row so much longer, that finding them exactly costs less than
+  /// sorting more.
   bool is_many;
   /// How many candidates can wait to be sorted. It affects speed alone.
   std::int64_t capacity;

@@ -15,7 +15,8 @@ class Unifier {
   Unifier(const GraphData& graph, const Request& request) {
     for (int slot = 0; slot < std::ssize(request.sizes); ++slot) {
       const SizeBounds& size = request.sizes[slot];
-      values_.push_back(bounded(slot, graph.declarations.size_names[slot], size.range) / size.multiple * size.multiple);
+      values_.push_back(bounded(slot, graph.declarations.size_names[slot], size.range) / size.multiple *
+                        size.multiple);
     }
   }
 

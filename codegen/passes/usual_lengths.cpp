@@ -24,9 +24,12 @@ bool uses_size(const Dim& x, int slot) {
 std::map<int, Dim> row_lengths(const Request& request, const Fusion& fusion) {
   std::map<int, Dim> sizes;
   for (const Group& group : fusion.groups) {
-    if (group.form != SegmentForm::dense || group.is_wide() || request.typical(group.extents.length) > max_row_elements) continue;
+    if (group.form != SegmentForm::dense || group.is_wide() ||
+        request.typical(group.extents.length) > max_row_elements)
+      continue;
     for (const Stage& stage : group.stages)
-      for_each_symbol(stage.extents.length, [&](const Atom& atom) { sizes.emplace(atom.slot, from_atom(atom)); });
+      for_each_symbol(stage.extents.length,
+                      [&](const Atom& atom) { sizes.emplace(atom.slot, from_atom(atom)); });
   }
   return sizes;
 }

@@ -42,8 +42,8 @@ class GpuKernel final : public LoadedKernel {
     CUlaunchAttribute overlap{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                               .pad = {},
                               .value = {.programmaticStreamSerializationAllowed = 1}};
-    const CUlaunchConfig config{call.blocks, 1, 1, threads, 1, 1, 0, static_cast<CUstream>(stream), &overlap,
-                                1};
+    const CUlaunchConfig config{call.blocks, 1, 1, threads, 1, 1, 0, static_cast<CUstream>(stream),
+                                &overlap,    1};
     KERF_DRIVER(cuLaunchKernelEx, &config, function_, &arguments, nullptr);
   }
 

@@ -52,6 +52,7 @@ TEST_CASE("tiles of the planner's own size carry") {
       only(every_scan(), {"maps scan", "sum scan exclusive reverse"}) + only(every_reduction(), {"maps"});
   check_dense(ops, {{1}, {40001}}, 0, Options{});
   check_dense(ops, {{2, 64}, {700, 64}}, 0, Options{});
+  check_dense(only(ops, {"maps scan"}), {{2, 67}, {2100, 67}}, 0, Options{});
 }
 
 TEST_CASE("carries climb every level of their tree" * doctest::test_suite("large")) {

@@ -107,7 +107,10 @@ TEST_CASE("a large k is the start of a radix sort") {
 }
 
 TEST_CASE("lengths and k may be named, with and without bounds") {
-  const std::vector<Profile> profiles{{{"n", 0, 500, 1000}, {"k", 0, 10, 40}}, {{"n", 0, 500, 1000}, {"k", 0, 10, 200}}, {{"k", 0, 5, 8}}, {}};
+  const std::vector<Profile> profiles{{{"n", 0, 500, 1000}, {"k", 0, 10, 40}},
+                                      {{"n", 0, 500, 1000}, {"k", 0, 10, 200}},
+                                      {{"k", 0, 5, 8}},
+                                      {}};
   for (const Profile& profile : profiles) {
     Graph graph;
     const Programs programs(

@@ -75,7 +75,8 @@ void measure(const char* title, const runtime::Stream& stream, Value (*finish)(c
   fmt::print("{}, in us over {} bare launch(es):\n", title, launches);
   const auto report = [&](const char* name, const std::function<void()>& call) {
     // The driver's own time drifts by more than kerf adds, so the two take turns.
-    const double extra = median([&] { return microseconds(stream, call) - bare_launch(stream) * static_cast<double>(launches); });
+    const double extra = median(
+        [&] { return microseconds(stream, call) - bare_launch(stream) * static_cast<double>(launches); });
     fmt::print("  {:<30}{:5.2f}\n", name, extra);
   };
   report("Binding::launch", [&] { binding.launch(); });

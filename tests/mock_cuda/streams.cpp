@@ -125,7 +125,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void**, void**) {
-  if (config->gridDimX == 0 || config->blockDimX == 0 || config->blockDimX > 1024) return CUDA_ERROR_INVALID_VALUE;
+  if (config->gridDimX == 0 || config->blockDimX == 0 || config->blockDimX > 1024)
+    return CUDA_ERROR_INVALID_VALUE;
   // The tests take this call to mean a launch that may overlap the one before.
   if (config->numAttrs != 1 || config->attrs->id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
     return CUDA_ERROR_NOT_SUPPORTED;

@@ -8,11 +8,6 @@
 
 namespace kerf::codegen {
 using namespace dsl;
-namespace {
-
-std::int64_t per_vector(DType type) { return vector_bytes / static_cast<std::int64_t>(size_of(type)); }
-
-}  // namespace
 
 Dim Addressing::stride(int index, int axis) const {
   const Buffer& buffer = context_.memory[index];

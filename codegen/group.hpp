@@ -85,6 +85,9 @@ struct Group {
   std::string reason = {};
 
   bool is_wide() const { return !is_narrow(extents.channels); }
+  bool takes_channels(const Dim& channels) const {
+    return is_wide() ? channels == extents.channels : is_narrow(channels);
+  }
 };
 
 Store rewritten(ExprRewriter&, const Store&);

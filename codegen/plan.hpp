@@ -14,6 +14,11 @@ namespace kerf::codegen {
 inline constexpr std::int64_t vector_bytes = 16;
 inline constexpr std::int64_t workspace_alignment = 256;
 
+inline std::int64_t bytes_of(DType type) { return static_cast<std::int64_t>(size_of(type)); }
+inline std::int64_t per_vector(DType type) { return vector_bytes / bytes_of(type); }
+/// The 32-bit registers that hold a value.
+inline std::int64_t words_of(DType type) { return size_of(type) == 8 ? 2 : 1; }
+
 enum class BufferKind : std::uint8_t { input, output, constant, workspace };
 
 struct Buffer {
@@ -32,7 +37,7 @@ struct Buffer {
   /// Whether its rows are whole vectors, so that the fast variant can take any aligned pitch.
   bool allows_pitch() const {
     const std::int64_t width = shape.size() < 2 ? 0 : shape.back().constant().value_or(0);
-    return is_callers() && width > 0 && width * static_cast<std::int64_t>(size_of(dtype)) % vector_bytes == 0;
+    return is_callers() && width > 0 && width % per_vector(dtype) == 0;
   }
 };
 

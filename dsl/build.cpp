@@ -86,6 +86,10 @@ Value literal(Scalar value, DType type) {
 
 Value zeros_like(const Value& x) { return broadcast_to(literal({}, x.dtype()), x.shape()); }
 
+Value relabel(const Value& x, const Shape& shape) {
+  return x.shape() == shape ? x : make({.op = Op::reshape, .dtype = x.dtype(), .shape = shape}, {x});
+}
+
 Value index_along(const Shape& shape, int axis) {
   return pad_rank(make({.op = Op::iota, .dtype = i64, .shape = {shape[axis]}}),
                   static_cast<int>(shape.size()) - axis);

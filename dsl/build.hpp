@@ -42,6 +42,8 @@ const Node* adopt(const GraphRef& graph, const Value&);
 Value literal(Scalar, DType);
 /// Zeros with the type and shape of `x`.
 Value zeros_like(const Value& x);
+/// `x` under a shape that is known to hold as many elements.
+Value relabel(const Value& x, const Shape&);
 /// Each element's index along `axis` of `shape`, as i64, with size 1 on the later axes.
 Value index_along(const Shape& shape, int axis);
 /// Appends axes of size 1, so that a value per element broadcasts over channels.

@@ -86,8 +86,7 @@ std::int64_t Arguments::access_width(const std::vector<int>& buffers, const Dim&
   std::int64_t width = count;
   for (const int buffer : buffers) width = std::gcd(width, addressing.alignment(buffer, offset));
   for (const int buffer : buffers) {
-    alignments_[buffer] = std::max(alignments_[buffer],
-                                   width * static_cast<std::int64_t>(size_of(context.memory[buffer].dtype)));
+    alignments_[buffer] = std::max(alignments_[buffer], width * bytes_of(context.memory[buffer].dtype));
   }
   return width;
 }

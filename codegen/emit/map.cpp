@@ -81,8 +81,7 @@ class MapEmitter {
     for (std::size_t i = 0; i < vectors_.size(); ++i) {
       const Exprs exprs = post_order(roots_of(context_.pool, band_.stripes[i].stores));
       std::int64_t loaded = 0;
-      for (const Expr* x : exprs)
-        loaded += x->kind == ExprKind::read ? static_cast<std::int64_t>(size_of(x->dtype)) : 0;
+      for (const Expr* x : exprs) loaded += x->kind == ExprKind::read ? bytes_of(x->dtype) : 0;
       bytes = std::max(bytes, std::max<std::int64_t>(loaded, 2) * vectors_[i]);
       ops = std::max(ops, std::ssize(exprs) * vectors_[i]);
     }

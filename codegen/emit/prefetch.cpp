@@ -30,7 +30,7 @@ std::optional<Stream> as_stream(Arguments& arguments, const Expr& read, const At
   // With several elements to a position, the read must take them all.
   if (per_run != elements && (channels->slope != 1 || per_run > elements * max_narrow_channels))
     return std::nullopt;
-  const auto size = static_cast<std::int64_t>(size_of(read.dtype));
+  const std::int64_t size = bytes_of(read.dtype);
   if (arguments.access_width({source.buffer}, linear->rest, vector_bytes / size) * size != vector_bytes)
     return std::nullopt;
   return Stream{source.buffer, linear->rest, per_run / elements, per_run / elements * size};

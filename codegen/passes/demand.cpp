@@ -91,7 +91,7 @@ std::int64_t Demand::words_read(std::span<const Expr* const> exprs, const Layout
           copies = channels_held(group_, layout, atom.right);
       });
     }
-    loaded += divide_up(copies * static_cast<std::int64_t>(size_of(x->dtype)), 4);
+    loaded += divide_up(copies * bytes_of(x->dtype), 4);
   }
   return loaded;
 }

@@ -1,6 +1,7 @@
 #include "codegen/passes/join_group.hpp"
 
 #include "codegen/passes/locality.hpp"
+#include "codegen/plan.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -14,13 +15,9 @@ constexpr std::size_t max_group_ops = 1200;
 
 std::int64_t state_words(const Stage& stage) {
   std::int64_t words = 0;
-  for (const Node* value : stage.node->values()) words += size_of(value->dtype) == 8 ? 2 : 1;
+  for (const Node* value : stage.node->values()) words += words_of(value->dtype);
   return words *
          (is_narrow(stage.extents.channels) ? offset_of(stage.extents.channels) : max_narrow_channels);
-}
-
-bool has_same_channels(const Group& group, const Dim& channels) {
-  return group.is_wide() ? channels == group.extents.channels : is_narrow(channels);
 }
 
 bool has_room(const ExprPool& pool, const Group& group, const Exprs& more) {
@@ -32,7 +29,7 @@ bool has_room(const ExprPool& pool, const Group& group, const Exprs& more) {
 bool has_same_axis(const Group& a, const Group& b) {
   return a.family == b.family && a.form == b.form && a.descriptor == b.descriptor &&
          a.extents.rows == b.extents.rows && a.extents.length == b.extents.length &&
-         has_same_channels(a, b.extents.channels);
+         a.takes_channels(b.extents.channels);
 }
 
 bool has_room_for(const ExprPool& pool, const Group& group, const Piece& piece) {
@@ -47,7 +44,7 @@ std::optional<std::string> join_group(ExprPool& pool, Group& group, Stage stage,
     stage.is_whole = group.family == Family::tile && node.op == Op::reduce && !node.is_ragged() &&
                      stage.extents.rows == 1 && !group.is_wide() &&
                      stage.extents.length == group.extents.rows * group.extents.length;
-    if (!(same_rows || stage.is_whole) || !has_same_channels(group, stage.extents.channels))
+    if (!(same_rows || stage.is_whole) || !group.takes_channels(stage.extents.channels))
       return "runs along another axis";
   }
   const bool reverse = node.collective.reverse;

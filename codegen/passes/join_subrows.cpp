@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "codegen/passes/row_limits.hpp"
+#include "codegen/plan.hpp"
 #include "dsl/ops/monoid.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "kerf/pointwise.hpp"
@@ -92,8 +93,7 @@ Subrows choose_subrows(const Nodes& chain, const Request& request) {
     // A total is the last element of its subrow, which an empty one lacks.
     if (count > 1 && (node->op == Op::least || !proves_less(0, extents.length))) return {};
     if (count > 1) subrows[node] = count;
-    for (const Node* value : node->values())
-      buffered_bytes += static_cast<std::int64_t>(size_of(compute_type(value->dtype)));
+    for (const Node* value : node->values()) buffered_bytes += bytes_of(compute_type(value->dtype));
   }
   return longest <= max_joined_length && 2 * longest * buffered_bytes <= max_row_buffer_bytes ? subrows
                                                                                               : Subrows();

@@ -23,11 +23,6 @@ constexpr std::int64_t small_row_elements = 256;
 
 // Throughout, a tensor is [rows, length, channels].
 
-/// `x` under a shape that is known to hold as many elements.
-Value relabel(const Value& x, const Shape& shape) {
-  return make({.op = Op::reshape, .dtype = x.dtype(), .shape = shape}, {x});
-}
-
 Value worst(DType type) { return literal(highest(type), type); }
 
 Value positions(const Shape& shape, int axis, DType type) {
@@ -157,11 +152,10 @@ Value lower(const Value& x, const Node& node, const Request& request) {
   const DType label_type = longest <= longest_ranked_axis(i32) ? i32 : i64;
   const Value by_row = relabel(x, {rows, length, channels});
   const bool largest = node.number != 0;
-  if (k == 1 || (k == 2 && longest <= max_length_for_pairs))
-    return reduce_to_best(keys_of(by_row, largest), most, label_type);
+  const Value keys = keys_of(by_row, largest);
+  if (k == 1 || (k == 2 && longest <= max_length_for_pairs)) return reduce_to_best(keys, most, label_type);
 
   const std::int64_t max_row = request.small_tiles ? small_row_elements : max_row_elements;
-  const Value keys = keys_of(by_row, largest);
   if (most <= max_row / 8 && fits_selection(most, keys.dtype(), label_type))
     return narrow(Selector(most, max_row, label_type).select(keys, k, longest, true), 1, 0, k);
   return along_last_axis({by_row}, [&](const Values& moved) {

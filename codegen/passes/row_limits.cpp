@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/passes/selection.hpp"
+#include "codegen/plan.hpp"
 #include "dsl/scalar.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
@@ -12,8 +13,7 @@ namespace {
 
 std::int64_t buffer_bytes(const Nodes& parts) {
   std::int64_t bytes = 0;
-  for (const Node* part : parts)
-    bytes += row_buffer_size(part) * static_cast<std::int64_t>(size_of(compute_type(part->dtype)));
+  for (const Node* part : parts) bytes += row_buffer_size(part) * bytes_of(compute_type(part->dtype));
   return bytes;
 }
 

@@ -18,8 +18,6 @@ constexpr int max_positions_with_ids = 4096;
 /// Each warp and channel lane has a state in shared memory.
 constexpr std::int64_t max_wide_state_words = 32;
 
-std::int64_t words_of(DType type) { return size_of(type) == 8 ? 2 : 1; }
-
 Layout column_layout(const Group& group, const Demand& demand) {
   Layout layout{.elements = static_cast<int>(longest_row(group)), .channels = demand.channel_width()};
   while (layout.channels > 1 && demand.slots_within(64, layout) < layout.elements) layout.channels /= 2;

@@ -12,7 +12,6 @@ namespace {
 
 constexpr std::int64_t max_few_winners = 128;
 
-std::int64_t bytes_of(DType type) { return static_cast<std::int64_t>(size_of(type)); }
 std::int64_t entry_bytes(DType key, DType label) { return 2 * std::max(bytes_of(key), bytes_of(label)); }
 
 }  // namespace

@@ -40,7 +40,7 @@ std::int64_t widest_vector(const Context& context, int slot) {
   for (const Buffer& buffer : context.memory.buffers) {
     if (buffer.is_callers() && !buffer.shape.empty() && uses_size(buffer.shape.back(), slot) &&
         context.request.typical(product(buffer.shape)) >= least_elements)
-      widest = std::max(widest, vector_bytes / static_cast<std::int64_t>(size_of(buffer.dtype)));
+      widest = std::max(widest, per_vector(buffer.dtype));
   }
   return widest;
 }

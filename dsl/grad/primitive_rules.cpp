@@ -11,11 +11,6 @@
 namespace kerf::dsl {
 namespace {
 
-/// `g` under a shape that the forward pass has already shown to hold as many elements.
-Value relabel(const Value& g, const Shape& shape) {
-  return g.shape() == shape ? g : make({.op = Op::reshape, .dtype = g.dtype(), .shape = shape}, {g});
-}
-
 /// The adjoint of broadcasting. Neighbouring axes are summed as one.
 Value sum_to(Value g, const Shape& shape) {
   Shape padded = shape;

@@ -12,6 +12,7 @@ namespace {
 
 /// The unrolled ops of one thread, which decide the compile time.
 constexpr std::int64_t max_unrolled_ops = 3072;
+constexpr std::int64_t ops_per_store = 4;
 
 }  // namespace
 
@@ -51,11 +52,14 @@ int Demand::channel_width() const {
 }
 
 int Demand::slots_within(std::int64_t registers, const Layout& layout) const {
+  const std::int64_t channels = group_.is_wide() ? layout.channels : 1;
   const std::int64_t ops =
-      std::ssize(exprs_) * (group_.is_wide() ? layout.channels : 1) + 4 * scan_state(layout, 0);
+      (std::ssize(exprs_) + ops_per_store * std::ssize(group_.stores)) * channels + 4 * scan_state(layout, 0);
+  // A tile that only looks segments up waits for no carry, which is what many slots make up for.
+  const int most = group_.stages.empty() ? std::max(16 / static_cast<int>(channels), 4) : max_slots;
   return std::min(power_at_most(std::min(context_.request.varied(registers) / words(layout),
                                          max_unrolled_ops / std::max<std::int64_t>(ops, 1))),
-                  max_slots);
+                  most);
 }
 
 std::int64_t Demand::state(const Layout& layout, const std::function<bool(const Batch&)>& counts) const {

@@ -134,7 +134,7 @@ std::vector<Level> merge_independent(const Context& context, std::map<int, Level
 /// The slots of all stages of a tile group, which are all unrolled.
 std::int64_t tile_slots(const ScheduledGroup& scheduled) {
   return scheduled.group->family == Family::tile
-             ? scheduled.layout.slots() * std::ssize(scheduled.group->stages)
+             ? scheduled.layout.slots() * std::max<std::int64_t>(std::ssize(scheduled.group->stages), 1)
              : 0;
 }
 

@@ -117,8 +117,8 @@ Layout wide_tile_layout(const Context& context, const Group& group, const Demand
     layout.channels /= 2;
   layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), 8);
   // Unaligned slices share the sectors at their edges, which costs less the wider they are.
-  if (!layout.channels_adjoin && !context.request.small_tiles && stores_elements(group) &&
-      channels >= 16 * layout.channels) {
+  if (!layout.channels_adjoin && !context.request.small_tiles && !group.stages.empty() &&
+      stores_elements(group) && channels >= 16 * layout.channels) {
     layout.channel_lanes = 16;
     layout.threads = 512;
   }

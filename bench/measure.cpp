@@ -63,11 +63,8 @@ std::string find_mismatch(const Program& reference, const Args& inputs, const st
   return "";
 }
 
-}  // namespace
-
-Options options_for(const Workload& workload) { return {.profiles = {workload.profile}}; }
-
-Measurement measure(const Workload& workload, Device device, bool check) {
+/// All of a measurement but its floor.
+std::pair<Measurement, Rotation> time_workload(const Workload& workload, Device device, bool check) {
   const Program program = compile(workload.graph, device, options_for(workload));
   std::vector<Tensor> drawn;
   std::size_t input_bytes = 0;
@@ -100,19 +97,30 @@ Measurement measure(const Workload& workload, Device device, bool check) {
   device.synchronize();
   const Timing timing =
       time_calls(rotation.calls, [&](std::size_t call, void* stream) { calls[call].launch(stream); });
-  // Many neighbours of a workload move the same bytes.
-  static std::map<std::tuple<double, std::size_t, bool>, double> floors;
-  double& floor = floors[{moved, rotation.sets, workload.mostly_reads}];
-  if (floor == 0)
-    floor = measure_floor(device, rotation, static_cast<std::size_t>(moved), workload.mostly_reads);
-  Measurement result{timing.microseconds, floor, timing.launches, moved, {}};
+  Measurement result{timing.microseconds, 0, timing.launches, moved, {}};
   if (check) {
     for (Tensor& input : drawn) input = copy_to_host(input);
     for (Tensor& output : outputs) output = copy_to_host(output);
     result.mismatch = std::async(std::launch::async, find_mismatch, compile(workload.graph, Device::cpu()),
                                  arguments(workload, drawn), outputs, workload.tolerance);
   }
-  return result;
+  return {std::move(result), rotation};
+}
+
+}  // namespace
+
+Options options_for(const Workload& workload) { return {.profiles = {workload.profile}}; }
+
+Measurement measure(const Workload& workload, Device device, bool check) {
+  // The largest jobs leave no room for the floor's tensors beside their own.
+  auto [result, rotation] = time_workload(workload, device, check);
+  // Many neighbours of a workload move the same bytes.
+  static std::map<std::tuple<double, std::size_t, bool>, double> floors;
+  double& floor = floors[{result.bytes, rotation.sets, workload.mostly_reads}];
+  if (floor == 0)
+    floor = measure_floor(device, rotation, static_cast<std::size_t>(result.bytes), workload.mostly_reads);
+  result.floor_us = floor;
+  return std::move(result);
 }
 
 }  // namespace kerf::bench

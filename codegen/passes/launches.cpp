@@ -97,8 +97,11 @@ std::map<int, Level> sort_into_levels(const Context& context, const Fusion& fusi
     return levels[number];
   };
   for (const Group& group : fusion.groups) {
-    if (!group.stores.empty())
-      level(group.level, group.reason).groups.push_back({&group, choose_layout(context, group)});
+    if (!group.stores.empty()) level(group.level, group.reason).groups.push_back({&group, {}});
+  }
+  for (auto& [number, one] : levels) {
+    for (ScheduledGroup& scheduled : one.groups)
+      scheduled.layout = choose_layout(context, *scheduled.group, one.groups.size() == 1);
   }
   for (const MapPiece& placed : fusion.pieces)
     level(placed.level, placed.reason).pieces.push_back(placed.piece);

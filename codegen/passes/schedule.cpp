@@ -67,7 +67,7 @@ int team_size(const Context& context, const Group& group, int elements, int most
   return std::min(team, winners > 256 ? 1024 : 512);
 }
 
-Layout row_layout(const Context& context, const Group& group, const Demand& demand) {
+Layout row_layout(const Context& context, const Group& group, const Demand& demand, bool is_alone) {
   const bool selects = most_winners(group) > 0;
   Layout layout{.elements = demand.full_width(),
                 .shrinks = selects && !shares_slots_across_lengths(context.pool, group)};
@@ -83,8 +83,9 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   layout.team =
       team_size(context, group, layout.elements, std::min(runs + runs / 4, max_slots / layout.elements));
 
-  // Small blocks of one vector to a thread would end sooner than the GPU can start the next.
-  const bool is_brief = !selects && vectors <= layout.team &&
+  // Small blocks of one vector to a thread would end sooner than the GPU can start the next. Groups that
+  // could share a launch keep to one size.
+  const bool is_brief = is_alone && !selects && vectors <= layout.team &&
                         range_of(group.extents.rows).high >= 2 * saturating_threads / layout.team;
   // The warps of a selection meet at barriers whose number depends on their row.
   layout.threads =
@@ -180,10 +181,10 @@ Layout Layout::along(const Dim& length) const {
   return own;
 }
 
-Layout choose_layout(const Context& context, const Group& group) {
+Layout choose_layout(const Context& context, const Group& group, bool is_alone) {
   const Demand demand(context, group);
   if (group.family == Family::row)
-    return group.is_wide() ? column_layout(group, demand) : row_layout(context, group, demand);
+    return group.is_wide() ? column_layout(group, demand) : row_layout(context, group, demand, is_alone);
   return group.is_wide() ? wide_tile_layout(context, group, demand) : tile_layout(context, group, demand);
 }
 

@@ -37,7 +37,8 @@ struct Layout {
   int lanes() const { return std::min(team, warp_size / channel_lanes); }
 };
 
-Layout choose_layout(const Context&, const Group&);
+/// `is_alone` says that its level has no other group.
+Layout choose_layout(const Context&, const Group&, bool is_alone);
 
 /// Whether what only the stores read is loaded after the stages. A tile has had it prefetched, and
 /// gains more from the registers than it loses by the wait.

@@ -98,6 +98,16 @@ TEST_CASE("scans in both directions and reductions of the same rows take one lau
   check_fused(e, 1);
 }
 
+TEST_CASE("very short rows share a launch with longer ones, however many there may be") {
+  Graph graph;
+  graph.output("short", sum(graph.input("a", f32, {graph.dim("n"), 8}), 1));
+  graph.output("long", sum(graph.input("b", f32, {graph.dim("m"), 256}), 1));
+  const Programs programs(graph);
+  const Inputs inputs{{"a", counting(f32, {70, 8})}, {"b", counting(f32, {3, 256})}};
+  programs.check(inputs);
+  programs.check_launches(inputs, 1);
+}
+
 TEST_CASE("a gather within a scanned row stays in its kernel") {
   Examples e;
   const Value scanned = cumsum(e.given(uniform(f32, {7, 50}, 1)), 1);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kerf/kerf.hpp"
+#include "support/errors.hpp"
 #include "support/run.hpp"
 
 namespace kerf::test {
@@ -88,6 +89,13 @@ TEST_CASE("every family may have more than 2^32 elements") {
         return sum(x, Segments::from_offsets(stack({Value(0), Value(total - 7), Value(total)}, 0)));
       },
       {0, 1});
+  try {
+    check([&](const Value& x) { return slice(last(topk(by_row(x), 2049, 1).indices, 1), 1, 0, 3); },
+          {length - 7, 0, 1});
+  } catch (const DeviceError& error) {
+    check_contains(error.what(), "out of memory");
+    MESSAGE("the sort is skipped, since it needs 75 GB");
+  }
 }
 
 TEST_SUITE_END();

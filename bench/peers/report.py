@@ -13,6 +13,9 @@ COLOURS = {
     "CUB": "#1a7f37",
 }
 
+# A few peers are thousands of times slower, which would squeeze the rest of the chart.
+GREATEST_RATIO = 64
+
 
 @dataclass
 class Result:
@@ -68,11 +71,14 @@ def chart(results: list[Result]) -> str:
     """SVG: a line for each workload, with a dot at each time over the floor, on a logarithmic scale."""
     left, span, top, step = 190, 560, 50, 18
     ratios = [time / result.floor_us for result in results for time in result.times().values()]
-    low, high = math.floor(math.log2(min(1, *ratios))), math.ceil(math.log2(max(2, *ratios)))
+    low, high = (
+        math.floor(math.log2(min(1, *ratios))),
+        math.ceil(math.log2(min(max(2, *ratios), GREATEST_RATIO))),
+    )
     bottom = top + step * len(results)
 
     def x_of(ratio: float) -> float:
-        return round(left + span * (math.log2(ratio) - low) / (high - low), 1)
+        return round(left + span * (math.log2(min(ratio, GREATEST_RATIO)) - low) / (high - low), 1)
 
     def text(x: float, y: float, words: str, anchor: str, colour: str = "black") -> str:
         return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{escape(words)}</text>'
@@ -85,7 +91,7 @@ def chart(results: list[Result]) -> str:
     for ratio in (2.0**power for power in range(low, high + 1)):
         colour = "black" if ratio == 1 else "#d0d7de"
         parts.append(f'<path d="M{x_of(ratio)} {top - step}V{bottom}" stroke="{colour}"/>')
-        parts.append(text(x_of(ratio), bottom + 15, f"{ratio:g}", "middle"))
+        parts.append(text(x_of(ratio), bottom + 15, f"{ratio:g}" + "+" * (ratio == GREATEST_RATIO), "middle"))
     parts.append(text(left + span / 2, bottom + 35, f"time over floor, {results[0].device}", "middle"))
     for i, result in enumerate(results):
         y = top + step * i

@@ -22,7 +22,7 @@ def input_sets(make: Callable[[], Inputs]) -> list[Inputs]:
 
 
 def replayed_us(job: Job, sets: list[Inputs]) -> float:
-    """The median over replays of a CUDA graph whose calls keep their own outputs. A slow job is timed once."""
+    """The median over replays of a CUDA graph whose calls keep their own outputs, or one slow call."""
     seconds = 0.0
     for inputs in sets[:3]:
         began = time.perf_counter()

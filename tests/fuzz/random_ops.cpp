@@ -168,7 +168,9 @@ Made ranked(RandomGraph& g, const Bounded& x) {
   const Dim length = v.size(axis);
   // A row that may be long takes a whole block, which is slow to emulate.
   if (!length.constant() && g.largest(dsl::product(v.shape())) > 100 * g.largest(length)) return {};
-  const Dim k = g.chance(15) ? length : min(g.one_of<Dim>({1, 2, 3, 8, 20, g.any_size()}), length);
+  Dim k = g.chance(15) ? length : min(g.one_of<Dim>({1, 2, 3, 8, 20, g.any_size()}), length);
+  // Many winners of a far longer row have a method of their own.
+  if (length.constant() > 300 && g.chance(60)) k = g.between(129, 150);
   const auto [values, indices] = topk(v, k, axis, {g.chance(50), g.chance(70) ? i32 : i64});
   return {{indices, longest(g, v, axis)}, {values, x.bound}};
 }

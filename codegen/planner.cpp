@@ -79,7 +79,8 @@ Plan with_usual_lengths(const dsl::GraphData& lowered, const UsualLengths& usual
   run_only_if(1 - usual.applies, wide.kernels);
   wide.kernels[0].boundary = "it and the rest take the place of those before where " + usual.exceptions;
   std::ranges::move(wide.kernels, std::back_inserter(plan.kernels));
-  plan.workspace_bytes = max(plan.workspace_bytes, wide.workspace_bytes);
+  // Not a `max`, which would be simplified as if the narrower ranges held for both.
+  plan.workspace_bytes = plan.workspace_bytes * usual.applies + wide.workspace_bytes * (1 - usual.applies);
   return plan;
 }
 

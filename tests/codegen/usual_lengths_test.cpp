@@ -36,6 +36,19 @@ TEST_CASE("rows that typically fit one block stay there, however long others may
   programs.check_launches({{"x", HostTensor(f32, {2, 128})}}, 1);
 }
 
+TEST_CASE("each set of kernels has its workspace, within the profile's bound") {
+  Graph graph;
+  graph.output("best", topk(graph.input("x", f32, {graph.dim("rows"), graph.dim("n")}), 3, 1).indices);
+  const Programs programs(graph, lengths(64, 20000, 90000));
+  const Program program = programs.with_kernels()[0];
+  for (const std::int64_t n : {20000, 20001, 90000}) {
+    programs.check({{"x", uniform(f32, {1, n}, n)}});
+    const std::size_t needed = program.workspace_bytes({{"x", View(nullptr, f32, {64, n})}});
+    CHECK(needed > 0);
+    CHECK(needed <= program.max_workspace_bytes());
+  }
+}
+
 TEST_CASE("a small job has one set of kernels") {
   check_contains(compile(on_rows(), kernel_devices()[0], lengths(8, 128, 300)).explain(), "\n1 kernel,");
 }

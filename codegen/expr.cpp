@@ -125,7 +125,7 @@ unsigned ExprPool::loops_of(const Dim& x) const {
   for_each_symbol(x, [&](const Atom& atom) {
     if (const Expr* value = behind(atom)) {
       loops |= value->loops;
-    } else if (atom.kind == AtomKind::index && atom.slot >= slot::run && atom.slot <= slot::lane_channel) {
+    } else if (is_loop_counter(atom)) {
       loops |= 1U << (atom.slot - slot::run);
     }
   });

@@ -25,6 +25,17 @@ inline constexpr int first_variable = 48;
 inline constexpr int first_dynamic = 64;
 }  // namespace slot
 
+inline bool is_loop_counter(const dsl::Atom& atom) {
+  return atom.kind == dsl::AtomKind::index && atom.slot >= slot::run && atom.slot <= slot::lane_channel;
+}
+
+/// For an expression of sizes alone.
+inline bool uses_size(const Dim& x, int slot) {
+  bool found = false;
+  dsl::for_each_symbol(x, [&](const dsl::Atom& atom) { found |= atom.slot == slot; });
+  return found;
+}
+
 /// One symbol for each axis of `shape`.
 inline Indices axis_symbols(const Shape& shape) {
   Indices symbols;

@@ -24,9 +24,8 @@ Guard coarsened(const Guard& guard) {
 
 Dim at_first_steps(const Dim& condition, unsigned loops) {
   return substitute(condition, [&](const Atom& atom) {
-    const bool is_loop =
-        atom.kind == AtomKind::index && atom.slot >= slot::run && atom.slot <= slot::lane_channel;
-    return is_loop && (loops >> (atom.slot - slot::run) & 1) == 0 ? std::optional(Dim(0)) : std::nullopt;
+    return is_loop_counter(atom) && (loops >> (atom.slot - slot::run) & 1) == 0 ? std::optional(Dim(0))
+                                                                                : std::nullopt;
   });
 }
 

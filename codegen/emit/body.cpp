@@ -26,10 +26,7 @@ bool has_slope(const Dim& offset, int slot, std::int64_t slope) {
 Dim unrolled_part(const Dim& offset) {
   Dim part = 0;
   for (const Term& term : terms_of(offset)) {
-    const Atom& atom = *term.factors[0];
-    if (term.factors.size() == 1 && atom.kind == AtomKind::index && atom.slot >= slot::run &&
-        atom.slot <= slot::lane_channel)
-      part = part + from_term(term);
+    if (term.factors.size() == 1 && is_loop_counter(*term.factors[0])) part = part + from_term(term);
   }
   return part;
 }

@@ -81,8 +81,7 @@ bool try_anchor(ExprPool& pool, Group& group, const Piece& piece, const Anchor& 
   const Extents anchor_extents = placed.extents;
   auto inverse = invert_read(piece.extents, anchor.at, anchor_extents);
   if (!inverse || !place_free_axes(group, piece, anchor, *inverse, placed)) return false;
-  const bool own_channels = group.takes_channels(placed.extents.channels);
-  if (!own_channels) return false;
+  if (!group.takes_channels(placed.extents.channels)) return false;
 
   Indices axes;
   for (const auto& axis : inverse->axes) axes.push_back(axis.value_or(0));

@@ -32,9 +32,7 @@ class Unifier {
       if (term.factors.size() != 1 || size.kind != AtomKind::size || std::abs(term.coefficient) != 1)
         continue;
       const Dim value = (from_term(term) - x) * term.coefficient;
-      bool circular = false;
-      for_each_symbol(value, [&](const Atom& other) { circular |= other.slot == size.slot; });
-      if (circular || !proves_nonnegative(value)) continue;
+      if (uses_size(value, size.slot) || !proves_nonnegative(value)) continue;
       replace(size.slot, value);
       if (const Atom* other = as_atom(value); other && other->kind == AtomKind::size) {
         const Interval both{std::max(size.range.low, other->range.low),

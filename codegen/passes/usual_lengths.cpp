@@ -14,12 +14,6 @@ namespace {
 /// A smaller job takes little more than its launches, whatever its layout.
 constexpr std::int64_t least_elements = 1 << 20;
 
-bool uses_size(const Dim& x, int slot) {
-  bool found = false;
-  for_each_symbol(x, [&](const Atom& atom) { found |= atom.slot == slot; });
-  return found;
-}
-
 /// By slot, the named sizes in the lengths of rows that typically fit one block.
 std::map<int, Dim> row_lengths(const Request& request, const Fusion& fusion) {
   std::map<int, Dim> sizes;

@@ -3,8 +3,7 @@
 
 #include <bit>
 #include <cmath>
-
-#include <sys/resource.h>
+#include <fstream>
 
 #include "support/errors.hpp"
 #include "support/process.hpp"
@@ -49,9 +48,13 @@ TEST_CASE("child: parses too many values in 1 GB" * doctest::skip()) {
     CHECK_REFUSED(Json::parse(text + "0]"), FileError, "there are more than");
   }
 #ifndef __SANITIZE_ADDRESS__
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  CHECK(usage.ru_maxrss < 1000000);
+  // The peak that getrusage gives would include that of the parent process.
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) continue;
+  std::int64_t peak_kilobytes = 0;
+  status >> peak_kilobytes;
+  CHECK(peak_kilobytes > 0);
+  CHECK(peak_kilobytes < 1000000);
 #endif
 }
 

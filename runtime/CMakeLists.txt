@@ -8,6 +8,7 @@ set(nvrtc ${cuda_root}/lib64/libnvrtc.so.13)
 if(NOT EXISTS ${nvrtc})
   set(nvrtc ${cuda_root}/lib/libnvrtc.so.13)
 endif()
+set(KERF_NVRTC_AT_BUILD ${nvrtc} PARENT_SCOPE)
 set_source_files_properties(cuda/nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS KERF_NVRTC_AT_BUILD="${nvrtc}")
 set_source_files_properties(emulator/host_toolchain.cpp PROPERTIES
                             COMPILE_DEFINITIONS KERF_SANITIZE="${KERF_SANITIZE}")

@@ -155,7 +155,22 @@ class NvrtcToolchain final : public Toolchain {
 
   std::string identity() const override { return fmt::format("nvrtc {} {}", version_, join(options_, " ")); }
   std::string compile(const std::string& source) const override {
-    return Nvrtc::get().compile(source, options_);
+    // While it tries to save registers, ptxas runs out of predicates on a few valid kernels. The remedies are
+    // to give it all that a block can have, and then to optimise nothing. Neither changes a result.
+    std::vector<std::string> options = options_;
+    const std::vector<std::vector<std::string>> remedies{
+        {"--ptxas-options=--minnctapersm=1", "--ptxas-options=--override-directive-values"},
+        {"--ptxas-options=-O0"}};
+    for (const std::vector<std::string>& remedy : remedies) {
+      try {
+        return Nvrtc::get().compile(source, options);
+      } catch (const CompileError& error) {
+        if (std::string_view(error.what()).find("Register allocation failed") == std::string_view::npos)
+          throw;
+        options.insert(options.end(), remedy.begin(), remedy.end());
+      }
+    }
+    return Nvrtc::get().compile(source, options);
   }
 
  private:

@@ -1,6 +1,7 @@
 // Scans within segments of every form.
 #include <doctest/doctest.h>
 
+#include "kerf/kerf.hpp"
 #include "support/along.hpp"
 #include "support/examples.hpp"
 
@@ -34,6 +35,15 @@ TEST_CASE("segments are scanned in tiles of the planner's own size") {
                {.form = Form::indices, .descriptor_type = i64, .longest = 20000}, Options{});
   check_ragged(only(every_scan(f16), {"linear scan init"}),
                {.form = Form::offsets, .channels = {32}, .longest = 600}, Options{});
+}
+
+TEST_CASE("a scan on which ptxas 13.0 first runs out of predicates compiles for sm_90") {
+  Graph graph;
+  const Value x = graph.input("x", f32, {graph.dim("n")});
+  const Segments segments = Segments::from_offsets(graph.input("offsets", i64, {graph.dim("count") + 1}));
+  graph.output("y", cumsum(x, segments, {.reverse = true}));
+  const Profile many_short{{"n", 0, 1 << 26, 1 << 27}, {"count", 0, 1 << 21, 1 << 22}};
+  CHECK(precompile(graph, {"sm_90"}, {.profiles = {many_short}}).code_bytes() > 0);
 }
 
 TEST_CASE("elements shift within their segments") {

@@ -176,6 +176,18 @@ TEST_CASE("child: has no NVRTC" * doctest::skip()) {
   CHECK_REFUSED(precompile(times(2), {"sm_90"}), CompileError, "NVRTC 13 was not found. Install");
 }
 
+TEST_CASE("child: has an NVRTC that runs out of registers" * doctest::skip()) {
+  const ScratchFolder empty;
+  CHECK(precompile(times(2), {"sm_90"}, {.cache_dir = empty.path()}).code_bytes() > 0);
+}
+
+TEST_CASE("a kernel for which ptxas finds no registers is compiled in other ways") {
+  CHECK(Child("child: has an NVRTC that runs out of registers",
+              {"KERF_NVRTC=" KERF_FAILING_NVRTC,
+               "LD_LIBRARY_PATH=" + std::filesystem::path(nvrtc_info().path).parent_path().string()})
+            .passes());
+}
+
 TEST_CASE("a missing NVRTC names the cure") {
   CHECK(Child("child: has no NVRTC", {"KERF_NVRTC=/no/nvrtc"}).passes());
 }

@@ -41,7 +41,7 @@ TEST_CASE("a small slice may start past element 2^31") {
   }
 }
 
-TEST_CASE("a scan may have more than 2^32 elements") {
+TEST_CASE("past 2^32 elements: short columns are scanned") {
   const Sizes sizes{32769, 2, 65536};
   const Shape shape(sizes.begin(), sizes.end());
   Graph ones;
@@ -61,37 +61,51 @@ TEST_CASE("a scan may have more than 2^32 elements") {
         "");
 }
 
-TEST_CASE("every family may have more than 2^32 elements") {
-  constexpr std::int64_t rows = (1 << 20) + 1;
-  constexpr std::int64_t length = 4096;
-  constexpr std::int64_t total = rows * length;
-  // Zeros, but for one element in the last row, which lies past 2^32.
+constexpr std::int64_t row_length = 4096;
+constexpr std::int64_t huge = ((1 << 20) + 1) * row_length;
+
+/// Runs `op` on zeros, but for one element in the last row, which lies past 2^32.
+void check_huge(const std::function<Value(const Value&)>& op, const Reals& expected) {
   Graph map;
-  map.output("x", cast(map.iota(total, i64) == total - 7, u8));
-  const auto check = [&](const std::function<Value(const Value&)>& op, const Reals& expected) {
-    Graph graph;
-    graph.output("y", cast(reshape(op(graph.input("x", u8, {total})), {-1}), f64));
-    if (has_gpu()) {
-      CHECK(difference(to_host(compile(graph)({{"x", compile(map)({})["x"]}})["y"]),
-                       vector_of(f64, expected)) == "");
-    } else {
-      CHECK(precompile(graph, {"sm_90"}).code_bytes() > 0);
-    }
-  };
-  const auto by_row = [](const Value& x) { return reshape(x, {rows, length}); };
-  const auto last = [](const Value& x, int count) { return slice(x, 0, -count, to_end); };
-  check([&](const Value& x) { return last(argmax(by_row(x), 1), 2); }, {0, length - 7});
-  check([&](const Value& x) { return last(topk(by_row(x), 3, 1).indices, 1); }, {length - 7, 0, 1});
-  check([&](const Value& x) { return slice(cummax(x, 0), 0, -8, -6); }, {0, 1});
-  check([&](const Value& x) { return topk(x, 3, 0, {.index_type = i64}).indices; }, {total - 7, 0, 1});
-  check(
-      [&](const Value& x) {
-        return sum(x, Segments::from_offsets(stack({Value(0), Value(total - 7), Value(total)}, 0)));
-      },
-      {0, 1});
+  map.output("x", cast(map.iota(huge, i64) == huge - 7, u8));
+  Graph graph;
+  graph.output("y", cast(reshape(op(graph.input("x", u8, {huge})), {-1}), f64));
+  if (has_gpu()) {
+    const HostTensor y = to_host(compile(graph)({{"x", compile(map)({})["x"]}})["y"]);
+    CHECK(difference(y, vector_of(f64, expected)) == "");
+  } else {
+    CHECK(precompile(graph, {"sm_90"}).code_bytes() > 0);
+  }
+}
+
+Value by_row(const Value& x) { return reshape(x, {-1, row_length}); }
+Value last(const Value& x, int count) { return slice(x, 0, -count, to_end); }
+
+TEST_CASE("past 2^32 elements: rows are reduced") {
+  check_huge([](const Value& x) { return last(argmax(by_row(x), 1), 2); }, {0, row_length - 7});
+}
+
+TEST_CASE("past 2^32 elements: rows select") {
+  check_huge([](const Value& x) { return last(topk(by_row(x), 3, 1).indices, 1); }, {row_length - 7, 0, 1});
+}
+
+TEST_CASE("past 2^32 elements: tiles scan") {
+  check_huge([](const Value& x) { return slice(cummax(x, 0), 0, -8, -6); }, {0, 1});
+}
+
+TEST_CASE("past 2^32 elements: one row selects") {
+  check_huge([](const Value& x) { return topk(x, 3, 0, {.index_type = i64}).indices; }, {huge - 7, 0, 1});
+}
+
+TEST_CASE("past 2^32 elements: segments are reduced") {
+  const Values offsets{Value(0), Value(huge - 7), Value(huge)};
+  check_huge([&](const Value& x) { return sum(x, Segments::from_offsets(stack(offsets, 0))); }, {0, 1});
+}
+
+TEST_CASE("past 2^32 elements: rows are sorted") {
   try {
-    check([&](const Value& x) { return slice(last(topk(by_row(x), 2049, 1).indices, 1), 1, 0, 3); },
-          {length - 7, 0, 1});
+    check_huge([](const Value& x) { return slice(last(topk(by_row(x), 2049, 1).indices, 1), 1, 0, 3); },
+               {row_length - 7, 0, 1});
   } catch (const DeviceError& error) {
     check_contains(error.what(), "out of memory");
     MESSAGE("the sort is skipped, since it needs 75 GB");

@@ -29,6 +29,15 @@ inline bool is_loop_counter(const dsl::Atom& atom) {
   return atom.kind == dsl::AtomKind::index && atom.slot >= slot::run && atom.slot <= slot::lane_channel;
 }
 
+/// The terms that unrolling makes constants. Kept apart from the rest, they cost no instruction.
+inline Dim unrolled_part(const Dim& x) {
+  Dim part = 0;
+  for (const dsl::Term& term : dsl::terms_of(x)) {
+    if (term.factors.size() == 1 && is_loop_counter(*term.factors[0])) part = part + dsl::from_term(term);
+  }
+  return part;
+}
+
 /// For an expression of sizes alone.
 inline bool uses_size(const Dim& x, int slot) {
   bool found = false;

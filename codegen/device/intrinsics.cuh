@@ -4,8 +4,8 @@
 #define KERF_INLINE __forceinline__
 #define KERF_UNROLL _Pragma("unroll")
 #define KERF_ROLLED _Pragma("unroll 1")
-#define KERF_KERNEL(name, threads) \
-  extern "C" __global__ __launch_bounds__(threads) void name(const __grid_constant__ Args args)
+#define KERF_KERNEL(name, ...) \
+  extern "C" __global__ __launch_bounds__(__VA_ARGS__) void name(const __grid_constant__ Args args)
 #define KERF_SHARED(Type, name) __shared__ Type name
 #define KERF_TABLE __device__ const
 
@@ -142,9 +142,25 @@ KERF_INLINE void store_chunk(void* memory, const void* registers) {
   store_bits(static_cast<typename Chunk<Bytes>::Bits*>(memory), bits);
 }
 
+/// `~order_key(value)`, which is what a search for the largest wants, in three instructions. Adding zero
+/// makes +0 of -0, and 0x7fffffff of any NaN.
+KERF_INLINE int descending_key(float value) {
+  int bits;
+  asm("add.rn.f32 %0, %1, 0f00000000;" : "=r"(bits) : "f"(value));
+  // 0x87 is the truth table of ~(a ^ (b & c)).
+  asm("lop3.b32 %0, %0, %1, 0x7fffffff, 0x87;" : "+r"(bits) : "r"(bits >> 31));
+  return bits;
+}
+
 KERF_INLINE float widen_f16(unsigned short bits) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+// As a shift, it would take three instructions for the upper half of a register.
+KERF_INLINE float widen_bf16(unsigned short bits) {
+  float value;
+  asm("mov.b32 %0, {0, %1};" : "=f"(value) : "h"(bits));
   return value;
 }
 KERF_INLINE unsigned short narrow_to_f16(float value) {
@@ -153,6 +169,13 @@ KERF_INLINE unsigned short narrow_to_f16(float value) {
   return bits;
 }
 #if __CUDA_ARCH__ >= 800
+#define KERF_HAS_MINIMUM_OR_NAN
+KERF_INLINE float minimum_or_nan(float a, float b) {
+  float least;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(least) : "f"(a), "f"(b));
+  return least;
+}
+
 #define KERF_HAS_BF16
 KERF_INLINE unsigned short narrow_to_bf16(float value) {
   unsigned short bits;

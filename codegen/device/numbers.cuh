@@ -39,7 +39,7 @@ KERF_INLINE To from_bits(From bits) {
 }
 
 KERF_INLINE float widen(f16 x) { return widen_f16(x.bits); }
-KERF_INLINE float widen(bf16 x) { return from_bits<float>(u32(x.bits) << 16); }
+KERF_INLINE float widen(bf16 x) { return widen_bf16(x.bits); }
 KERF_INLINE f16 to_f16(float x) { return {narrow_to_f16(x)}; }
 KERF_INLINE bf16 to_bf16(float x) {
 #ifdef KERF_HAS_BF16
@@ -65,6 +65,11 @@ KERF_INLINE T saturate_to(Real x) {
          : x <= Real(lowest<T>())   ? lowest<T>()
          : x >= Real(greatest<T>()) ? greatest<T>()
                                     : T(x);
+}
+
+KERF_INLINE int bits_needed(u64 x) { return 1 + (x >> 32 ? 32 + highest_bit(x >> 32) : highest_bit(x)); }
+KERF_INLINE int lowest_bit(u64 bits) {
+  return u32(bits) ? lowest_bit(u32(bits)) : 32 + lowest_bit(u32(bits >> 32));
 }
 
 template <class T>
@@ -106,14 +111,15 @@ template <class T>
 KERF_INLINE T floor_quotient(T a, T b) {
   return b == 0 ? 0 : b == -1 ? wrapping_negate(a) : a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
-// The same for indices known to be nonnegative, which is much cheaper.
+// The same for indices known to be nonnegative, which is much cheaper. They divide outside any branch, so
+// that the compiler does it once for all uses.
 template <class T>
 KERF_INLINE T quotient(T a, T b) {
-  return b == 0 ? 0 : T(Unsigned<T>(a) / Unsigned<T>(b));
+  return T(Unsigned<T>(b == 0 ? 0 : a) / Unsigned<T>(b == 0 ? 1 : b));
 }
 template <class T>
 KERF_INLINE T modulo(T a, T b) {
-  return b == 0 ? 0 : T(Unsigned<T>(a) % Unsigned<T>(b));
+  return T(Unsigned<T>(a) % Unsigned<T>(b == 0 ? 1 : b));
 }
 
 template <class T>
@@ -135,17 +141,12 @@ KERF_INLINE T maximum(T a, T b) {
   return a >= b || a != a ? a : b;
 }
 
-/// An integer that orders as the float with these bits does, with -0 equal to +0 and any NaN greatest.
-template <class T>
-KERF_INLINE T order_bits(T bits, T infinity) {
-  const T sign = bits >> (8 * sizeof(T) - 1);
-  const T signed_magnitude = (bits ^ (sign & greatest<T>())) - sign;
-  // With minus infinity at the lowest integer, the NaNs below it wrap around to join those above infinity.
-  const T zero = lowest<T>() + infinity;
-  return minimum(wrapping_add(signed_magnitude, zero), zero + infinity + 1);
+/// An integer that orders as the float does, with -0 equal to +0 and any NaN greatest.
+KERF_INLINE i32 order_key(float x) { return ~descending_key(x); }
+KERF_INLINE i64 order_key(double x) {
+  const i64 bits = from_bits<i64>(x + 0.0);
+  return x != x ? greatest<i64>() : bits ^ (bits >> 63 & greatest<i64>());
 }
-KERF_INLINE i32 order_key(float x) { return order_bits(from_bits<i32>(x), 0xff << 23); }
-KERF_INLINE i64 order_key(double x) { return order_bits(from_bits<i64>(x), 0x7ffLL << 52); }
 
 /// Only 0 times infinity makes a NaN of two numbers.
 template <class T>
@@ -153,6 +154,12 @@ KERF_INLINE T absorbing_multiply(T a, T b) {
   const T product = a * b;
   return product != product && a == a && b == b ? T(0) : product;
 }
+#ifdef KERF_HAS_MINIMUM_OR_NAN
+KERF_INLINE float absorbing_multiply(float a, float b) {
+  const float product = a * b;
+  return product != product ? minimum_or_nan(fabsf(a), fabsf(b)) : product;
+}
+#endif
 
 #define KERF_REAL_FUNCTIONS(T, f)                                                  \
   KERF_INLINE T real_remainder(T a, T b) {                                         \

@@ -22,15 +22,6 @@ bool has_slope(const Dim& offset, int slot, std::int64_t slope) {
   return linear && linear->slope == slope;
 }
 
-/// The terms that unrolling makes constants. Added to a pointer by themselves, they cost no instruction.
-Dim unrolled_part(const Dim& offset) {
-  Dim part = 0;
-  for (const Term& term : terms_of(offset)) {
-    if (term.factors.size() == 1 && is_loop_counter(*term.factors[0])) part = part + from_term(term);
-  }
-  return part;
-}
-
 }  // namespace
 
 /// How one run of a read or store moves between memory and registers.

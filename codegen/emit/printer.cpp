@@ -73,7 +73,11 @@ std::string Printer::value(const Expr* x) {
 std::string Printer::formula(const Expr& x) {
   switch (x.kind) {
     case ExprKind::index: return index(x.dims[0]);
-    case ExprKind::test: return index(x.dims[0]) + " >= 0";
+    case ExprKind::test: {
+      const Dim steps = unrolled_part(x.dims[0]);
+      const std::string rest = index(x.dims[0] - steps);
+      return rest + " >= " + index(-steps);
+    }
     case ExprKind::function: return function(x);
     case ExprKind::read: return fragments_->at(&x);
     case ExprKind::search:

@@ -7,8 +7,7 @@
 #define KERF_UNROLL
 #define KERF_ROLLED
 #define KERF_EACH(index, count) for (int index = 0; index < (count); ++index)
-#define KERF_KERNEL(name, threads) \
-  extern "C" __attribute__((visibility("default"))) void name(const Args& args)
+#define KERF_KERNEL(name, ...) extern "C" __attribute__((visibility("default"))) void name(const Args& args)
 #define KERF_SHARED(Type, name) Type& name = *static_cast<Type*>(kerf_hooks.shared_memory(sizeof(Type)))
 #define KERF_TABLE static const
 #define memcpy __builtin_memcpy
@@ -118,7 +117,13 @@ inline void prefetch(const void* first, int bytes) {
   prefetch(static_cast<const char*>(first) + bytes - 1);
 }
 
+inline int descending_key(float value) {
+  const int bits = value != value ? 0x7fffffff : __builtin_bit_cast(int, value + 0.0F);
+  return ~(bits ^ (bits >> 31 & 0x7fffffff));
+}
+
 inline float widen_f16(unsigned short bits) { return kerf_hooks.widen_f16(bits); }
+inline float widen_bf16(unsigned short bits) { return __builtin_bit_cast(float, unsigned{bits} << 16); }
 inline unsigned short narrow_to_f16(float value) { return kerf_hooks.narrow_to_f16(value); }
 
 }  // namespace kerf

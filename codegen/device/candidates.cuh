@@ -1,6 +1,7 @@
 // The items that may win a selection, which a team gathers and sorts in shared memory. Keys are integers, and
 // the lesser label wins a tie, so there is one right answer however the candidates were found.
 #pragma once
+#include "kerf/slots.cuh"
 #include "kerf/team.cuh"
 
 namespace kerf {
@@ -38,18 +39,19 @@ KERF_INLINE u64 slots_where(const Item (&items)[Runs][Elements], Test test) {
 
 KERF_INLINE int count_slots(u64 slots) { return count_bits(u32(slots)) + count_bits(u32(slots >> 32)); }
 
-template <class Item, int Runs, int Elements>
-KERF_INLINE u64 slots_up_to(const Item (&items)[Runs][Elements], Item bound) {
-  return slots_where(items, [=](const Item& item) { return !bound.precedes(item); });
-}
-
 /// Both ends belong to it.
 template <class Value>
 struct Range {
   Value low;
   Value high;
 
-  KERF_INLINE Value middle() const { return low + Value(Unsigned<Value>(wrapping_subtract(high, low)) / 2); }
+  KERF_INLINE Unsigned<Value> span() const { return wrapping_subtract(high, low); }
+  KERF_INLINE Value middle() const { return low + Value(span() / 2); }
+  /// About `part / whole` of the way. `part` is below `whole` and 2^16.
+  KERF_INLINE Value at(u32 part, u32 whole) const {
+    const u32 share = quotient(part << 16, whole);
+    return wrapping_add(low, Value((span() >> 16) * share + ((span() & 0xffff) * share >> 16)));
+  }
   KERF_INLINE void keep_half(Value last_of_lower, bool lower) {
     high = lower ? +last_of_lower : +high;
     low = lower ? +low : last_of_lower + 1;
@@ -76,9 +78,10 @@ struct Share {
 
 template <int Buckets>
 struct Histogram {
-  int counts[Buckets];
-  /// The bucket that holds the last winner.
-  struct {
+  /// The last takes what is out of range, which costs less than a branch.
+  int counts[Buckets + 1];
+  /// The bucket that holds the last winner. Aligned, so that a wide load of it takes in no count.
+  struct alignas(16) {
     int bucket;
     int count;
     int wanted;
@@ -119,11 +122,23 @@ struct Candidates {
     }
   }
 
-  template <int Runs, int Elements>
+  /// With `Placed`, each label is its item's position, and is worked out only for the chosen.
+  template <bool Placed, int Runs, int Elements>
   KERF_INLINE void gather(const Item (&items)[Runs][Elements], u64 chosen, Share share) {
     Item* next = entries + share.first;
     KERF_FOR (slot, Runs * Elements) {
-      if (chosen >> slot & 1) *next++ = items[slot / Elements][slot % Elements];
+      const Item& item = items[slot / Elements][slot % Elements];
+      if (!(chosen >> slot & 1)) continue;
+      if constexpr (Placed) {
+        next++->key = item.key;
+      } else {
+        *next++ = item;
+      }
+    }
+    next = entries + share.first;
+    KERF_ROLLED for (u64 left = Placed ? chosen : 0; left != 0; left &= left - 1) {
+      const u32 slot = lowest_bit(left);
+      next++->label = Slots<T, Runs, Elements>::local(slot / Elements) + slot % Elements;
     }
     KERF_ROLLED for (int i = share.total + thread(); i < ((share.total + stride - 1) & -stride); i += team)
         entries[i] = Item::padding();
@@ -140,10 +155,13 @@ struct Candidates {
       if (!holds(i)) continue;
       own[i] = entries[thread() + i * team];
       const int first = (thread() + i * team) & -run;
-      place[i] = first;
+      float ahead = 0;  // As an integer, it would take one more instruction for each.
       KERF_ROLLED for (int other = first; other < minimum(first + run, count); other += stride) {
-        KERF_FOR (j, stride) place[i] += entries[other + j].precedes(own[i]) ? 1 : 0;
+        KERF_FOR (j, stride) {
+          if (entries[other + j].precedes(own[i])) ahead += 1;
+        }
       }
+      place[i] = first + int(ahead);
     }
     KERF_ROLLED for (int width = run; Capacity > run && any_team<T>(width < count); width *= 2) {
       sync_team<T>();

@@ -18,16 +18,16 @@ KERF_INLINE Value narrow_by_digits(const Item (&items)[Runs][Elements], Range<Va
   auto& [counts, found] = shared.histogram;
   bool has_any = true;
   KERF_ROLLED while (left.count > left.wanted && range.low < range.high) {
-    const Offset span = wrapping_subtract(range.high, range.low);
-    const int top_bit = u64(span) >> 32 ? 32 + highest_bit(u64(span) >> 32) : highest_bit(span);
-    const int shift = maximum(top_bit + 1 - highest_bit(T::threads), 0);
+    const Offset span = range.span();
+    const int shift = maximum(bits_needed(span) - highest_bit(T::threads), 0);
     counts[thread_index()] = 0;
+    if (thread_index() == 0) counts[T::threads] = 0;
     sync_block();
     if (has_any) {
       has_any = false;
       KERF_FOR (slot, Runs * Elements) {
         const Offset offset = wrapping_subtract(value_of(items[slot / Elements][slot % Elements]), range.low);
-        if (offset <= span) atomic_add(&counts[offset >> shift], 1);
+        atomic_add(&counts[offset <= span ? u32(offset >> shift) : T::threads], 1);
         has_any |= offset <= span;
       }
     }
@@ -64,10 +64,10 @@ KERF_INLINE void select_many(const Item (&items)[Runs][Elements], int k, i64 lab
       items, {0, Label(last_below(label_limit))},
       [=](const Item& item) { return item.key == key ? +item.label : -1; }, left, shared);
 
-  const u64 chosen = slots_up_to(items, Item{label, key});
+  const u64 chosen = slots_where(items, [=](const Item& item) { return !Item{label, key}.precedes(item); });
   const Share share = shared.share_out(count_slots(chosen));
   if constexpr (Sorted) {
-    shared.gather(items, chosen, share);
+    shared.template gather</*Placed*/ false>(items, chosen, share);
     shared.rank(share.total, k, winners);
   } else {
     winners += share.first;

@@ -42,7 +42,7 @@ KERF_INLINE Range<Key> rough_range(const Item (&items)[Runs][Elements], int k,
   Range<Key> left = all;
   int count = count_up_to(all.high);
   if (count < k) left = {greatest<Key>(), greatest<Key>()};
-  KERF_ROLLED while (any_team<T>(left.low < left.high && count > k + k / 8)) {
+  KERF_ROLLED while (any_team<T>(left.low < left.high && count > k + k / 5)) {
     const Key middle = left.middle();
     const int found = count_up_to(middle);
     if (found >= k) {
@@ -55,52 +55,72 @@ KERF_INLINE Range<Key> rough_range(const Item (&items)[Runs][Elements], int k,
   return {all.low, left.high};
 }
 
-/// The slots of the team's least items: at least `k`, and at most `room`. It tries all within `keys`, then
-/// halves those, and then the labels of the ties. `count` totals the team's slots.
-template <class T, class Item, int Runs, int Elements, class Count>
-KERF_INLINE u64 least_slots(const Item (&items)[Runs][Elements], Range<typename Item::Key> keys,
-                            typename Item::Label last_label, int k, int room, Count count) {
-  Range<typename Item::Label> labels{0, last_label};
-  Item bound{last_label, keys.high};
-  KERF_ROLLED for (bool is_first = true;; is_first = false) {
-    const u64 slots = slots_up_to(items, bound);
-    const int found = count(slots);
-    const bool too_many = found > room;
-    const bool misses = too_many || (found < k && !is_first);
-    if (!any_team<T>(misses)) return slots;
+/// Some of the team's least items: this thread's slots of them, and their place among all.
+struct Choice {
+  u64 slots;
+  Share share;
+};
+
+/// Narrows a choice of all items up to the last of `keys` until it fits `room`, and keeps at least `k`. It
+/// searches for a lower key, and then for a label among the ties.
+template <class T, class Key, class Label, class KeysUpTo, class LabelsUpTo, class Count>
+KERF_INLINE Choice narrow_choice(Choice enough, Range<Key> keys, Label last_label, int k, int room,
+                                 KeysUpTo keys_up_to, LabelsUpTo labels_up_to, Count counted) {
+  using Bound = decltype(Key() + Label());
+  Range<Bound> bounds{keys.low, keys.high};
+  Choice too_few{};
+  bool by_label = false;
+  KERF_ROLLED for (int round = 0; any_team<T>(enough.share.total > room); ++round) {
+    if (bounds.low == bounds.high && !by_label) {
+      bounds = {0, last_label};
+      by_label = true;
+      round = 0;
+    }
+    // Interpolation suits sorted rows and ties that lie evenly. The bound just below shows a heap of ties.
+    const int below = too_few.share.total;
+    const Bound bound = round == 0   ? bounds.at(k + (room - k) / 8 - below, enough.share.total - below)
+                        : round == 1 ? wrapping_subtract(bounds.high, Bound(1))
+                                     : bounds.middle();
     sync_team<T>();
-    if (!misses) {
-      k = 0;  // This team keeps its bound while others of its warp go on.
-      continue;
-    }
-    if (keys.low < keys.high) {
-      keys.keep_half(bound.key, too_many);
-    } else {
-      labels.keep_half(bound.label, too_many);
-    }
-    // Too many are mostly ties at the first bound, which the key below it shows at once.
-    bound.key = is_first && keys.low < keys.high ? keys.high - 1 : keys.middle();
-    bound.label = keys.low < keys.high ? last_label : labels.middle();
+    const Choice choice = counted(by_label ? too_few.slots | (enough.slots & labels_up_to(Label(bound)))
+                                           : keys_up_to(Key(bound)));
+    if (enough.share.total <= room) continue;  // Other teams of its warp still search.
+    const bool is_enough = choice.share.total >= k;
+    bounds.keep_half(bound, is_enough);
+    too_few = pick(is_enough, too_few, choice);
+    enough = pick(is_enough, choice, enough);
   }
+  return enough;
 }
 
 /// Writes the labels of the `k` least items to `winners`, least first. Only padding has a label from
-/// `label_limit` on. With no `Minima`, every row fits the candidates whole.
-template <int Minima, class T, class Item, int Capacity, int Runs, int Elements>
+/// `label_limit` on. With no `Minima`, every row fits the candidates whole. With `Placed`, each label is its
+/// item's position, and takes no register.
+template <int Minima, bool Placed, class T, class Item, int Capacity, int Runs, int Elements>
 KERF_INLINE void select_few(const Item (&items)[Runs][Elements], int k, i64 label_limit,
                             Candidates<T, Item, Capacity>& shared, typename Item::Label* winners) {
-  const typename Item::Label last_label = last_below(label_limit);
-  Share share{};
-  const auto count = [&](u64 slots) { return (share = shared.share_out(count_slots(slots))).total; };
-  u64 chosen = 0;
+  using Key = typename Item::Key;
+  using Label = typename Item::Label;
+  const Label last_label = last_below(label_limit);
+  const auto keys_up_to = [&](Key bound) {
+    return slots_where(items, [=](const Item& item) { return item.key <= bound; });
+  };
+  const auto labels_up_to = [&](Label bound) {
+    if constexpr (Placed) return Slots<T, Runs, Elements>::within(0, i64(bound) + 1);
+    return slots_where(items, [=](const Item& item) { return item.label <= bound; });
+  };
+  const auto counted = [&](u64 slots) { return Choice{slots, shared.share_out(count_slots(slots))}; };
+
+  Choice choice{};
   if constexpr (Minima > 0) {
-    chosen = least_slots<T>(items, rough_range<T, Minima>(items, k, shared.exchange), last_label, k, Capacity,
-                            count);
+    const Range<Key> keys = rough_range<T, Minima>(items, k, shared.exchange);
+    choice = counted(keys.high < greatest<Key>() ? keys_up_to(keys.high) : labels_up_to(last_label));
+    choice = narrow_choice<T>(choice, keys, last_label, k, Capacity, keys_up_to, labels_up_to, counted);
   } else {
-    count(chosen = slots_where(items, [=](const Item& item) { return item.label <= last_label; }));
+    choice = counted(labels_up_to(last_label));
   }
-  shared.gather(items, chosen, share);
-  shared.rank(share.total, k, winners);
+  shared.template gather<Placed>(items, choice.slots, choice.share);
+  shared.rank(choice.share.total, k, winners);
 }
 
 }  // namespace kerf

@@ -14,6 +14,13 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
+/// Whether a selection's labels are just the positions of its keys.
+bool is_placed(const Stage& stage) {
+  const Expr* label = stage.operands[1];
+  if (label->kind == ExprKind::function && label->function == Function::convert) label = label->operands[0];
+  return label->kind == ExprKind::index && label->dims[0] == position_symbol(stage.extents.length);
+}
+
 class RowEmitter final : public StageEmitter {
  public:
   using StageEmitter::StageEmitter;
@@ -132,10 +139,13 @@ class RowEmitter final : public StageEmitter {
                                     ? 0
                                     : std::min<std::int64_t>(divide_up(2 * selection.winners, layout_.team),
                                                              loops.runs * loops.elements);
+    // Few labels cost less to hold than to work out.
+    const bool placed =
+        is_placed(stage) && (loops.runs * loops.elements > 16 || context_.request.small_tiles);
     const std::string k = arguments_.size(stage.node->shape.back());
     const std::string method = selection.is_many
                                    ? fmt::format("select_many</*Sorted*/ {}>", stage.node->number != 0)
-                                   : fmt::format("select_few</*Minima*/ {}>", minima);
+                                   : fmt::format("select_few</*Minima*/ {}, /*Placed*/ {}>", minima, placed);
     code_.line("{}(items{}, {}, {},", method, number, k, arguments_.size(stage.node->dims[0]));
     code_.line("    {}.of{}, {});", own("candidates"), number,
                declare_buffer(stage.node, 1, selection.winners));

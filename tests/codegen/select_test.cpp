@@ -137,6 +137,20 @@ TEST_CASE("the candidates may fill their buffer, or overflow it by one") {
   }
 }
 
+TEST_CASE("ties that lie unevenly are cut by their position") {
+  for (const auto& [length, k] : {std::pair(4096, 32), {1000, 5}, {200, 3}}) {
+    const Programs programs(top_k_graph({}, f32, {5, length}, k, 1, {}));
+    // Each row has one winner, and ties for the others in a stretch of its own. The last has none.
+    Reals x = uniform(f32, {5, length}, 1, -2, -1).reals();
+    for (int row = 0; row < 4; ++row) {
+      const auto stretch = x.begin() + row * length + row * length / 4;
+      std::fill(stretch, stretch + length / 4, 0);
+      stretch[length / 5] = 1;
+    }
+    programs.check({{"x", {f32, {5, length}, x}}});
+  }
+}
+
 void check_fused(const Examples& e, std::size_t launches) {
   const Programs programs(e.graph);
   programs.check(e.inputs, {}, {.tolerance = {.epsilons = 16}});

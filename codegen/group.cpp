@@ -14,6 +14,11 @@ Extents extents_around(const Shape& shape, int axis) {
   return {dsl::product(all.first(axis)), shape[axis], dsl::product(all.subspan(axis + 1))};
 }
 
+std::optional<bool> direction_of(const dsl::Node& node) {
+  if (node.op == dsl::Op::reduce && commutes(node.collective.kind)) return std::nullopt;
+  return node.collective.reverse;
+}
+
 Store rewritten(ExprRewriter& rewrite, const Store& store) {
   return {store.buffer, rewrite.indices(store.indices), rewrite(store.value), rewrite.guard(store.guard),
           store.adds};

@@ -78,7 +78,7 @@ struct Group {
   const Expr* key = nullptr;
   /// The buffer with the chunk summary of a `packed_info`.
   int summary = -1;
-  /// The direction of a tile group. Empty until it has a stage.
+  /// The direction of a tile group. Empty until it has a stage that needs one.
   std::optional<bool> reverse = {};
   std::vector<Stage> stages = {};
   std::vector<GroupStore> stores = {};
@@ -89,6 +89,9 @@ struct Group {
     return is_wide() ? channels == extents.channels : is_narrow(channels);
   }
 };
+
+/// Whether tiles must visit a collective's elements in reverse. Empty if either way will do.
+std::optional<bool> direction_of(const dsl::Node& collective);
 
 Store rewritten(ExprRewriter&, const Store&);
 

@@ -2,6 +2,7 @@
 //
 // A summary holds the least start and greatest end of each chunk of 64 rows, and of each block of
 // 64 chunks. A tile visits only those that overlap it: few if the rows ascend, and all at worst.
+// A chunk's span is rounded outward to 16 bits a side, which keeps the summary under 1% of the rows' bytes.
 #pragma once
 #include "kerf/segments.cuh"
 
@@ -16,6 +17,25 @@ struct Span {
   static KERF_INLINE Span none() { return {~0ULL >> 1, 0}; }
   KERF_INLINE Span with(Span other) const { return {minimum(start, other.start), maximum(end, other.end)}; }
   KERF_INLINE bool overlaps(i64 base, int size) const { return start < base + size && end > base; }
+};
+
+/// Cuts the span of a block into at most 65,536 equal cells.
+struct Cells {
+  i64 start;
+  int shift;
+
+  KERF_INLINE explicit Cells(Span block)
+      : start(block.start), shift(bits_needed(u64(block.end - block.start - 1) >> 16)) {}
+  KERF_INLINE int at(i64 position) const { return int((position - start) >> shift); }
+
+  /// The first cell of a chunk's span, and above it the last. No tile reaches both of an empty one's.
+  KERF_INLINE u32 round(Span chunk) const {
+    return chunk.end > chunk.start ? u32(at(chunk.start)) | u32(at(chunk.end - 1)) << 16 : 0xffffU;
+  }
+  /// For a tile that overlaps the block.
+  KERF_INLINE bool overlaps(u32 rounded, i64 base, int size) const {
+    return int(rounded & 0xffff) <= at(base + size - 1) && int(rounded >> 16) >= at(base);
+  }
 };
 
 template <class T>
@@ -34,15 +54,11 @@ struct PackedRows {
   }
 };
 
-/// The blocks' spans come first in the summary, then the chunks'.
+/// The blocks' spans come first in the summary. Then a block has a word for each lane, with two chunks.
 template <int Threads, class T>
 KERF_INLINE void summarise(PackedRows<T> rows, i64* summary, i64 block, Span (&shared)[summary_fan_out]) {
   using Warp = Team<Threads, 32, 1>;
   const auto join = [](Span a, Span b) { return a.with(b); };
-  const auto join_warp = [&](Span a, Span b) {
-    Span pair[1][2] = {{a, b}};
-    return reduce_warp<Warp, true>(pair, Span::none(), join);
-  };
   // Eight lanes take a chunk, so that each has several loads in flight.
   using Eight = Team<Threads, 8, 1>;
   for (int chunk = thread_index() / 8; chunk < summary_fan_out; chunk += Threads / 8) {
@@ -50,29 +66,74 @@ KERF_INLINE void summarise(PackedRows<T> rows, i64* summary, i64 block, Span (&s
     KERF_FOR (i, summary_fan_out / 8)
       spans[0][i] = rows[(block * summary_fan_out + chunk) * summary_fan_out + i * 8 + Eight::lane()];
     const Span span = reduce_warp<Eight, true>(spans, Span::none(), join);
-    if (Eight::lane() > 0) continue;
-    shared[chunk] = span;
-    store_chunk<16>(summary + 2 * (rows.blocks() + block * summary_fan_out + chunk), &span);
+    if (Eight::lane() == 0) shared[chunk] = span;
   }
   sync_block();
   if (thread_index() >= 32) return;
-  const Span span = join_warp(shared[Warp::lane()], shared[Warp::lane() + 32]);
+  Span chunks[1][2] = {{shared[Warp::lane()], shared[Warp::lane() + 32]}};
+  const Span span = reduce_warp<Warp, true>(chunks, Span::none(), join);
   if (thread_index() == 0) store_chunk<16>(summary + 2 * block, &span);
+  const Cells cells(span);
+  const u32 rounded[2] = {cells.round(chunks[0][0]), cells.round(chunks[0][1])};
+  store_chunk<8>(summary + 2 * rows.blocks() + block * 32 + Warp::lane(), rounded);
 }
 
-/// Calls `visit` with each of 64 spans that overlaps the tile. The whole warp takes part.
+/// Calls `visit` with each of 64 numbers that is voted for: a lane's own by `low`, and 32 more by `high`.
 template <class Visit>
-KERF_INLINE void for_overlapping(const i64* spans, i64 count, i64 base, int size, Visit visit) {
-  Span own[2] = {Span::none(), Span::none()};
-  KERF_FOR (half, 2) {
-    const int i = half * 32 + thread_index() % 32;
-    if (i < count) load_chunk<16, /*Written*/ true>(&own[half], spans + 2 * i);
+KERF_INLINE void for_votes(bool low, bool high, Visit visit) {
+  const u32 lows = ballot(low);
+  KERF_ROLLED for (u64 hits = u64(ballot(high)) << 32 | lows; hits != 0; hits &= hits - 1) {
+    visit(lowest_bit(hits));
   }
-  const u32 low = ballot(own[0].overlaps(base, size));
-  KERF_ROLLED for (u64 hits = u64(ballot(own[1].overlaps(base, size))) << 32 | low; hits != 0;
-                   hits &= hits - 1) {
-    visit(u32(hits) ? lowest_bit(u32(hits)) : 32 + lowest_bit(u32(hits >> 32)));
+}
+
+/// Calls `visit` with each chunk that may overlap the tile. The whole warp takes part.
+template <class Visit>
+KERF_INLINE void for_overlapping(const i64* summary, i64 blocks, i64 base, int size, Visit visit) {
+  const int lane = thread_index() % 32;
+  const auto span_of = [&](i64 block) {
+    Span span = Span::none();
+    if (block < blocks) load_chunk<16, /*Written*/ true>(&span, summary + 2 * block);
+    return span;
+  };
+  KERF_ROLLED for (i64 first = 0; first < blocks; first += summary_fan_out) {
+    const Span spans[2] = {span_of(first + lane), span_of(first + lane + 32)};
+    for_votes(spans[0].overlaps(base, size), spans[1].overlaps(base, size), [&](int hit) {
+      const i64 block = first + hit;
+      u32 rounded[2];
+      load_chunk<8, /*Written*/ true>(rounded, summary + 2 * blocks + block * 32 + lane);
+      const Cells cells(span_of(block));
+      for_votes(cells.overlaps(rounded[0], base, size), cells.overlaps(rounded[1], base, size),
+                [&](int chunk) { visit(block * summary_fan_out + chunk); });
+    });
   }
+}
+
+KERF_INLINE u32 running_parity(u32 bits) {
+  KERF_FOR (i, 5) bits ^= bits << (1 << i);
+  return bits;
+}
+
+/// The slots with an odd number of flips up to their place. It overwrites the flips.
+template <class S, int Words>
+KERF_INLINE u64 covered_slots(u32* flips) {
+  // Where segments adjoin, only the first flip is left.
+  bool has_gap = false;
+  KERF_ROLLED for (int word = thread_index(); word < Words; word += S::threads) {
+    has_gap |= flips[word] != u32(word == 0);
+  }
+  if (sync_block_count(has_gap) == 0) return S::all;
+
+  u32 parity = 0;
+  KERF_ROLLED for (int first = 0; first < Words && thread_index() < 32; first += 32) {
+    const int word = first + thread_index();
+    const u32 bits = running_parity(word < Words ? flips[word] : 0);
+    const u32 odd = running_parity(ballot(bits >> 31));
+    if (word < Words) flips[word] = ((odd << 1 >> thread_index() ^ parity) & 1) ? ~bits : bits;
+    parity ^= odd >> 31;
+  }
+  sync_block();
+  return S::read(flips);
 }
 
 /// Gives the slots that are in a segment.
@@ -90,23 +151,18 @@ KERF_INLINE u64 mark_packed(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n,
       shared.cut(start);
       shared.cut(end);
       shared.name(start, end, row + 32 * half);
-      const u32 flips[2] = {u32(maximum<i64>(start, 0)), u32(minimum<i64>(end, size))};
-      KERF_FOR (i, 2) atomic_xor(&shared.covered[flips[i] / 32], 1U << flips[i] % 32);
+      const auto flip = [&](u32 place) { atomic_xor(&shared.flips[place / 32], 1U << place % 32); };
+      flip(maximum<i64>(start, 0));
+      if (end < size) flip(end);
     }
   };
-  const i64 blocks = rows.blocks();
-  KERF_ROLLED for (i64 first = 0; first < blocks; first += summary_fan_out) {
-    for_overlapping(summary + 2 * first, blocks - first, base, size, [&](int block) {
-      const i64 chunks = (first + block) * summary_fan_out;
-      for_overlapping(summary + 2 * (blocks + chunks), summary_fan_out, base, size, [&](int chunk) {
-        if (chunk % (S::threads / 32) == thread_index() / 32) mark_chunk(chunks + chunk);
-      });
-    });
-  }
+  for_overlapping(summary, rows.blocks(), base, size, [&](i64 chunk) {
+    if (u32(chunk) % (S::threads / 32) == u32(thread_index()) / 32) mark_chunk(chunk);
+  });
   if (thread_index() == 0) shared.cut(n - base);
   sync_block();
-  shared.template finish<true>();
-  return S::read(shared.covered) & S::within(0, n - base);
+  shared.finish();
+  return covered_slots<S, Boundaries<S, Id, WithIds>::words>(shared.flips) & S::within(0, n - base);
 }
 
 }  // namespace kerf

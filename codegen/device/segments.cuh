@@ -16,15 +16,15 @@ struct Boundaries {
 
   /// Bit p is set where one segment or gap ends before place p and another begins. It runs to `size`.
   u32 cuts[words + 1];
-  /// For `packed_info`: bit p flips at each start and end, until `finish` makes it "p is in a segment".
-  u32 covered[words + 1];
+  /// For `packed_info`: bit p flips at each start and end before `size`.
+  u32 flips[words + 1];
   /// The last cut before each word, and the segment that begins at each cut or at place 0.
   int last_cut[WithIds ? words : 1];
   Id owner[WithIds ? size : 1];
 
   /// A barrier must follow.
   KERF_INLINE void clear() {
-    KERF_ROLLED for (int i = thread_index(); i <= words; i += S::threads) cuts[i] = covered[i] = 0;
+    KERF_ROLLED for (int i = thread_index(); i <= words; i += S::threads) cuts[i] = flips[i] = 0;
   }
 
   KERF_INLINE void cut(i64 place) {
@@ -37,10 +37,9 @@ struct Boundaries {
   }
 
   /// After the barrier that ends the marking.
-  template <bool Cover>
   KERF_INLINE void finish() {
-    if constexpr (Cover || WithIds) {
-      if (thread_index() < 32) scan_words<Cover>();
+    if constexpr (WithIds) {
+      if (thread_index() < 32) find_last_cuts();
       sync_block();
     }
   }
@@ -53,34 +52,19 @@ struct Boundaries {
   }
 
  private:
-  template <bool Cover>
-  KERF_INLINE void scan_words() {
+  KERF_INLINE void find_last_cuts() {
     const u32 lanes_before = (1U << thread_index()) - 1;
     int latest = 0;
-    u32 parity = 0;
     KERF_ROLLED for (int first = 0; first < words; first += 32) {
       const int word = first + thread_index();
-      if constexpr (WithIds) {
-        const u32 bits = word < words ? cuts[word] : 0;
-        const u32 nonempty = ballot(bits != 0);
-        const int own = word * 32 + highest_bit(bits | 1);
-        const int earlier = shuffle_from(own, highest_bit((nonempty & lanes_before) | 1));
-        if (word < words) last_cut[word] = nonempty & lanes_before ? earlier : latest;
-        const int last = shuffle_from(own, highest_bit(nonempty | 1));
-        if (nonempty) latest = last;
-      }
-      if constexpr (Cover) {
-        const u32 bits = running_parity(word < words ? covered[word] : 0);
-        const u32 odd = running_parity(ballot(bits >> 31));
-        if (word < words) covered[word] = ((odd << 1 >> thread_index() ^ parity) & 1) ? ~bits : bits;
-        parity ^= odd >> 31;
-      }
+      const u32 bits = word < words ? cuts[word] : 0;
+      const u32 nonempty = ballot(bits != 0);
+      const int own = word * 32 + highest_bit(bits | 1);
+      const int earlier = shuffle_from(own, highest_bit((nonempty & lanes_before) | 1));
+      if (word < words) last_cut[word] = nonempty & lanes_before ? earlier : latest;
+      const int last = shuffle_from(own, highest_bit(nonempty | 1));
+      if (nonempty) latest = last;
     }
-  }
-
-  static KERF_INLINE u32 running_parity(u32 bits) {
-    KERF_FOR (i, 5) bits ^= bits << (1 << i);
-    return bits;
   }
 };
 
@@ -175,7 +159,7 @@ KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n
     }
     if (sync_block_count(starts[per_thread - 1] > S::positions)) break;
   }
-  shared.template finish<false>();
+  shared.finish();
   return inside;
 }
 

@@ -34,37 +34,61 @@ struct Exchange {
   }
 };
 
+/// Finds the total before this warp's span, back to the nearest head, and says whether there is any. Earlier
+/// tiles are waited for only if a lane of the first warp `wants` them.
+template <class T, bool Reverse, bool Ragged, class State, class Combine, class Carrier>
+KERF_INLINE bool find_prefix(State& prefix, Partial<State> span, bool wants, State identity, Combine combine,
+                             Exchange<T, State>& shared, Carrier carry) {
+  shared.post(span.state, span.has_head);
+  const int rank = visited<Reverse>(T::warp(), T::warps);
+  Partial<State> warps{identity, false};
+  if (rank > 0) warps = shared.template fold<Reverse, Ragged>(rank, combine);
+  prefix = warps.state;
+
+  if constexpr (Carrier::exists) {
+    if (rank == 0) {
+      const Partial<State> own = shared.template fold<Reverse, Ragged>(T::warps, combine);
+      const State earlier = exchange_carry<T>(carry, own, ballot(wants) != 0, identity, combine);
+      if (T::lane() == 0) shared.prefix[T::channel_lane()] = earlier;
+    }
+    sync_block();
+    if (carry.step > 0 && !warps.has_head) {
+      const State earlier = shared.prefix[T::channel_lane()];
+      prefix = pick(rank > 0, combine(earlier, prefix), earlier);
+      return true;
+    }
+  }
+  return rank > 0;
+}
+
 template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements,
           class Combine, class Carrier>
 KERF_INLINE void scan_team(State (&items)[Runs][Elements], u64 heads, State identity, Combine combine,
                            Exchange<T, State>& shared, Carrier carry) {
-  const WarpScan<State> span = scan_warp<T, Reverse, Exclusive, Ragged>(items, heads, identity, combine);
-  if constexpr (T::warps > 1 || Carrier::exists) {
-    shared.post(span.total, span.has_head);
-    const int rank = visited<Reverse>(T::warp(), T::warps);
-    bool has_prefix = rank > 0;
-    Partial<State> prefix{identity, false};
-    if (has_prefix) prefix = shared.template fold<Reverse, Ragged>(rank, combine);
-
-    if constexpr (Carrier::exists) {
-      if (rank == 0) {
-        const Partial<State> own = shared.template fold<Reverse, Ragged>(T::warps, combine);
-        const State earlier = exchange_carry<T>(carry, own, ballot(span.open > 0) != 0, identity, combine);
-        if (T::lane() == 0) shared.prefix[T::channel_lane()] = earlier;
-      }
-      sync_block();
-      if (carry.step > 0 && !prefix.has_head) {
-        const State earlier = shared.prefix[T::channel_lane()];
-        prefix.state = pick(has_prefix, combine(earlier, prefix.state), earlier);
-        has_prefix = true;
-      }
-    }
-
-    const int open = has_prefix ? span.open : 0;
-    KERF_FOR (slot, Runs * Elements) {
-      State& item =
-          items[visited<Reverse>(slot / Elements, Runs)][visited<Reverse>(slot % Elements, Elements)];
-      if (Ragged ? slot < open : has_prefix) item = combine(prefix.state, item);
+  constexpr bool has_prefixes = T::warps > 1 || Carrier::exists;
+  // Long runs wait for the prefix, and take it in one pass with their leads. Short ones have too many to
+  // keep.
+  constexpr bool waits = has_prefixes && Elements >= 8;
+  const auto run = [&](int r) -> State(&)[Elements] { return items[visited<Reverse>(r, Runs)]; };
+  // An inclusive scan never combines with the identity, which is the lead of a span's very first run.
+  const auto has_lead = [](int r) { return r > 0 || visited<Reverse>(T::lane(), T::lanes) > 0; };
+  Lead<State> leads[Runs];
+  int open = 0;  // How many slots come before the span's first head.
+  const Partial<State> span = scan_runs<T, Reverse, Exclusive, Ragged>(
+      items, heads, identity, combine, [&](int r, Lead<State> lead, bool is_open) {
+        if (is_open) open += lead.reach;
+        leads[r] = lead;
+        if (!waits && has_lead(r)) complete_run<Reverse, Exclusive>(run(r), lead, combine);
+      });
+  if constexpr (has_prefixes) {
+    State prefix;
+    if (!find_prefix<T, Reverse, Ragged>(prefix, span, open > 0, identity, combine, shared, carry)) open = 0;
+    KERF_FOR (r, Runs) {
+      const int reach = Ragged ? open - r * Elements : open > 0 ? Elements : 0;
+      Lead<State> lead{prefix, reach};
+      if (waits && has_lead(r))
+        lead = {pick(reach > 0, combine(prefix, leads[r].state), leads[r].state), leads[r].reach};
+      complete_run<Reverse, Exclusive && waits>(run(r), lead, combine);
     }
   }
 }

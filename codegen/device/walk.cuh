@@ -36,19 +36,21 @@ struct Walk {
   }
 };
 
-template <class T, class State, int Count, class Combine, class Carrier, class Store>
+template <class T, bool Reverse, class State, int Count, class Combine, class Carrier, class Store>
 KERF_INLINE void finish_walks(Walk<State> (&walks)[Count], State identity, Combine combine,
                               Exchange<T, State>& shared, Carrier carry, Store store) {
+  constexpr int lead = visited<Reverse>(0, 2);
+  constexpr int trail = visited<Reverse>(1, 2);
   State items[Count][2];
   u64 heads = 0;
   KERF_FOR (i, Count) {
-    items[i][0] = walks[i].lead;
-    items[i][1] = walks[i].trail;
-    heads |= u64(walks[i].has_boundary) << (2 * i + 1);
+    items[i][lead] = walks[i].lead;
+    items[i][trail] = walks[i].trail;
+    heads |= u64(walks[i].has_boundary) << (2 * i + trail);
   }
-  scan_team<T, false, false, true>(items, heads, identity, combine, shared, carry);
+  scan_team<T, Reverse, false, true>(items, heads, identity, combine, shared, carry);
   KERF_FOR (i, Count) {
-    if (walks[i].lead_end >= 0) store(items[i][0], walks[i].lead_end);
+    if (walks[i].lead_end >= 0) store(items[i][lead], walks[i].lead_end);
   }
 }
 

@@ -65,7 +65,7 @@ template <class T, bool Reverse, class State, class Combine>
 KERF_INLINE State scan_lanes(State state, int reach, Combine combine) {
   KERF_UNROLL for (int by = 1; by < T::lanes; by *= 2) {
     const State earlier = earlier_state<T, Reverse>(state, by);
-    if (by <= reach) state = combine(earlier, state);
+    state = pick(by <= reach, combine(earlier, state), state);
   }
   return state;
 }
@@ -83,25 +83,39 @@ KERF_INLINE u32 team_votes(bool vote) {
 }
 
 template <class State>
-struct WarpScan {
-  /// Of the warp's span from its last head on.
-  State total;
+struct Partial {
+  State state;
   bool has_head;
-  /// How many of this thread's slots come before the span's first head, and so still lack a prefix.
-  int open;
 };
 
-/// Scans a warp's span in place. Bit `run * Elements + element` of `heads` starts a segment.
-/// An inclusive scan never combines with the identity.
+/// What a run lacks once it is scanned within itself: the total before it, back to the nearest head.
+template <class State>
+struct Lead {
+  State state;
+  /// How many of the run's elements come before its first head.
+  int reach;
+};
+
+template <bool Reverse, bool Exclusive, class State, int Elements, class Combine>
+KERF_INLINE void complete_run(State (&run)[Elements], Lead<State> lead, Combine combine) {
+  KERF_FOR (e, Elements) {
+    State& item = run[visited<Reverse>(e, Elements)];
+    item = pick(e < lead.reach, pick(Exclusive && e == 0, lead.state, combine(lead.state, item)), item);
+  }
+}
+
+/// Scans each run of a warp's span within itself, and hands `take` its number in the order of visiting, its
+/// lead, and whether no head lies before it. Bit `run * Elements + element` of `heads` starts a segment.
+/// Gives the span's total from its last head on.
 template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements,
-          class Combine>
-KERF_INLINE WarpScan<State> scan_warp(State (&items)[Runs][Elements], u64 heads, State identity,
-                                      Combine combine) {
+          class Combine, class Take>
+KERF_INLINE Partial<State> scan_runs(State (&items)[Runs][Elements], u64 heads, State identity,
+                                     Combine combine, Take take) {
   const int rank = visited<Reverse>(T::lane(), T::lanes);
   const u32 lanes_before = (1U << rank * T::stride) - 1;
   if constexpr (Reverse)
     heads = (u64(reverse_bits(u32(heads))) << 32 | reverse_bits(u32(heads >> 32))) >> (64 - Runs * Elements);
-  WarpScan<State> span{identity, false, Ragged ? 0 : Runs * Elements};
+  Partial<State> span{identity, false};
 
   KERF_FOR (r, Runs) {
     const auto item = [&](int e) -> State& {
@@ -109,34 +123,28 @@ KERF_INLINE WarpScan<State> scan_warp(State (&items)[Runs][Elements], u64 heads,
     };
     const u32 own_heads = Ragged ? u32(heads >> r * Elements) & ((1U << Elements) - 1) : 0;
     KERF_FOR (e, Elements) {
-      if (e > 0 && !(own_heads >> e & 1)) item(e) = combine(item(e - 1), item(e));
+      if (e > 0) item(e) = pick(own_heads >> e & 1, item(e), combine(item(e - 1), item(e)));
     }
 
     const u32 votes = Ragged ? team_votes<T, Reverse>(own_heads != 0) : 0;
     const u32 earlier_heads = votes & lanes_before;
     const int reach = own_heads ? 0 : earlier_heads ? rank - highest_bit(earlier_heads) / T::stride : rank;
     State total = scan_lanes<T, Reverse>(item(Elements - 1), reach, combine);
-    if (r > 0 && !own_heads && !earlier_heads) total = combine(span.total, total);
-    State before = span.total;
+    if (r > 0) total = pick(own_heads || earlier_heads, total, combine(span.state, total));
+    State before = span.state;
     if constexpr (T::lanes > 1) {
-      const State previous = earlier_state<T, Reverse>(total, 1);
-      if (rank > 0) before = previous;
+      before = pick(rank > 0, earlier_state<T, Reverse>(total, 1), before);
       total = state_of_lane(total, T::warp_lane(visited<Reverse>(T::lanes - 1, T::lanes)));
     }
-    span.total = total;
-
-    KERF_FOR (i, Elements) {
-      const int e = Elements - 1 - i;
-      const bool is_open = (own_heads & ((2U << e) - 1)) == 0;
-      if (Exclusive && e == 0) {
-        item(0) = pick(is_open, before, identity);
-      } else {
-        if (Exclusive) item(e) = pick(own_heads >> e & 1, identity, item(e > 0 ? e - 1 : 0));
-        if (is_open && (r > 0 || rank > 0)) item(e) = combine(before, item(e));
+    if constexpr (Exclusive) {
+      KERF_FOR (i, Elements - 1) {
+        const int e = Elements - 1 - i;
+        item(e) = pick(own_heads >> e & 1, identity, item(e - 1));
       }
+      item(0) = identity;
     }
-    if (Ragged && !span.has_head && !earlier_heads) span.open += lowest_bit(own_heads | 1U << Elements);
-    span.has_head |= votes != 0;
+    take(r, Lead<State>{before, lowest_bit(own_heads | 1U << Elements)}, !span.has_head && !earlier_heads);
+    span = {total, span.has_head || votes != 0};
   }
   return span;
 }
@@ -156,7 +164,8 @@ KERF_INLINE State reduce_warp(State (&items)[Runs][Elements], State identity, Co
     }
     return total;
   } else {
-    return scan_warp<T, false, false, false>(items, 0, identity, combine).total;
+    return scan_runs<T, false, false, false>(items, 0, identity, combine, [](int, Lead<State>, bool) {})
+        .state;
   }
 }
 

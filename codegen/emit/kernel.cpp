@@ -25,6 +25,16 @@ std::vector<Routine> emit_routines(Arguments& arguments, const PlannedLaunch& la
   return routines;
 }
 
+/// The routine that needs the most registers decides.
+int resident_blocks(const std::vector<Routine>& routines) {
+  std::optional<int> least;
+  for (const Routine& routine : routines) {
+    if (routine.resident_blocks && (!least || routine.resident_blocks < least))
+      least = routine.resident_blocks;
+  }
+  return least.value_or(0);
+}
+
 /// The entry point, which hands each routine its range of blocks.
 std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel,
                        Neighbours neighbours, Dim& blocks) {
@@ -34,7 +44,10 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
     for (std::size_t i = 0; i < routines.size(); ++i) code.line("group{0}::Shared group{0};", i);
   }
   {
-    const auto function = code.open(fmt::format("KERF_KERNEL({}, {})", kernel.name, kernel.threads));
+    const int resident = resident_blocks(routines);
+    const auto function =
+        code.open(fmt::format("KERF_KERNEL({}, {}{})", kernel.name, kernel.threads,
+                              resident > 0 ? fmt::format(", /*blocks to an SM*/ {}", resident) : ""));
     code.add("KERF_SHARED(Arena, arena);");
     if (neighbours.next) code.add("let_next_kernel_start();");
     if (neighbours.previous) code.add("wait_for_previous_kernel();");

@@ -8,9 +8,16 @@
 
 namespace kerf::codegen {
 
-/// Both fetch those of `reads` that tiles take from end to end. `first` is the thread's first vector.
-void prefetch_for_later_tile(Arguments&, Code&, const ScheduledGroup&, const Exprs& reads, const Dim& first);
+struct TilePlace {
+  /// The number of the thread's first vector, and its current position and channel.
+  Dim first;
+  Dim position;
+  Dim channel;
+};
+
+/// Both fetch those of `reads` that tiles take from end to end.
+void prefetch_for_later_tile(Arguments&, Code&, const ScheduledGroup&, const Exprs& reads, const TilePlace&);
 /// For what a tile loads after its stages, which the cache would drop again if it came any sooner.
-void prefetch_for_own_tile(Arguments&, Code&, const ScheduledGroup&, const Exprs& reads, const Dim& first);
+void prefetch_for_own_tile(Arguments&, Code&, const ScheduledGroup&, const Exprs& reads, const TilePlace&);
 
 }  // namespace kerf::codegen

@@ -12,6 +12,8 @@ struct Routine {
   /// The device headers that it needs beside access.cuh.
   std::vector<std::string> headers;
   GroupSummary summary;
+  /// As in `Layout`. Empty for a routine that needs few registers.
+  std::optional<int> resident_blocks = {};
 };
 
 inline constexpr const char* routine_head =

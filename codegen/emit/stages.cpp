@@ -215,7 +215,7 @@ Routine StageEmitter::emit() {
     const auto shared = types_.open("struct Shared", "};");
     for (const std::string& member : shared_members_) types_.add(member);
   }
-  return {types_.text() + code_.text(), blocks, headers(), summary()};
+  return {types_.text() + code_.text(), blocks, headers(), summary(), layout_.resident_blocks};
 }
 
 GroupSummary StageEmitter::summary() const {

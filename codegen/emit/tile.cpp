@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/emit/carry.hpp"
 #include "codegen/emit/prefetch.hpp"
 #include "codegen/emit/stages.hpp"
 #include "codegen/passes/tiling.hpp"
@@ -29,10 +30,8 @@ class TileEmitter final : public StageEmitter {
   bool is_one_row() const { return group_.form == SegmentForm::dense && group_.extents.rows == 1; }
   bool has_bitmap() const { return !group_.key && !is_one_row(); }
   std::string size(const Dim& x) { return arguments_.size(x); }
-
-  std::string carry_words(const Dim& offset) {
-    return fmt::format("{} + {}", arguments_.pointer(scheduled_.carry_buffer),
-                       size(scheduled_.carry_offset + offset));
+  std::string carry(const Batch& batch, int number) {
+    return carry_of(arguments_, scheduled_, tiling_, batch, number);
   }
 
   Dim begin() override {
@@ -53,17 +52,15 @@ class TileEmitter final : public StageEmitter {
     }
     if (tiling_.carries) {
       shared_members_.emplace_back("u32 ticket;");
-      code_.line("block = take_ticket({}, shared.ticket);", carry_words(0));
+      code_.line("block = take_ticket({}, shared.ticket);", ticket_counter(arguments_, scheduled_));
     } else if (has_bitmap()) {
       code_.add("sync_block();");
     }
     if (group_.is_wide()) {
       code_.line("const u32 slice = modulo<u32>(block, {});", size(tiling_.slices));
-      column_ = declare_variable(
-          code_, 0, "column",
-          tiling_.slices * layout_.channel_lanes * (layout_.channels_adjoin ? 1 : layout_.channels),
-          fmt::format("slice * {} + Threads::channel_lane()",
-                      layout_.channel_lanes * (layout_.channels_adjoin ? 1 : layout_.channels)));
+      column_ =
+          declare_variable(code_, 0, "column", tiling_.slices * layout_.slice_columns(),
+                           fmt::format("slice * {} + Threads::channel_lane()", layout_.slice_columns()));
     }
     code_.line("const u32 step = {};",
                group_.is_wide() ? fmt::format("quotient<u32>(block, {})", size(tiling_.slices)) : "block");
@@ -95,21 +92,24 @@ class TileEmitter final : public StageEmitter {
   }
 
   bool has_batch(BatchKind kind) const { return std::ranges::count(batches_, kind, &Batch::kind) > 0; }
-  /// Keys give their heads for short runs only.
+  /// Keys give their heads for short runs only, and larger blocks may lack the shared memory.
   bool regroups() const {
     const bool has_long_runs =
         layout_.slots() % long_run == 0 && layout_.elements % 4 == 0 && layout_.elements < long_run;
-    return has_long_runs && has_batch(BatchKind::scan) && !group_.is_wide() && !group_.key;
+    return has_long_runs && has_batch(BatchKind::scan) && !group_.is_wide() && !group_.key &&
+           layout_.threads <= 128;
   }
   bool needs_heads(bool reverse) const {
     return has_batch(BatchKind::scan) && reverse_ == reverse && !regroups();
   }
+  /// A walk needs the slots at which it leaves a segment.
+  bool walks(bool reverse) const { return has_batch(BatchKind::walk) && reverse_ == reverse; }
   bool needs_firsts() const {
-    return (needs_heads(false) && !is_one_row()) || uses_fact(context_.pool, group_, SegmentFact::first);
+    return (needs_heads(false) && !is_one_row()) || walks(true) ||
+           uses_fact(context_.pool, group_, SegmentFact::first);
   }
   bool needs_lasts() const {
-    return needs_heads(true) || has_batch(BatchKind::walk) ||
-           uses_fact(context_.pool, group_, SegmentFact::last);
+    return needs_heads(true) || walks(false) || uses_fact(context_.pool, group_, SegmentFact::last);
   }
 
   std::vector<const GroupStore*> totals_of(BatchKind kind) const {
@@ -184,7 +184,8 @@ class TileEmitter final : public StageEmitter {
     for (const Need& need : all) {
       for (const Expr* x : post_order(need.roots)) (body_.has_loaded(x) ? loaded : pending).push_back(x);
     }
-    if (tiling_.carries) prefetch_for_later_tile(arguments_, code_, scheduled_, loaded, first_);
+    const TilePlace own{first_, flat_, place(group_.extents).channel};
+    if (tiling_.carries) prefetch_for_later_tile(arguments_, code_, scheduled_, loaded, own);
     if (group_.key) {
       compare_keys();
     } else if (has_bitmap()) {
@@ -192,20 +193,12 @@ class TileEmitter final : public StageEmitter {
     } else if (needs_lasts()) {
       code_.add("const u64 lasts = Mine::within(left - 1, left);");
     }
-    if (tiling_.carries) prefetch_for_own_tile(arguments_, code_, scheduled_, pending, first_);
+    if (tiling_.carries) prefetch_for_own_tile(arguments_, code_, scheduled_, pending, own);
   }
 
   /// Heads keep the padding out of scans. A total has none.
   Guard padding_bounds(const Batch& batch, const Extents& /*extents*/) override {
     return batch.kind == BatchKind::total ? Guard{tiling_.positions - 1 - flat_} : Guard{};
-  }
-
-  std::string carry_of(const Batch& batch, int number) {
-    if (!tiling_.carries) return "NoCarry{}";
-    const Dim per_slice =
-        tiling_.nodes_per_slice * layout_.channel_lanes * state_words(group_, layout_, batch);
-    return fmt::format("Carry{{{}{}, step, u32({})}}", carry_words(tiling_.tree_offsets[number]),
-                       group_.is_wide() ? " + i64(slice) * " + size(per_slice) : "", size(tiling_.tiles));
   }
 
   /// The slots at which a scan starts afresh. Empty if there are none.
@@ -219,7 +212,7 @@ class TileEmitter final : public StageEmitter {
     code_.line("static_assert(sizeof(State{}) == {});", number, 4 * state_words(group_, layout_, batch));
     if (batch.kind == BatchKind::walk) return walk(batch, number, operands);
     emit_items(batch, number, operands);
-    call_collective(batch, number, heads(), carry_of(batch, number), regroups());
+    call_collective(batch, number, heads(), carry(batch, number), regroups());
     if (is_counted(group_.form) && batch.kind == BatchKind::scan)
       code_.line("Mine::keep(items{}, inside);", number);
   }
@@ -263,7 +256,7 @@ class TileEmitter final : public StageEmitter {
   void store_totals() override {
     if (totals_of(BatchKind::total).empty()) return;
     const auto last = code_.open_if(
-        fmt::format("left <= {} && Threads::warp() == 0 && Threads::lane() == 0", layout_.positions()));
+        fmt::format("step == {} && Threads::warp() == 0 && Threads::lane() == 0", size(tiling_.tiles - 1)));
     store_for(BatchKind::total, 0);
   }
 
@@ -288,14 +281,15 @@ class TileEmitter final : public StageEmitter {
           layout_.streams ? code_.open(fmt::format("KERF_ROLLED for (int r = 0; r < {}; ++r)", layout_.runs))
                           : code_.open_loop("r", layout_.runs);
       if (layout_.streams) body_.fetch_run(operands);
-      const auto elements = code_.open_loop("e", layout_.elements);
+      const auto elements = code_.open_loop(reverse_ ? "back" : "e", layout_.elements);
+      if (reverse_ && layout_.elements > 1) code_.line("const int e = {} - back;", layout_.elements - 1);
       code_.line("State{} item = {{}};", number);
       assign_item(body_, batch, "item", operands);
-      code_.line("walks[{}].step(item, {}, {}, {}, {}, store_total);", count > 1 ? "r" : "0", has("lasts"),
-                 has("inside"), local_place(), monoid);
+      code_.line("walks[{}].step(item, {}, {}, {}, {}, store_total);", count > 1 ? "r" : "0",
+                 has(reverse_ ? "firsts" : "lasts"), has("inside"), local_place(), monoid);
     }
-    code_.line("finish_walks<Threads>(walks, {}, shared.exchange{}, {}, store_total);", monoid, number,
-               carry_of(batch, number));
+    code_.line("finish_walks<Threads, /*Reverse*/ {}>(walks, {}, shared.exchange{}, {}, store_total);",
+               reverse_, monoid, number, carry(batch, number));
   }
 
   std::vector<std::string> headers() const override {
@@ -307,13 +301,10 @@ class TileEmitter final : public StageEmitter {
 
   std::string describe_layout() const override {
     constexpr std::array forms{"dense rows", "offsets", "", "packed_info", "", "indices", "flags"};
-    return fmt::format(
-        "over {}; tiles of {}{}, a thread with {} of {}", forms.at(static_cast<std::size_t>(group_.form)),
-        layout_.positions(),
-        group_.is_wide()
-            ? " by " + counted(static_cast<std::size_t>(layout_.channels) * layout_.channel_lanes, "channel")
-            : "",
-        counted(layout_.runs, "run"), counted(layout_.elements, "element"));
+    return fmt::format("over {}; tiles of {}{}, a thread with {} of {}",
+                       forms.at(static_cast<std::size_t>(group_.form)), layout_.positions(),
+                       group_.is_wide() ? " by " + counted(layout_.slice_width(), "channel") : "",
+                       counted(layout_.runs, "run"), counted(layout_.elements, "element"));
   }
 
   const ScheduledGroup& scheduled_;

@@ -14,6 +14,11 @@ namespace {
 constexpr std::int64_t max_unrolled_ops = 3072;
 constexpr std::int64_t ops_per_store = 4;
 
+bool depends_on_channel(const Expr& read) {
+  return std::ranges::any_of(read.sources[0].indices,
+                             [](const Dim& index) { return uses_index(index, slot::channel); });
+}
+
 }  // namespace
 
 int power_at_least(std::int64_t x) {
@@ -62,9 +67,17 @@ int Demand::slots_within(std::int64_t registers, const Layout& layout) const {
                   most);
 }
 
+std::int64_t Demand::registers(const Layout& layout) const { return words(layout) * layout.slots(); }
+
 std::int64_t Demand::state(const Layout& layout, const std::function<bool(const Batch&)>& counts) const {
   std::int64_t words = 0;
   for (const Batch& batch : batches_) words += counts(batch) ? state_words(group_, layout, batch) : 0;
+  return words;
+}
+
+std::int64_t Demand::widest_state(const Layout& layout) const {
+  std::int64_t words = 0;
+  for (const Batch& batch : batches_) words = std::max(words, state_words(group_, layout, batch));
   return words;
 }
 
@@ -81,23 +94,36 @@ std::int64_t Demand::words(const Layout& layout) const {
   return std::max({loaded, scan_state(layout, 0), (loaded + scan_state(layout, 1) + 1) / 2, late + 1});
 }
 
-std::int64_t Demand::words_read(std::span<const Expr* const> exprs, const Layout& layout) const {
-  std::int64_t loaded = 0;
-  for (const Expr* x : exprs) {
-    if (x->kind != ExprKind::read || !fast_.is_stream(context_.memory.buffer_of(x->sources[0].node),
-                                                      group_.extents.rows * group_.extents.length))
-      continue;
-    if (x->is_late && group_.family == Family::row) continue;  // The row itself is no longer held by then.
-    std::int64_t copies = 1;
-    for (const Dim& index : x->sources[0].indices) {
-      for_each_symbol(index, [&](const Atom& atom) {
-        if (atom.kind == AtomKind::index && atom.slot == slot::channel)
-          copies = channels_held(group_, layout, atom.right);
-      });
-    }
-    loaded += divide_up(copies * bytes_of(x->dtype), 4);
+std::int64_t Demand::bytes_read(const Layout& layout) const {
+  std::int64_t bytes = 0;
+  for (const Expr* x : exprs_) {
+    // All lanes across a wide tile share what does not depend on the channel.
+    if (x->kind == ExprKind::read && (!group_.is_wide() || depends_on_channel(*x)))
+      bytes += bytes_streamed(x, layout);
   }
-  return loaded;
+  return bytes;
+}
+
+std::int64_t Demand::words_read(std::span<const Expr* const> exprs, const Layout& layout) const {
+  std::int64_t words = 0;
+  for (const Expr* x : exprs) words += divide_up(bytes_streamed(x, layout), 4);
+  return words;
+}
+
+/// What one slot holds of `x`, if that reads a stream.
+std::int64_t Demand::bytes_streamed(const Expr* x, const Layout& layout) const {
+  if (x->kind != ExprKind::read || !fast_.is_stream(context_.memory.buffer_of(x->sources[0].node),
+                                                    group_.extents.rows * group_.extents.length))
+    return 0;
+  if (x->is_late && group_.family == Family::row) return 0;  // The row itself is no longer held by then.
+  std::int64_t copies = 1;
+  for (const Dim& index : x->sources[0].indices) {
+    for_each_symbol(index, [&](const Atom& atom) {
+      if (atom.kind == AtomKind::index && atom.slot == slot::channel)
+        copies = channels_held(group_, layout, atom.right);
+    });
+  }
+  return copies * bytes_of(x->dtype);
 }
 
 }  // namespace kerf::codegen

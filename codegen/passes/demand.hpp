@@ -20,12 +20,19 @@ class Demand {
   int channel_width() const;
   /// The slots that a thread can hold within about this many registers.
   int slots_within(std::int64_t registers, const Layout&) const;
+  /// About how many the slots of this layout take.
+  std::int64_t registers(const Layout&) const;
+  /// The bytes that a thread reads for one slot.
+  std::int64_t bytes_read(const Layout&) const;
   /// The words of the states of the batches that count.
   std::int64_t state(const Layout&, const std::function<bool(const Batch&)>& counts) const;
+  /// The words of the largest state of one batch.
+  std::int64_t widest_state(const Layout&) const;
 
  private:
   std::int64_t scan_state(const Layout&, int from_phase) const;
   std::int64_t words(const Layout&) const;
+  std::int64_t bytes_streamed(const Expr*, const Layout&) const;
   std::int64_t words_read(std::span<const Expr* const>, const Layout&) const;
 
   const Context& context_;

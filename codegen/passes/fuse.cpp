@@ -172,7 +172,8 @@ class Fuser {
     const auto found = std::ranges::find(fusion_.summaries, descriptor, &Summary::descriptor);
     if (found != fusion_.summaries.end()) return *found;
     const Dim blocks = ceil_div(descriptor->shape[0], summary_fan_out * summary_fan_out);
-    const int buffer = memory_.add_workspace("summary", i64, {blocks * (summary_fan_out + 1) * 2});
+    // A block has two words, and each of its chunks half of one.
+    const int buffer = memory_.add_workspace("summary", i64, {blocks * (2 + summary_fan_out / 2)});
     return fusion_.summaries.emplace_back(
         Summary{descriptor, buffer, wait_for_all({descriptor}, nullptr).level});
   }
@@ -204,7 +205,7 @@ class Fuser {
 
   void settle(Group& group) {
     const Stage& stage = group.stages.back();
-    if (group.family == Family::tile) group.reverse = stage.node->collective.reverse;
+    if (group.family == Family::tile && !group.reverse) group.reverse = direction_of(*stage.node);
     owners_[stage.node] = &group;
     bring_reads_to_memory(Exprs(stage.operands));
   }

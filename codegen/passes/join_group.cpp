@@ -47,8 +47,8 @@ std::optional<std::string> join_group(ExprPool& pool, Group& group, Stage stage,
     if (!(same_rows || stage.is_whole) || !group.takes_channels(stage.extents.channels))
       return "runs along another axis";
   }
-  const bool reverse = node.collective.reverse;
-  if (group.family == Family::tile && group.reverse.value_or(reverse) != reverse)
+  const std::optional<bool> reverse = direction_of(node);
+  if (group.family == Family::tile && group.reverse && reverse && group.reverse != reverse)
     return "runs the other way, and a tile waits only on earlier ones";
   std::int64_t words = state_words(stage);
   for (const Stage& other : group.stages) words += state_words(other);

@@ -6,17 +6,12 @@
 #include "codegen/passes/demand.hpp"
 #include "codegen/passes/row_limits.hpp"
 #include "codegen/passes/selection.hpp"
+#include "codegen/passes/tile_layout.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
 namespace {
-
-/// The shared memory for the segment ids of a tile holds this many.
-constexpr int max_positions_with_ids = 4096;
-
-/// Each warp and channel lane has a state in shared memory.
-constexpr std::int64_t max_wide_state_words = 32;
 
 Layout column_layout(const Group& group, const Demand& demand) {
   Layout layout{.elements = static_cast<int>(longest_row(group)), .channels = demand.channel_width()};
@@ -101,75 +96,6 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   return layout;
 }
 
-bool stores_elements(const Group& group) {
-  return std::ranges::any_of(group.stores, [](const GroupStore& store) { return !store.per_total_of; });
-}
-
-Layout wide_tile_layout(const Context& context, const Group& group, const Demand& demand) {
-  const std::int64_t channels = context.request.typical(group.extents.channels);
-  Layout layout{.threads = context.request.small_tiles ? 64 : 256, .channels = demand.channel_width()};
-  if (layout.channels == 1) {
-    layout.channels = 4;
-    layout.channels_adjoin = false;
-  }
-  while (layout.channels > 1 &&
-         (demand.slots_within(64, layout) < 4 ||
-          demand.state(layout, [](const Batch&) { return true; }) > max_wide_state_words))
-    layout.channels /= 2;
-  layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), 8);
-  // Unaligned slices share the sectors at their edges, which costs less the wider they are.
-  if (!layout.channels_adjoin && !context.request.small_tiles && !group.stages.empty() &&
-      stores_elements(group) && channels >= 16 * layout.channels) {
-    layout.channel_lanes = 16;
-    layout.threads = 512;
-  }
-  layout.team = layout.threads / layout.channel_lanes;
-  layout.elements = context.request.small_tiles ? 2 : std::min(demand.slots_within(72, layout), 16);
-  // A tile that only reduces keeps nothing, so it can be as long as its segment ids allow.
-  const std::vector<Batch> batches = make_batches(group);
-  layout.streams =
-      batches.size() == 1 && batches[0].kind == BatchKind::walk && !stores_elements(group) && !group.key;
-  if (layout.streams) {
-    layout.elements = std::min(layout.elements, 4);
-    const std::int64_t threads =
-        context.request.typical(group.extents.rows * group.extents.length * group.extents.channels) /
-        layout.channels / layout.elements;
-    layout.runs = context.request.small_tiles
-                      ? 2
-                      : power_at_most(std::min<std::int64_t>({max_slots / layout.elements,
-                                                              max_positions_with_ids / layout.positions(),
-                                                              threads / saturating_threads}));
-  }
-  return layout;
-}
-
-Layout tile_layout(const Context& context, const Group& group, const Demand& demand) {
-  if (context.request.small_tiles) return {.threads = 64, .team = 64, .elements = 4};
-  Layout layout{.threads = 128, .team = 128, .elements = std::max(demand.full_width(), 4)};
-  const Dim positions = group.extents.rows * group.extents.length;
-  const std::int64_t typical = context.request.typical(positions);
-  // Short segments keep a tile busy with their heads, which smaller tiles overlap better. A tile of narrow
-  // elements is small enough.
-  const bool is_short = is_counted(group.form) && layout.elements == 4 &&
-                        typical < 128 * context.request.typical(group.segment_count);
-  int slots = demand.slots_within(is_short && !needs_segment_ids(context.pool, group) ? 40 : 64, layout);
-  if (needs_segment_ids(context.pool, group))
-    slots = std::min(slots, max_positions_with_ids / layout.threads);
-  // Long runs save shuffles. Only stores need them short, since the cache makes up for scattered loads.
-  if (!stores_elements(group) && is_counted(group.form)) layout.elements = 8;
-  layout.elements = std::min(layout.elements, std::max(slots, 2));
-  layout.runs = std::max(slots / layout.elements, 1);
-  // One tile needs no carry at all. Failing that, a small job needs enough tiles to spread out.
-  const std::int64_t most = range_of(positions).high;
-  const bool is_one_tile = most <= layout.positions();
-  while (layout.runs > 1 &&
-         (is_one_tile ? 2 * most <= layout.positions()
-                      : layout.runs > 2 && typical / layout.slots() < saturating_threads / 4)) {
-    layout.runs /= 2;
-  }
-  return layout;
-}
-
 }  // namespace
 
 Layout Layout::along(const Dim& length) const {
@@ -185,7 +111,7 @@ Layout choose_layout(const Context& context, const Group& group, bool is_alone) 
   const Demand demand(context, group);
   if (group.family == Family::row)
     return group.is_wide() ? column_layout(group, demand) : row_layout(context, group, demand, is_alone);
-  return group.is_wide() ? wide_tile_layout(context, group, demand) : tile_layout(context, group, demand);
+  return tile_layout(context, group, demand);
 }
 
 bool loads_for_stores_late(const Group& group) {

@@ -23,6 +23,11 @@ struct Layout {
   int channels = 1;
   bool channels_adjoin = true;
 
+  /// Of the tree through which tiles carry. A multiple of `lanes()`.
+  int fan_out = warp_size;
+  /// How many blocks an SM must have registers for. With 0, the compiler decides.
+  int resident_blocks = 0;
+
   /// Whether a thread's runs follow each other, and are loaded one at a time as it walks along them.
   bool streams = false;
 
@@ -33,6 +38,11 @@ struct Layout {
   Layout along(const Dim& length) const;
   int slots() const { return runs * elements; }
   int positions() const { return team * slots(); }
+  /// The channels that a wide tile takes.
+  int slice_width() const { return channels * channel_lanes; }
+  /// Neighbours that one thread holds make one column, and otherwise each channel is one.
+  int column_width() const { return channels_adjoin ? channels : 1; }
+  int slice_columns() const { return slice_width() / column_width(); }
   /// The team's threads along the axis within one warp.
   int lanes() const { return std::min(team, warp_size / channel_lanes); }
 };

@@ -55,6 +55,28 @@ TEST_CASE("tiles of the planner's own size carry") {
   check_dense(only(ops, {"maps scan"}), {{2, 67}, {2100, 67}}, 0, Options{});
 }
 
+TEST_CASE("a few columns are scanned in tiles of the planner's own size") {
+  const AxisOps sum = only(every_scan(), {"sum scan exclusive"});
+  for (const std::int64_t columns : {7, 9}) check_dense(sum, {{1, columns}, {20001, columns}}, 0, Options{});
+  check_dense(only(every_scan(f16), {"max scan reverse"}), {{1, 8}, {20001, 8}}, 0, Options{});
+  check_ragged(sum, {.form = Form::offsets, .channels = {5}, .longest = 9000}, Options{});
+}
+
+TEST_CASE("narrow types are scanned in the longer tiles that keep their carries small") {
+  const AxisOps sum = only(every_scan(i8), {"sum scan reverse"});
+  for (const std::int64_t columns : {4, 24, 35})
+    check_dense(sum, {{1, columns}, {9001, columns}}, 0, Options{});
+  check_ragged(only(every_scan(boolean), {"sum scan init"}),
+               {.form = Form::packed_info, .channels = {3}, .longest = 9000}, Options{});
+}
+
+TEST_CASE("a state of two widths is carried down any number of columns") {
+  std::vector<Sizes> shapes;
+  for (const std::int64_t columns : {1, 15, 16, 17, 33, 63, 64, 65}) shapes.push_back({1500, columns});
+  check_dense(only(every_scan(), {"tagged scan"}), shapes, 0, Options{});
+  check_dense(only(every_reduction(), {"tagged"}), shapes, 0, small_tiles());
+}
+
 TEST_CASE("carries climb every level of their tree" * doctest::test_suite("large")) {
   const AxisOps ops = only(every_scan(), {"maps scan reverse"});
   check_dense(ops, {{1}, {300001}}, 0, small_tiles());

@@ -173,6 +173,13 @@ TEST_CASE("a segmented scan, its total and the gradient take four launches") {
   }
 }
 
+TEST_CASE("a reverse scan and its totals take two launches") {
+  RaggedExamples e(Form::offsets);
+  const Value y = cumsum(e.per_element(0, 1), e.segments, {.reverse = true});
+  e.graph.output_list("out", {sum(y, e.segments), amax(y)});
+  check_fused(e, 2);
+}
+
 TEST_CASE("a segmented product and its gradient take three launches") {
   RaggedExamples e(Form::offsets);
   const Value x = e.per_element(0.5, 1.5);

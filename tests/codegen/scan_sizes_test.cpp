@@ -66,6 +66,19 @@ TEST_CASE("there may be more rows, columns or segments than a grid's second axis
   check_distances(exclusive_sum(Form::packed_info), Form::packed_info, Integers(many, 2));
 }
 
+TEST_CASE("packed_info finds short segments beside long ones, which its summary tells apart only roughly") {
+  const Programs programs = exclusive_sum(Form::packed_info);
+  const auto check = [&](std::int64_t first) {
+    Integers lengths(129, 3);
+    lengths[0] = first;
+    check_distances(programs, Form::packed_info, lengths);
+  };
+  // All rows together just fit into 16 bits, and just do not.
+  for (const std::int64_t total : {65536, 65537}) check(total - 384);
+  // Two chunks of 64 rows meet near a tile's edge, within one cell of the summary.
+  for (const std::int64_t meeting : {-2, 0, 2}) check((1 << 18) + meeting - 189);
+}
+
 TEST_CASE("the workspace of a scan is a small part of its input") {
   constexpr std::int64_t count = std::int64_t{1} << 26;
   for (const Program& program : exclusive_sum(std::nullopt).with_kernels()) {

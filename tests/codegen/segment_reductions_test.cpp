@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "kerf/reductions.hpp"
+#include "kerf/scans.hpp"
 #include "support/along.hpp"
 #include "support/examples.hpp"
 
@@ -25,6 +26,14 @@ TEST_CASE("a gap that ends with a tile adds nothing to the segment after it") {
   Programs(graph, small_tiles()).check(inputs, {{"totals", vector_of(f32, {10, 7})}});
 }
 
+TEST_CASE("totals that commute are made by tiles that run in reverse") {
+  const AxisOps ops = only(every_scan(), {"sum scan reverse"}) + only(every_reduction(), {"sum", "argmax"});
+  for (const Form form : {Form::offsets, Form::packed_info}) check_ragged(ops, {.form = form}, small_tiles());
+  check_ragged(ops, {.form = Form::offsets, .channels = {6}, .longest = 300}, small_tiles());
+  check_dense(ops, {{0}, {1}, {256}, {9001}}, 0, small_tiles());
+  check_dense(ops, {{90, 7}, {3, 256}, {3, 1001}}, 1, small_tiles());
+}
+
 TEST_CASE("a segment's elements read its total back") {
   const AxisOps ops = only(every_reduction(), {"maps kept", "mean kept"});
   for (const Form form : {Form::lengths, Form::packed_info, Form::flags})
@@ -44,6 +53,18 @@ TEST_CASE("segments are reduced in tiles of the planner's own size") {
                Options{});
   check_ragged(only(every_reduction(f16), {"sum"}),
                {.form = Form::offsets, .channels = {128}, .longest = 300}, Options{});
+}
+
+TEST_CASE("packed_info leaves gaps in some tiles of the planner's own size, and none in others") {
+  Graph graph;
+  const Value x = graph.input("x", f32, {40000});
+  const Segments rows = Segments::from_packed_info(graph.input("rows", i32, {4, 2}));
+  graph.output("running", cumsum(x, rows, {.reverse = true}));
+  graph.output("totals", sum(x, rows));
+  // The gaps are the first and last element of a tile, and one in its middle.
+  const Inputs inputs{{"x", filled(f32, {40000}, 1)},
+                      {"rows", HostTensor(i32, {4, 2}, {1, 8190, 8192, 9000, 17192, 7808, 25001, 14999})}};
+  Programs(graph).check(inputs, {{"totals", vector_of(f32, {8190, 9000, 7808, 14999})}});
 }
 
 TEST_CASE("segments are normalised") {

@@ -1,0 +1,106 @@
+// The workspace of a scan is at most 1% of its input, plus 64 KiB and the offsets that it works out.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "dsl/build.hpp"
+#include "kerf/kerf.hpp"
+#include "runtime/plans.hpp"
+#include "runtime/profiles.hpp"
+#include "runtime/sizes.hpp"
+#include "support/ragged.hpp"
+
+namespace kerf::test {
+namespace {
+
+struct NamedScan {
+  std::string name;
+  /// `a` and `b` are inputs of one type and shape.
+  Value (*of)(const Value& a, const Value& b, const Axis&);
+  int inputs;
+  std::vector<DType> types;
+};
+
+std::vector<NamedScan> scans() {
+  using V = const Value&;
+  return {{"sum",
+           [](V a, V, const Axis& axis) { return cumsum(a, axis); },
+           1,
+           {boolean, i32, i64, f16, f32, f64}},
+          {"max", [](V a, V, const Axis& axis) { return cummax(a, axis, {.reverse = true}); }, 1, {u8, bf16}},
+          {"logsumexp", [](V a, V, const Axis& axis) { return logcumsumexp(a, axis); }, 1, {f16, f32}},
+          {"linear", [](V a, V b, const Axis& axis) { return linear_scan(a, b, axis); }, 2, {f16, f32}}};
+}
+
+struct Job {
+  /// Without one, the scan runs down all rows.
+  std::optional<Form> form = {};
+  /// Without a number, they are a named size.
+  std::optional<std::int64_t> columns = {};
+  Profile profile = {};
+};
+
+/// Its named sizes are the rows, the columns and the segments, in that order.
+Graph graph_of(const Job& job, const NamedScan& scan, DType type) {
+  Graph graph;
+  const Dim rows = graph.dim("rows");
+  const Dim named = graph.dim("columns");
+  const Shape shape{rows, job.columns ? Dim(*job.columns) : named};
+  const Value a = graph.input("a", type, shape);
+  const Axis axis = job.form ? Axis(declare_segments(graph, *job.form, rows)) : Axis(0);
+  graph.output("y", scan.of(a, scan.inputs > 1 ? graph.input("b", type, shape) : a, axis));
+  return graph;
+}
+
+/// The most by which the workspace passes 1% of the inputs, for few and many rows and segments.
+std::int64_t most_excess(const Graph& graph, const Job& job, const Sizes& widths) {
+  const dsl::GraphData& data = *dsl::ValueAccess::graph(graph);
+  const runtime::Plans plans =
+      runtime::make_plans(data, runtime::make_requests(data, {.profiles = {job.profile}}));
+  Dim excess = 100 * plans[0].workspace_bytes;
+  for (const auto& [name, node] : data.inputs)
+    excess = excess - dsl::product(node->shape) * size_of(node->dtype);
+
+  const bool makes_offsets = job.form == Form::lengths || job.form == Form::sorted_ids;
+  std::int64_t most = 0;
+  for (const std::int64_t columns : widths) {
+    for (const std::int64_t rows : {0, 1, 257, 513, 1025, 2049, 4097, 70000, 1 << 26}) {
+      for (const std::int64_t segments : {1, 1 << 24}) {
+        const std::int64_t bytes = runtime::evaluate({excess}, {rows, columns, segments})[0] / 100;
+        most = std::max(most, bytes - (makes_offsets ? 8 * segments : 0));
+      }
+    }
+  }
+  return most;
+}
+
+void check_workspace(Job job, const Sizes& widths) {
+  std::vector<std::optional<Form>> forms(all_forms.begin(), all_forms.end());
+  forms.emplace_back(std::nullopt);
+  for (const std::optional<Form> form : forms) {
+    job.form = form;
+    for (const NamedScan& scan : scans()) {
+      for (const DType type : scan.types) {
+        INFO(scan.name, " of ", to_string(type), " by ", form ? name_of(*form) : "nothing", ", from ",
+             widths[0], " columns");
+        CHECK(most_excess(graph_of(job, scan, type), job, widths) <= 65536);
+      }
+    }
+  }
+}
+
+TEST_CASE("the workspace of a scan is a small part of its input, whatever its type and columns") {
+  for (const std::int64_t columns : {1, 2, 3, 4, 5, 8, 9, 17, 33, 64, 65, 8191, 1 << 20})
+    check_workspace({.columns = columns}, {columns});
+}
+
+TEST_CASE("the workspace of a scan stays small far from the profile's typical sizes") {
+  for (const std::int64_t columns : {1, 4, 8})
+    check_workspace({.columns = columns, .profile = {{"rows", 0, 1000, 1 << 26}}}, {columns});
+  const Sizes widths{1, 5, 17, 65, 8191};
+  check_workspace({}, widths);
+  check_workspace({.profile = {{"columns", 1, 6, 8191}}}, widths);
+}
+
+}  // namespace
+}  // namespace kerf::test

@@ -14,11 +14,22 @@ namespace kerf {
 namespace dsl {
 namespace {
 
+/// Gives `read` of a member, and names its key in an error.
+template <class Read>
+auto read_member(const Json& file, std::string_view key, const Read& read) {
+  const Json& member = file[key];
+  return reading([&] { return quote(key); }, [&] { return read(member); });
+}
+
+const Json::Array& items_of(const Json& file, std::string_view key) {
+  return *read_member(file, key, [](const Json& json) { return &json.array(); });
+}
+
 void check_format(const Json& file) {
   const Json* format = file.is_object() ? file.find("format") : nullptr;
   if (!format || !format->is_string() || format->string() != "kerf graph")
     throw FileError(R"(it is JSON, but no graph file, which says "format": "kerf graph")");
-  const std::int64_t version = file["version"].integer(1);
+  const std::int64_t version = read_member(file, "version", [](const Json& json) { return json.integer(1); });
   if (version > graph_file_version) {
     throw FileError(fmt::format(
         "it is a graph file of version {}, and this kerf reads up to version {}; use a newer kerf", version,
@@ -33,11 +44,11 @@ class GraphReader {
     check_format(file);
     read_each(file, "sizes", "size", &GraphReader::add_size);
     read_each(file, "constants", "constant", &GraphReader::add_constant);
-    if (file["nodes"].array().size() > max_file_nodes) fail("it has more than {} nodes", max_file_nodes);
+    if (items_of(file, "nodes").size() > max_file_nodes) fail("it has more than {} nodes", max_file_nodes);
     read_each(file, "nodes", "node", &GraphReader::add_node);
     read_each(file, "outputs", "output", &GraphReader::add_output);
-    if (const Json* lists = file.find("lists")) {
-      for (const auto& list : lists->object())
+    if (file.find("lists")) {
+      for (const auto& list : *read_member(file, "lists", [](const Json& json) { return &json.object(); }))
         reading([&] { return "list " + quote(list.first); },
                 [&] { add_list(list.first, list.second.integer(0)); });
     }
@@ -50,11 +61,10 @@ class GraphReader {
 
   void read_each(const Json& file, std::string_view key, std::string_view noun,
                  void (GraphReader::*add)(const Json&)) {
-    const Json* section = file.find(key);
-    if (!section) return;
-    const auto* items = reading([&] { return quote(key); }, [&] { return &section->array(); });
-    for (std::size_t i = 0; i < items->size(); ++i)
-      reading([&] { return fmt::format("{} {}", noun, i); }, [&] { (this->*add)((*items)[i]); });
+    if (!file.find(key)) return;
+    const Json::Array& items = items_of(file, key);
+    for (std::size_t i = 0; i < items.size(); ++i)
+      reading([&] { return fmt::format("{} {}", noun, i); }, [&] { (this->*add)(items[i]); });
   }
 
   std::string take_name(std::string name) {

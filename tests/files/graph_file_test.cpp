@@ -7,6 +7,7 @@
 
 #include "dsl/build.hpp"
 #include "dsl/file/disk.hpp"
+#include "dsl/file/json.hpp"
 #include "files/samples.hpp"
 #include "fuzz/random_graph.hpp"
 #include "support/errors.hpp"
@@ -178,6 +179,17 @@ TEST_CASE("a file that is no graph of this version names the cause") {
   CHECK_REFUSED(load(dsl::bundle_magic), FileError, "it is a bundle");
   fs::resize_file(file, max_file_bytes + 1);
   CHECK_REFUSED(Graph::load(file), FileError, "larger than the limit");
+}
+
+TEST_CASE("a top-level value of the wrong type is named by its key") {
+  const Json::Object sound{{"format", "kerf graph"}, {"version", 1}, {"nodes", Json::Array()}};
+  for (const std::string key : {"version", "sizes", "constants", "nodes", "outputs", "lists"}) {
+    Json::Object file = sound;
+    std::erase_if(file, [&](const auto& member) { return member.first == key; });
+    file.emplace_back(key, "1");
+    const std::string message = '"' + key + "\": expected";
+    CHECK_REFUSED(dsl::read_graph(Json(file).dump()), FileError, message.c_str());
+  }
 }
 
 TEST_CASE("child: saves on a full disk" * doctest::skip()) {

@@ -43,7 +43,8 @@ enum class Op : std::uint8_t {
   scan,        // axis, collective, form. Operands: values, identity, combined, descriptor if ragged
   reduce,      // the same
   least,       // lowered from top_k. Operands: integer keys, labels. Part 1 is the labels of the least keys
-               // along the last axis. dims: what the labels are below. number: whether they must be sorted
+               // along the last axis. number: whether they must be sorted. dims: what the labels are below,
+               // and how many low bits of the keys tell none apart
   part,        // number: which result of a scan, reduce or least
   membership,  // form; number: a SegmentFact. Operand: descriptor
 };

@@ -50,16 +50,18 @@ KERF_INLINE Value narrow_by_digits(const Item (&items)[Runs][Elements], Range<Va
   return range.high;
 }
 
-/// As `select_few`, for a team that is its block. Without `Sorted`, the winners come in any order.
-template <bool Sorted, class T, class Item, int Capacity, int Runs, int Elements>
-KERF_INLINE void select_many(const Item (&items)[Runs][Elements], int k, i64 label_limit,
+/// As `select_few`, for a team that is its block. Without `Sorted`, the winners come in any order. The
+/// lowest `Spare` bits of the keys tell none apart, and dropping them saves ties a digit or two.
+template <bool Sorted, int Spare, class T, class Item, int Capacity, int Runs, int Elements>
+KERF_INLINE void select_many(Item (&items)[Runs][Elements], int k, i64 label_limit,
                              Candidates<T, Item, Capacity>& shared, typename Item::Label* winners) {
   static_assert(T::warps * 32 == T::threads && T::warps > 1);
   using Key = typename Item::Key;
   using Label = typename Item::Label;
+  KERF_FOR (slot, Runs * Elements) items[slot / Elements][slot % Elements].key >>= Spare;
+  const Range<Key> keys{lowest<Key>() >> Spare, greatest<Key>() >> Spare};
   Undecided left{greatest<int>(), maximum(k, 1)};
-  const Key key = narrow_by_digits<Key>(
-      items, {lowest<Key>(), greatest<Key>()}, [](const Item& item) { return item.key; }, left, shared);
+  const Key key = narrow_by_digits<Key>(items, keys, [](const Item& item) { return item.key; }, left, shared);
   const Label label = narrow_by_digits<Label>(
       items, {0, Label(last_below(label_limit))},
       [=](const Item& item) { return item.key == key ? +item.label : -1; }, left, shared);

@@ -144,7 +144,8 @@ class RowEmitter final : public StageEmitter {
         is_placed(stage) && (loops.runs * loops.elements > 16 || context_.request.small_tiles);
     const std::string k = arguments_.size(stage.node->shape.back());
     const std::string method = selection.is_many
-                                   ? fmt::format("select_many</*Sorted*/ {}>", stage.node->number != 0)
+                                   ? fmt::format("select_many</*Sorted*/ {}, /*Spare*/ {}>",
+                                                 stage.node->number != 0, offset_of(stage.node->dims[1]))
                                    : fmt::format("select_few</*Minima*/ {}, /*Placed*/ {}>", minima, placed);
     code_.line("{}(items{}, {}, {},", method, number, k, arguments_.size(stage.node->dims[0]));
     code_.line("    {}.of{}, {});", own("candidates"), number,

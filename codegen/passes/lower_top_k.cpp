@@ -36,6 +36,9 @@ Value keys_of(const Value& x, bool largest) {
   return largest ? ~keys : keys;
 }
 
+/// The low bits of an f32's key that a narrower float leaves to its sign.
+int spare_bits_of(DType type) { return type == f16 ? 13 : type == bf16 ? 16 : 0; }
+
 /// Calls `rank` on these operands with their length as the last axis, and puts that axis back.
 template <class Rank>
 Value along_last_axis(Values operands, Rank rank) {
@@ -78,28 +81,11 @@ Value sort_all(const Value& keys_by_row, DType label_type) {
               {keys_by_row});
 }
 
-/// The labels of the `k` least keys. All labels are below `label_limit`, but for those of padding.
-Value least(const Value& keys, const Value& labels, const Dim& k, const Dim& label_limit, bool sorted) {
-  return along_last_axis({keys, labels}, [&](const Values& rows) {
-    const Shape shape{keys.size(0), keys.size(2), min(k, keys.size(1))};
-    const Value tuple = make({.op = Op::least,
-                              .dtype = keys.dtype(),
-                              .shape = shape,
-                              .axis = 2,
-                              .number = sorted ? 1 : 0,
-                              .dims = {label_limit},
-                              .collective = {.arity = 2}},
-                             rows);
-    return narrow(make({.op = Op::part, .dtype = labels.dtype(), .shape = shape, .number = 1}, {tuple}), 2, 0,
-                  k);
-  });
-}
-
 /// Selects at most `most` winners from rows of any length, in steps of at most `max_row` elements.
 class Selector {
  public:
-  Selector(std::int64_t most, std::int64_t max_row, DType label_type)
-      : most_(most), max_row_(max_row), label_type_(label_type) {}
+  Selector(std::int64_t most, std::int64_t max_row, DType label_type, int spare_bits)
+      : most_(most), max_row_(max_row), label_type_(label_type), spare_bits_(spare_bits) {}
 
   Value select(const Value& keys, const Dim& k, std::int64_t longest, bool sorted) const {
     const auto [rows, length, channels] = extents_around(keys.shape(), 1);
@@ -123,6 +109,24 @@ class Selector {
   }
 
  private:
+  /// The labels of the `k` least keys. All labels are below `label_limit`, but for those of padding.
+  Value least(const Value& keys, const Value& labels, const Dim& k, const Dim& label_limit,
+              bool sorted) const {
+    return along_last_axis({keys, labels}, [&](const Values& rows) {
+      const Shape shape{keys.size(0), keys.size(2), min(k, keys.size(1))};
+      const Value tuple = make({.op = Op::least,
+                                .dtype = keys.dtype(),
+                                .shape = shape,
+                                .axis = 2,
+                                .number = sorted ? 1 : 0,
+                                .dims = {label_limit, spare_bits_},
+                                .collective = {.arity = 2}},
+                               rows);
+      return narrow(make({.op = Op::part, .dtype = labels.dtype(), .shape = shape, .number = 1}, {tuple}), 2,
+                    0, k);
+    });
+  }
+
   /// A power of two that needs the fewest steps, and gives them about equally long rows.
   std::int64_t chunk_size(std::int64_t longest) const {
     std::int64_t largest = 2;
@@ -139,6 +143,7 @@ class Selector {
   std::int64_t most_;
   std::int64_t max_row_;
   DType label_type_;
+  int spare_bits_;
 };
 
 Value lower(const Value& x, const Node& node, const Request& request) {
@@ -156,8 +161,10 @@ Value lower(const Value& x, const Node& node, const Request& request) {
   if (k == 1 || (k == 2 && longest <= max_length_for_pairs)) return reduce_to_best(keys, most, label_type);
 
   const std::int64_t max_row = request.small_tiles ? small_row_elements : max_row_elements;
-  if (most <= max_row / 8 && fits_selection(most, keys.dtype(), label_type))
-    return narrow(Selector(most, max_row, label_type).select(keys, k, longest, true), 1, 0, k);
+  if (most <= max_row / 8 && fits_selection(most, keys.dtype(), label_type)) {
+    const Selector selector(most, max_row, label_type, spare_bits_of(x.dtype()));
+    return narrow(selector.select(keys, k, longest, true), 1, 0, k);
+  }
   return along_last_axis({by_row}, [&](const Values& moved) {
     return narrow(sort_all(keys_of(moved[0], largest), label_type), 2, 0, k);
   });

@@ -87,6 +87,22 @@ TEST_CASE("every dtype is selected in both directions") {
   check_case({{2, 1001}, 200, -1, i64}, 1);
 }
 
+TEST_CASE("many winners of 16 bits are told apart by their last bit") {
+  for (const auto& [type, step, tiniest] : {std::tuple(f16, 0x1p-10, 0x1p-24), {bf16, 0x1p-7, 0x1p-133}}) {
+    // Neighbours around -1, 0 and 1, of which the winners end within each group in turn.
+    Reals x = whole_numbers(i32, {3, 900}, 1, -3, 3).reals();
+    for (std::size_t i = 0; i < x.size(); ++i)
+      x[i] = i < 900 ? x[i] * step - 1 : i < 1800 ? x[i] * tiniest : x[i] * step + 1;
+    for (const bool largest : {true, false}) {
+      const Programs programs(top_k_graph({}, type, {3, 900}, 400, 1, {.largest = largest}));
+      check_contains(programs.with_kernels()[0].explain({.source = true}), "select_many");
+      programs.check({{"x", {type, {3, 900}, x}}});
+      check_hard_data(programs, type, {3, 900});
+    }
+  }
+  check_case({{20001}, 300, -1, f16}, 2);
+}
+
 TEST_CASE("any axis is selected") {
   check_case({{50, 7}, 4, 0}, 1);
   check_case({{3, 40, 3}, 2, 1, i32, {.largest = false}}, std::nullopt);

@@ -14,9 +14,6 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-/// As in regroup.cuh.
-constexpr int long_run = 16;
-
 class TileEmitter final : public StageEmitter {
  public:
   TileEmitter(Arguments& kernel, const ScheduledGroup& scheduled)

@@ -56,6 +56,13 @@ int Demand::channel_width() const {
       fast_.vector_width(streams_, slot::channel, channels, std::gcd(known_divisor(channels), 8)));
 }
 
+std::int64_t Demand::widest_element() const {
+  std::int64_t bytes = 0;
+  for (const Access& stream : streams_)
+    bytes = std::max(bytes, bytes_of(context_.memory[stream.buffer].dtype));
+  return bytes;
+}
+
 int Demand::slots_within(std::int64_t registers, const Layout& layout) const {
   const std::int64_t channels = group_.is_wide() ? layout.channels : 1;
   const std::int64_t ops =

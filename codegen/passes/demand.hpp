@@ -18,6 +18,8 @@ class Demand {
 
   int full_width() const;
   int channel_width() const;
+  /// The bytes of the widest element of any stream.
+  std::int64_t widest_element() const;
   /// The slots that a thread can hold within about this many registers.
   int slots_within(std::int64_t registers, const Layout&) const;
   /// About how many the slots of this layout take.

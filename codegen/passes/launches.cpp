@@ -13,7 +13,7 @@ namespace {
 constexpr int map_threads = 256;
 constexpr std::size_t max_groups_per_launch = 4;
 /// Kernels compile side by side, and the groups of one do not.
-constexpr std::int64_t max_tile_slots_per_launch = 48;
+constexpr std::int64_t max_tile_slots_per_launch = 96;
 
 struct Level {
   std::vector<ScheduledGroup> groups;

@@ -10,6 +10,9 @@ inline constexpr int warp_size = 32;
 /// plan, and with it the order of combination, is the same everywhere.
 inline constexpr std::int64_t saturating_threads = 1 << 17;
 
+/// The run at which a scan's shuffles no longer show. As in regroup.cuh.
+inline constexpr int long_run = 16;
+
 /// A team of threads owns a row or a tile. Each warp of it takes a contiguous span, in which a
 /// thread holds `runs` runs of `elements` neighbours, one warp's width apart.
 struct Layout {

@@ -48,12 +48,15 @@ Layout across_channels(const Context& context, const Group& group, const Demand&
   // rows where they are short, and wide slices where unaligned ones share the sectors at their edges.
   const bool scans = stores_a_scan(group);
   const int lanes = scans && !layout.channels_adjoin ? 16 : 8;
-  const int most = scans ? std::clamp(power_at_least(channels) / lanes, 1, 4) : layout.channels;
+  // A thread moves at least a word, where two narrow channels are neighbours.
+  const int fewest = layout.channels_adjoin && demand.widest_element() <= 2 ? 2 : 1;
+  const int most = scans ? std::clamp(power_at_least(channels) / lanes, fewest, 4) : layout.channels;
   while (layout.channels > 1 && (layout.channels > most || demand.slots_within(64, layout) < 4 ||
                                  all_state_words(demand, layout) > max_wide_state_words))
     layout.channels /= 2;
   layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), lanes);
-  layout.threads = context.request.small_tiles ? 64 : scans && layout.channels == 1 ? 128 : 256;
+  const bool is_heavy = all_state_words(demand, layout) > max_wide_state_words;
+  layout.threads = context.request.small_tiles ? 64 : is_heavy ? 128 : 256;
   return layout;
 }
 
@@ -64,7 +67,7 @@ int wide_fan_out(const Context& context, const Group& group, const Demand& deman
   if (context.request.small_tiles) return std::min(2 * lanes, warp_size);
   const std::int64_t words = all_state_words(demand, layout);
   if (!stores_a_scan(group) || words > 4) return lanes;
-  return words > 2 ? std::max(lanes, 8) : std::min(8 * lanes, warp_size);
+  return std::max(lanes, words > 2 ? 8 : 16);
 }
 
 /// A tile that only reduces keeps nothing, so it can be as long as its segment ids allow.
@@ -91,8 +94,10 @@ Layout along_axis(Layout layout, const Context& context, const Group& group, con
 
   const int slots = std::min(demand.slots_within(72, layout), max_positions_with_ids / layout.team);
   // Lanes that store less than a sector between them should lie close together.
-  const bool is_thin = stores_elements(group) && layout.slice_width() < 2 * demand.full_width();
-  layout.elements = is_small ? 2 : std::min(slots, is_thin ? 4 : 16);
+  const std::int64_t width =
+      std::min<std::int64_t>(layout.slice_width(), context.request.typical(group.extents.channels));
+  const bool is_thin = stores_elements(group) && width < 2 * demand.full_width();
+  layout.elements = is_small ? 2 : std::min(slots, is_thin ? std::max(4 / layout.channels, 2) : long_run);
   if (stores_elements(group)) layout.runs = is_small ? 2 : slots / layout.elements;
   return layout;
 }
@@ -120,6 +125,16 @@ Layout wide_layout(const Context& context, const Group& group, const Demand& dem
   return layout;
 }
 
+/// A long run of narrow elements fits a sector, and storing that in halves costs less than regrouping it.
+/// But such stores delay the carries, so segments must be too short to wait for many.
+bool stores_long_runs(const Context& context, const Group& group, const Demand& demand,
+                      const Layout& layout) {
+  if (!stores_a_scan(group) || !is_counted(group.form) || demand.widest_element() > 2) return false;
+  return layout.elements == 8 && layout.slots() >= long_run &&
+         context.request.typical(group.extents.length) / layout.positions() <=
+             context.request.typical(group.segment_count);
+}
+
 Layout narrow_layout(const Context& context, const Group& group, const Demand& demand) {
   if (context.request.small_tiles) return {.threads = 64, .team = 64, .elements = 4};
   Layout layout{.threads = 128, .team = 128, .elements = std::max(demand.full_width(), 4)};
@@ -144,14 +159,20 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
     Layout half = layout;
     half.runs /= 2;
     if (is_too_short(context, group, demand, half)) return false;
-    // A search for segments takes so long that a last wave which is half empty would show.
+    // A search for segments takes so long that a last wave which is half empty would show. That of
+    // packed_info costs each tile so many instructions that halving pays later.
     const bool searches = is_counted(group.form) && layout.slots() > 16;
+    const int waves = group.form == SegmentForm::packed_info ? 1 : 2;
     return layout.runs > 2 &&
-           typical / layout.slots() < (searches ? 2 * saturating_threads : saturating_threads / 4);
+           typical / layout.slots() < (searches ? waves * saturating_threads : saturating_threads / 4);
   };
   while (layout.runs > 1 && is_too_large()) layout.runs /= 2;
   while (!is_one_tile && layout.threads < max_tile_threads && is_too_short(context, group, demand, layout))
     layout.team = layout.threads *= 2;
+  if (stores_long_runs(context, group, demand, layout)) {
+    layout.runs = layout.slots() / long_run;
+    layout.elements = long_run;
+  }
   // Left alone, the compiler may spend so many registers that too few tiles cover each other's waits.
   if (demand.registers(layout) >= 64)
     layout.resident_blocks = (group.stages.size() == 1 ? 640 : 512) / layout.threads;

@@ -58,7 +58,8 @@ TEST_CASE("tiles of the planner's own size carry") {
 TEST_CASE("a few columns are scanned in tiles of the planner's own size") {
   const AxisOps sum = only(every_scan(), {"sum scan exclusive"});
   for (const std::int64_t columns : {7, 9}) check_dense(sum, {{1, columns}, {20001, columns}}, 0, Options{});
-  check_dense(only(every_scan(f16), {"max scan reverse"}), {{1, 8}, {20001, 8}}, 0, Options{});
+  for (const std::int64_t columns : {6, 8})
+    check_dense(only(every_scan(f16), {"max scan reverse"}), {{1, columns}, {20001, columns}}, 0, Options{});
   check_ragged(sum, {.form = Form::offsets, .channels = {5}, .longest = 9000}, Options{});
 }
 

@@ -3,6 +3,7 @@
 
 #include "kerf/kerf.hpp"
 #include "support/along.hpp"
+#include "support/errors.hpp"
 #include "support/examples.hpp"
 
 namespace kerf::test {
@@ -35,6 +36,22 @@ TEST_CASE("segments are scanned in tiles of the planner's own size") {
                {.form = Form::indices, .descriptor_type = i64, .longest = 20000}, Options{});
   check_ragged(only(every_scan(f16), {"linear scan init"}),
                {.form = Form::offsets, .channels = {32}, .longest = 600}, Options{});
+}
+
+TEST_CASE("16-bit segments are scanned in long runs, unless they span many tiles") {
+  check_ragged(only(every_scan(f16), {"max scan exclusive init"}), {.form = Form::offsets, .longest = 20000},
+               Options{});
+  check_ragged(only(every_scan(bf16), {"min scan reverse"}), {.form = Form::packed_info, .longest = 20000},
+               Options{});
+
+  const auto plan_for = [](std::int64_t count) {
+    Graph graph;
+    const Segments segments = Segments::from_offsets(graph.input("offsets", i64, {count + 1}));
+    graph.output("y", cumsum(graph.input("x", f16, {1 << 26}), segments));
+    return precompile(graph, {"sm_90"}).explain();
+  };
+  check_contains(plan_for(1 << 16), "runs of 16 elements");
+  check_contains(plan_for(4), "runs of 8 elements");
 }
 
 TEST_CASE("a scan on which ptxas 13.0 first runs out of predicates compiles for sm_90") {

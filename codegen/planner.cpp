@@ -87,7 +87,7 @@ Plan with_usual_lengths(const dsl::GraphData& lowered, const UsualLengths& usual
 }  // namespace
 
 Plan make_plan(const dsl::GraphData& original, const Request& request) {
-  const dsl::GraphRef lowered = lower_segments(original);
+  const dsl::GraphRef lowered = lower_segments(original, request);
   Plan plan;
   plan.slot_count = static_cast<int>(lowered->declarations.size_names.size() + lowered->scalars.size());
   const std::optional<UsualLengths> usual = plan_kernels(*lowered, request, plan);

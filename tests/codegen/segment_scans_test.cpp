@@ -54,6 +54,29 @@ TEST_CASE("16-bit segments are scanned in long runs, unless they span many tiles
   check_contains(plan_for(4), "runs of 8 elements");
 }
 
+TEST_CASE("ids with a count become offsets only for few segments, or for a reduction") {
+  const Profile few{{"count", 0, 100, 1000}};
+  const AxisOps ops = only(every_scan(), {"maps scan exclusive init", "max scan exclusive reverse"});
+  Options options = small_tiles();
+  check_ragged(ops, {.form = Form::sorted_ids}, options);
+  options.profiles = {few};
+  check_ragged(ops, {.form = Form::sorted_ids}, options);
+
+  const auto plan_for = [](const Profile& profile, bool reduces) {
+    Graph graph;
+    const Value x = graph.input("x", f32, {graph.dim("n")});
+    const Segments segments = declare_segments(graph, Form::sorted_ids, x.size(0));
+    graph.output("y", cumsum(x, segments));
+    if (reduces) graph.output("totals", sum(x, segments));
+    return precompile(graph, {"sm_90"}, {.profiles = {profile}}).explain({.source = true});
+  };
+  check_contains(plan_for({}, false), "Mine::compare");
+  check_contains(plan_for({}, true), "mark_offsets");
+  check_contains(plan_for(few, false), "mark_offsets");
+  check_contains(plan_for({{"n", 1 << 24, 1 << 24, 1 << 26}, {"count", 0, 1 << 16, 1 << 16}}, false),
+                 "mark_offsets");
+}
+
 TEST_CASE("a scan on which ptxas 13.0 first runs out of predicates compiles for sm_90") {
   Graph graph;
   const Value x = graph.input("x", f32, {graph.dim("n")});
@@ -64,7 +87,7 @@ TEST_CASE("a scan on which ptxas 13.0 first runs out of predicates compiles for 
 }
 
 TEST_CASE("elements shift within their segments") {
-  for (const Form form : {Form::offsets, Form::packed_info, Form::indices})
+  for (const Form form : {Form::offsets, Form::packed_info, Form::sorted_ids, Form::indices})
     check_ragged(every_shift(), {.form = form}, small_tiles());
 }
 

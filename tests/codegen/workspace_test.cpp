@@ -1,4 +1,4 @@
-// The workspace of a scan is at most 1% of its input, plus 64 KiB and the offsets that it works out.
+// The workspace of a scan is at most 1% of its input, plus 64 KiB and the offsets that lengths become.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -38,6 +38,7 @@ struct Job {
   /// Without a number, they are a named size.
   std::optional<std::int64_t> columns = {};
   Profile profile = {};
+  std::int64_t most_segments = 1 << 24;
 };
 
 /// Its named sizes are the rows, the columns and the segments, in that order.
@@ -61,31 +62,33 @@ std::int64_t most_excess(const Graph& graph, const Job& job, const Sizes& widths
   for (const auto& [name, node] : data.inputs)
     excess = excess - dsl::product(node->shape) * size_of(node->dtype);
 
-  const bool makes_offsets = job.form == Form::lengths || job.form == Form::sorted_ids;
   std::int64_t most = 0;
   for (const std::int64_t columns : widths) {
     for (const std::int64_t rows : {0, 1, 257, 513, 1025, 2049, 4097, 70000, 1 << 26}) {
-      for (const std::int64_t segments : {1, 1 << 24}) {
+      for (const std::int64_t segments : {std::int64_t{1}, job.most_segments}) {
         const std::int64_t bytes = runtime::evaluate({excess}, {rows, columns, segments})[0] / 100;
-        most = std::max(most, bytes - (makes_offsets ? 8 * segments : 0));
+        most = std::max(most, bytes - (job.form == Form::lengths ? 8 * segments : 0));
       }
     }
   }
   return most;
 }
 
-void check_workspace(Job job, const Sizes& widths) {
-  std::vector<std::optional<Form>> forms(all_forms.begin(), all_forms.end());
-  forms.emplace_back(std::nullopt);
-  for (const std::optional<Form> form : forms) {
-    job.form = form;
-    for (const NamedScan& scan : scans()) {
-      for (const DType type : scan.types) {
-        INFO(scan.name, " of ", to_string(type), " by ", form ? name_of(*form) : "nothing", ", from ",
-             widths[0], " columns");
-        CHECK(most_excess(graph_of(job, scan, type), job, widths) <= 65536);
-      }
+void check_scans(const Job& job, const Sizes& widths) {
+  for (const NamedScan& scan : scans()) {
+    for (const DType type : scan.types) {
+      INFO(scan.name, " of ", to_string(type), " by ", job.form ? name_of(*job.form) : "nothing", ", from ",
+           widths[0], " columns");
+      CHECK(most_excess(graph_of(job, scan, type), job, widths) <= 65536);
     }
+  }
+}
+
+void check_workspace(Job job, const Sizes& widths) {
+  check_scans(job, widths);
+  for (const Form form : all_forms) {
+    job.form = form;
+    check_scans(job, widths);
   }
 }
 
@@ -100,6 +103,16 @@ TEST_CASE("the workspace of a scan stays small far from the profile's typical si
   const Sizes widths{1, 5, 17, 65, 8191};
   check_workspace({}, widths);
   check_workspace({.profile = {{"columns", 1, 6, 8191}}}, widths);
+}
+
+TEST_CASE("the workspace of a scan stays small where a few counted ids become offsets") {
+  for (const std::int64_t columns : {1, 4, 65}) {
+    check_scans({.form = Form::sorted_ids,
+                 .columns = columns,
+                 .profile = {{"count", 0, 512, 1024}},
+                 .most_segments = 1024},
+                {columns});
+  }
 }
 
 }  // namespace

@@ -63,49 +63,79 @@ TEST_CASE("past 2^32 elements: short columns are scanned") {
 
 constexpr std::int64_t row_length = 4096;
 constexpr std::int64_t huge = ((1 << 20) + 1) * row_length;
+constexpr std::int64_t modest = 33 * row_length;
 
-/// Runs `op` on zeros, but for one element in the last row, which lies past 2^32.
-void check_huge(const std::function<Value(const Value&)>& op, const Reals& expected) {
-  Graph map;
-  map.output("x", cast(map.iota(huge, i64) == huge - 7, u8));
+using Op = std::function<Value(const Value&)>;
+
+Graph graph_of(const Op& op, std::optional<std::int64_t> size) {
   Graph graph;
-  graph.output("y", cast(reshape(op(graph.input("x", u8, {huge})), {-1}), f64));
-  if (has_gpu()) {
-    const HostTensor y = to_host(compile(graph)({{"x", compile(map)({})["x"]}})["y"]);
-    CHECK(difference(y, vector_of(f64, expected)) == "");
-  } else {
-    CHECK(precompile(graph, {"sm_90"}).code_bytes() > 0);
+  const Value x = graph.input("x", u8, {size ? Dim(*size) : graph.dim("n")});
+  graph.output("y", cast(reshape(op(x), {-1}), f64));
+  return graph;
+}
+
+/// Runs the program on zeros, but for a one that is the seventh element from the end.
+void check_run(const Program& program, std::int64_t size, const Reals& expected) {
+  Graph map;
+  map.output("x", cast(map.iota(size, i64) == size - 7, u8));
+  const HostTensor y = to_host(program({{"x", compile(map, program.device())({})["x"]}})["y"]);
+  CHECK(difference(y, vector_of(f64, expected)) == "");
+}
+
+/// `expected` gets the number of elements. The emulator and racecheck are too slow for the second subcase.
+void check_huge(const Op& op, const std::function<Reals(double)>& expected) {
+  SUBCASE("at the low end of such a profile") {
+    const Options options{.profiles = {{{"n", modest, huge, huge}}}};
+    for (const Device device : kernel_devices())
+      check_run(compile(graph_of(op, std::nullopt), device, options), modest, expected(modest));
   }
+  SUBCASE("at full size") {
+    const Graph graph = graph_of(op, huge);
+    if (has_gpu()) {
+      check_run(compile(graph), huge, expected(huge));
+    } else {
+      CHECK(precompile(graph, {"sm_90"}).code_bytes() > 0);
+    }
+  }
+}
+
+void check_huge(const Op& op, const Reals& expected) {
+  check_huge(op, [&](double) { return expected; });
 }
 
 Value by_row(const Value& x) { return reshape(x, {-1, row_length}); }
 Value last(const Value& x, int count) { return slice(x, 0, -count, to_end); }
 
 TEST_CASE("past 2^32 elements: rows are reduced") {
-  check_huge([](const Value& x) { return last(argmax(by_row(x), 1), 2); }, {0, row_length - 7});
+  check_huge([](const Value& x) { return last(argmax(by_row(x), 1), 2); }, Reals{0, row_length - 7});
 }
 
 TEST_CASE("past 2^32 elements: rows select") {
-  check_huge([](const Value& x) { return last(topk(by_row(x), 3, 1).indices, 1); }, {row_length - 7, 0, 1});
+  check_huge([](const Value& x) { return last(topk(by_row(x), 3, 1).indices, 1); },
+             Reals{row_length - 7, 0, 1});
 }
 
 TEST_CASE("past 2^32 elements: tiles scan") {
-  check_huge([](const Value& x) { return slice(cummax(x, 0), 0, -8, -6); }, {0, 1});
+  check_huge([](const Value& x) { return slice(cummax(x, 0), 0, -8, -6); }, Reals{0, 1});
 }
 
 TEST_CASE("past 2^32 elements: one row selects") {
-  check_huge([](const Value& x) { return topk(x, 3, 0, {.index_type = i64}).indices; }, {huge - 7, 0, 1});
+  check_huge([](const Value& x) { return topk(x, 3, 0, {.index_type = i64}).indices; },
+             [](double size) { return Reals{size - 7, 0, 1}; });
 }
 
 TEST_CASE("past 2^32 elements: segments are reduced") {
-  const Values offsets{Value(0), Value(huge - 7), Value(huge)};
-  check_huge([&](const Value& x) { return sum(x, Segments::from_offsets(stack(offsets, 0))); }, {0, 1});
+  const auto totals = [](const Value& x) {
+    const Value size = as_value(x.size(0));
+    return sum(x, Segments::from_offsets(stack({Value(0), size - 7, size}, 0)));
+  };
+  check_huge(totals, Reals{0, 1});
 }
 
 TEST_CASE("past 2^32 elements: rows are sorted") {
   try {
     check_huge([](const Value& x) { return slice(last(topk(by_row(x), 2049, 1).indices, 1), 1, 0, 3); },
-               {row_length - 7, 0, 1});
+               Reals{row_length - 7, 0, 1});
   } catch (const DeviceError& error) {
     check_contains(error.what(), "out of memory");
     MESSAGE("the sort is skipped, since it needs 75 GB");

@@ -13,3 +13,9 @@ add_dependencies(kerf-cli-tests kerf-command)
 target_compile_definitions(kerf-cli-tests PRIVATE KERF_COMMAND="$<TARGET_FILE:kerf-command>"
                            KERF_MOCK_DRIVER_DIR="$<TARGET_FILE_DIR:kerf_mock_cuda>")
 target_compile_definitions(kerf-cli-tests PRIVATE KERF_ONNX_NODE_CASES="${KERF_ONNX_NODE_CASES}")
+
+# GPU containers put their driver in LD_LIBRARY_PATH. This one cannot load, so the mock must win.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/other_driver/libcuda.so.1 "")
+add_test(NAME cli/beside_another_driver COMMAND kerf-cli-tests --count)
+set_tests_properties(cli/beside_another_driver PROPERTIES
+                     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/other_driver)

@@ -3,8 +3,6 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp heap.cpp host.cpp)
 kerf_test_program(kerf-guest-tests ${sources})
 target_link_libraries(kerf-guest-tests PRIVATE kerf_mock_cuda)
 target_compile_definitions(kerf-guest-tests PRIVATE KERF_MOCK_CUDA="$<TARGET_FILE:kerf_mock_cuda>")
-# An RPATH, unlike a RUNPATH, wins over a real driver in LD_LIBRARY_PATH.
-target_link_options(kerf-guest-tests PRIVATE LINKER:--disable-new-dtags)
 
 add_executable(kerf-host-time host_time.cpp)
 kerf_configure(kerf-host-time)

@@ -4,6 +4,8 @@ kerf_configure(kerf_mock_cuda)
 target_include_directories(kerf_mock_cuda SYSTEM PUBLIC ${KERF_CUDA_INCLUDE_DIR})
 target_link_libraries(kerf_mock_cuda PRIVATE Threads::Threads)
 set_target_properties(kerf_mock_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default)
+# An RPATH, unlike a RUNPATH, wins over a real driver in LD_LIBRARY_PATH.
+target_link_options(kerf_mock_cuda INTERFACE LINKER:--disable-new-dtags)
 
 # The real library, on which it depends, supplies the functions that it leaves out.
 add_library(kerf_failing_nvrtc MODULE failing_nvrtc.cpp)

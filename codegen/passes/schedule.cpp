@@ -71,9 +71,10 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   layout.elements = run_length(group, layout, scanned);
   const std::int64_t vectors = divide_up(longest_row(group), layout.elements);
 
-  // Elements of 16 bits share their registers, unless a scan or selection widens them all.
-  const bool stays_packed = layout.elements == 8 && scanned == 0 && !selects;
-  const int runs = std::max(demand.slots_within(stays_packed ? 64 : 32, layout) / layout.elements, 2);
+  // Elements of 16 bits share their registers, unless a scan widens them all. A selection does so too,
+  // but gains more from a team of fewer warps.
+  const bool holds_more = layout.elements == 8 && scanned == 0;
+  const int runs = std::max(demand.slots_within(holds_more ? 64 : 32, layout) / layout.elements, 2);
   // A quarter more is allowed, since a row just past a power of two would leave twice the team half idle.
   layout.team =
       team_size(context, group, layout.elements, std::min(runs + runs / 4, max_slots / layout.elements));

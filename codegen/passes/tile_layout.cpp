@@ -97,7 +97,8 @@ Layout along_axis(Layout layout, const Context& context, const Group& group, con
   const std::int64_t width =
       std::min<std::int64_t>(layout.slice_width(), context.request.typical(group.extents.channels));
   const bool is_thin = stores_elements(group) && width < 2 * demand.full_width();
-  layout.elements = is_small ? 2 : std::min(slots, is_thin ? std::max(4 / layout.channels, 2) : long_run);
+  const int thin_run = std::max(std::max(demand.full_width(), 4) / layout.channels, 2);
+  layout.elements = is_small ? 2 : std::min(slots, is_thin ? thin_run : long_run);
   if (stores_elements(group)) layout.runs = is_small ? 2 : slots / layout.elements;
   return layout;
 }
@@ -135,6 +136,13 @@ bool stores_long_runs(const Context& context, const Group& group, const Demand& 
              context.request.typical(group.segment_count);
 }
 
+/// With one run of narrow elements to a thread, a tile reads too few bytes for its search and its carries.
+bool is_underfed(const Context& context, const Group& group, const Demand& demand, const Layout& layout) {
+  return !stores_elements(group) && is_counted(group.form) && demand.widest_element() <= 2 &&
+         layout.runs == 1 &&
+         context.request.typical(group.extents.length) / layout.slots() >= saturating_threads;
+}
+
 Layout narrow_layout(const Context& context, const Group& group, const Demand& demand) {
   if (context.request.small_tiles) return {.threads = 64, .team = 64, .elements = 4};
   Layout layout{.threads = 128, .team = 128, .elements = std::max(demand.full_width(), 4)};
@@ -169,6 +177,7 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
   while (layout.runs > 1 && is_too_large()) layout.runs /= 2;
   while (!is_one_tile && layout.threads < max_tile_threads && is_too_short(context, group, demand, layout))
     layout.team = layout.threads *= 2;
+  if (is_underfed(context, group, demand, layout)) layout.team = layout.threads *= 2;
   if (stores_long_runs(context, group, demand, layout)) {
     layout.runs = layout.slots() / long_run;
     layout.elements = long_run;

@@ -1,9 +1,9 @@
 // Reductions and normalisations within segments of every form.
 #include <doctest/doctest.h>
 
-#include "kerf/reductions.hpp"
-#include "kerf/scans.hpp"
+#include "kerf/kerf.hpp"
 #include "support/along.hpp"
+#include "support/errors.hpp"
 #include "support/examples.hpp"
 
 namespace kerf::test {
@@ -53,6 +53,23 @@ TEST_CASE("segments are reduced in tiles of the planner's own size") {
                Options{});
   check_ragged(only(every_reduction(f16), {"sum"}),
                {.form = Form::offsets, .channels = {128}, .longest = 300}, Options{});
+}
+
+TEST_CASE("a tile that sums many 16-bit streams gets more threads") {
+  Graph graph;
+  const Dim n = graph.dim("n");
+  const Segments rays = Segments::from_offsets(graph.input("offsets", i32, {7}));
+  const Value depth = graph.input("depth", f16, {n});
+  const Value weight = cummax(graph.input("x", f16, {n}) * graph.input("y", f16, {n}) * depth, rays);
+  graph.output_list("totals", {sum(unsqueeze(weight, 1) * graph.input("rgb", f16, {n, 3}), rays),
+                               sum(weight, rays), sum(weight * depth, rays)});
+  const Programs programs(graph, {.profiles = {{{"n", 0, 1 << 24, 1 << 24}}}});
+  check_contains(programs.with_kernels()[0].explain(), "tiles of 2048, a thread with 1 run of 8");
+  programs.check({{"offsets", vector_of(i32, {0, 5, 5, 2048, 2049, 6500, 7001})},
+                  {"x", whole_numbers(f16, {7001}, 1, -1, 1)},
+                  {"y", whole_numbers(f16, {7001}, 2, -1, 1)},
+                  {"depth", whole_numbers(f16, {7001}, 3, -1, 1)},
+                  {"rgb", whole_numbers(f16, {7001, 3}, 4, -1, 1)}});
 }
 
 TEST_CASE("packed_info leaves gaps in some tiles of the planner's own size, and none in others") {

@@ -103,6 +103,16 @@ TEST_CASE("many winners of 16 bits are told apart by their last bit") {
   check_case({{20001}, 300, -1, f16}, 2);
 }
 
+TEST_CASE("many rows of narrow elements are selected by half as many threads") {
+  for (const DType type : {f16, bf16, u8}) {
+    Graph graph;
+    const Programs programs(top_k_graph(graph, type, {graph.dim("rows"), 4096}, 32, 1, {}),
+                            {.profiles = {{{"rows", 0, 4096, 4096}}}});
+    check_contains(programs.with_kernels()[0].explain(), "64 threads to a row");
+    check_hard_data(programs, type, {3, 4096});
+  }
+}
+
 TEST_CASE("any axis is selected") {
   check_case({{50, 7}, 4, 0}, 1);
   check_case({{3, 40, 3}, 2, 1, i32, {.largest = false}}, std::nullopt);

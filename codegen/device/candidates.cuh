@@ -150,8 +150,10 @@ struct Candidates {
   KERF_INLINE void rank(int count, int k, typename Item::Label* winners) {
     const auto holds = [&](int i) { return thread() + i * team < count; };
     Item own[held] = {};
-    int place[held] = {};
+    int place[held];
     KERF_FOR (i, held) {
+      // Cleared as a whole, the places may share 64-bit registers, which ptxas gets wrong.
+      place[i] = 0;
       if (!holds(i)) continue;
       own[i] = entries[thread() + i * team];
       const int first = (thread() + i * team) & -run;

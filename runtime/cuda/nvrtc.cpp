@@ -12,6 +12,7 @@
 #include "codegen/device_headers.hpp"
 #include "dsl/text.hpp"
 #include "kerf/diagnostics.hpp"
+#include "runtime/cuda/ptx_hazard.hpp"
 #include "runtime/files.hpp"
 #include "runtime/shared_library.hpp"
 
@@ -155,12 +156,22 @@ class NvrtcToolchain final : public Toolchain {
 
   std::string identity() const override { return fmt::format("nvrtc {} {}", version_, join(options_, " ")); }
   std::string compile(const std::string& source) const override {
-    // While it tries to save registers, ptxas runs out of predicates on a few valid kernels. The remedies are
-    // to give it all that a block can have, and then to optimise nothing. Neither changes a result.
+    std::string binary = compile_optimised(source);
+    if (!risks_losing_half(GpuCode(binary).ptx)) return binary;
+    std::vector<std::string> options = options_;
+    options.emplace_back(unoptimised);
+    return Nvrtc::get().compile(source, options);
+  }
+
+ private:
+  static constexpr const char* unoptimised = "--ptxas-options=-O0";
+
+  /// While it tries to save registers, ptxas runs out of predicates on a few valid kernels. The remedies are
+  /// to give it all that a block can have, and then to optimise nothing. Neither changes a result.
+  std::string compile_optimised(const std::string& source) const {
     std::vector<std::string> options = options_;
     const std::vector<std::vector<std::string>> remedies{
-        {"--ptxas-options=--minnctapersm=1", "--ptxas-options=--override-directive-values"},
-        {"--ptxas-options=-O0"}};
+        {"--ptxas-options=--minnctapersm=1", "--ptxas-options=--override-directive-values"}, {unoptimised}};
     for (const std::vector<std::string>& remedy : remedies) {
       try {
         return Nvrtc::get().compile(source, options);
@@ -173,7 +184,6 @@ class NvrtcToolchain final : public Toolchain {
     return Nvrtc::get().compile(source, options);
   }
 
- private:
   std::string version_;
   std::vector<std::string> options_;
 };

@@ -21,11 +21,10 @@ TEST_CASE("a bundle of version 1 opens, and runs on every device") {
   for (const Device device : all_devices()) check_times(bundle.program(device), 2);
 }
 
-// Only until version 1 is released. After that, add files of the new version beside these.
-TEST_CASE("regenerate the fixtures" * doctest::skip()) {
-  sample_graph().save(fixture("graph-v1.json"));
-  precompile(times(2), {"sm_75", "sm_90"}, {.profiles = {{{"n", 1, 64, 4096}}}})
-      .save(fixture("bundle-v1.kerf"));
+// Into the working folder, since a stored fixture must never change.
+TEST_CASE("write fixtures of the current versions" * doctest::skip()) {
+  sample_graph().save("graph.json");
+  precompile(times(2), {"sm_75", "sm_90"}, {.profiles = {{{"n", 1, 64, 4096}}}}).save("bundle.kerf");
 }
 
 }  // namespace

@@ -38,7 +38,8 @@ enum class Op : std::uint8_t {
   scatter_add,  // axis. Operands: base, index, source
   lower_bound,  // for each i, how many of the operand's ascending elements are below i
   top_k,        // axis; number: 1 for the largest, 0 for the smallest. The winners' indices, best first
-  radix_sort,   // lowered from top_k: the order of integer keys along the last axis
+  radix_sort,   // lowered from top_k: the order of integer keys along the last axis. number: how many low
+                // bits of the keys tell none apart
 
   scan,        // axis, collective, form. Operands: values, identity, combined, descriptor if ragged
   reduce,      // the same

@@ -1,5 +1,6 @@
 // One pass of a stable radix sort. A block owns one span of a row: first all blocks count their digits,
-// then each moves its elements, in order, to where those counts put them.
+// then each moves its elements to where those counts put them. It does so a tile at a time, which it first
+// sorts in shared memory, so that neighbouring threads write to neighbouring places.
 #pragma once
 #include "kerf/access.cuh"
 #include "kerf/team.cuh"
@@ -10,11 +11,28 @@ namespace kerf {
 constexpr int digit_bits = 8;
 constexpr int digits = 1 << digit_bits;
 
-template <class Key, class Label>
+/// How many keys with this digit the warp has met before this lane's. `met` counts them for each digit.
+KERF_INLINE int rank_in_warp(int digit, int* met) {
+  u32 peers = ~0U;
+  KERF_FOR (bit, digit_bits) peers &= ballot(digit >> bit & 1) ^ (digit >> bit & 1 ? 0 : ~0U);
+  const int before = count_bits(peers & ((1U << thread_index() % 32) - 1));
+  // One lane adds for each digit, and the shuffle keeps the calls apart, so the sums have one order.
+  const int earlier = before == 0 ? atomic_add(&met[digit], count_bits(peers)) : 0;
+  return int(shuffle_from(earlier, lowest_bit(peers))) + before;
+}
+
+template <class Key, class Label, int Rounds>
 struct RadixPass {
   using Threads = Team<digits, digits, 1>;
+  static constexpr int tile = digits * Rounds;
+  using Histogram = Label[digits];
   struct Shared {
-    Label counts[Threads::warps][digits];
+    /// First how many keys of a digit each warp has, then the slot of the first of them.
+    int warps[Threads::warps][digits];
+    /// For each digit, what to add to a slot to get its place in the row.
+    Label offsets[digits];
+    Key keys[tile];
+    Label labels[tile];
     Exchange<Threads, Label> exchange;
   };
 
@@ -32,60 +50,110 @@ struct RadixPass {
   }
 
   /// How many of the span's keys have this thread's digit.
-  KERF_INLINE Label count(Shared& shared) const {
-    shared.counts[0][thread_index()] = 0;
+  KERF_INLINE Label count(Histogram& histogram) const {
+    histogram[thread_index()] = 0;
     sync_block();
     const i64 end = span_start(block % spans + 1);
-    for (i64 at = span_start(block % spans) + thread_index(); at < end; at += digits)
-      atomic_add(&shared.counts[0][digit_of(keys[row_start() + at])], Label(1));
-    sync_block();
-    return shared.counts[0][thread_index()];
-  }
-
-  /// Where in the row the span's first key with this thread's digit goes. A row of one span has no `counts`.
-  KERF_INLINE Label first_place(const Label* counts, Shared& shared) const {
-    Label total[1][1] = {{spans == 1 ? count(shared) : Label(0)}};
-    Label earlier = 0;
-    for (i64 span = 0; spans > 1 && span < spans; ++span) {
-      const Label own = counts[(block / spans * spans + span) * digits + thread_index()];
-      total[0][0] += own;
-      if (span < block % spans) earlier += own;
+    for (i64 first = span_start(block % spans); first < end; first += tile) {
+      const int size = int(minimum<i64>(end - first, tile));
+      Key own[Rounds];
+      load(own, keys + row_start() + first, thread_index(), digits, size);
+      KERF_FOR (r, Rounds) {
+        if (thread_index() + r * digits < size) atomic_add(&histogram[digit_of(own[r])], Label(1));
+      }
     }
-    scan_team<Threads, false, true, false>(
-        total, 0, Label(0), [](Label a, Label b) { return a + b; }, shared.exchange, NoCarry{});
-    return total[0][0] + earlier;
+    sync_block();
+    return histogram[thread_index()];
   }
 
-  /// Without `labels`, a key's label is its position. Without `moved_keys`, only labels are written.
+  /// Without `labels`, a key's label is its position. Without `moved_keys`, only labels are written. A row of
+  /// one span is one tile, and has no `counts`.
   KERF_INLINE void move(const Label* labels, const Label* counts, Key* moved_keys, Label* moved_labels,
                         Shared& shared) const {
-    Label next = first_place(counts, shared);
+    Label next = spans > 1 ? first_place(counts, shared) : 0;
     const i64 end = span_start(block % spans + 1);
-    for (i64 first = span_start(block % spans); first < end; first += digits) {
-      const i64 at = first + thread_index();
-      const Key key = at < end ? keys[row_start() + at] : Key(0);
-      const int digit = digit_of(key);
-      u32 peers = ballot(at < end);
-      KERF_FOR (bit, digit_bits) peers &= ballot(digit >> bit & 1) ^ (digit >> bit & 1 ? 0 : ~0U);
-      const int rank = count_bits(peers & ((1U << Threads::lane()) - 1));
-
-      KERF_FOR (warp, Threads::warps) shared.counts[warp][thread_index()] = 0;
-      sync_block();
-      if (at < end && rank == 0) shared.counts[Threads::warp()][digit] = count_bits(peers);
-      sync_block();
-      KERF_FOR (warp, Threads::warps) {
-        const Label own = shared.counts[warp][thread_index()];
-        shared.counts[warp][thread_index()] = next;
-        next += own;
-      }
-      sync_block();
-      if (at < end) {
-        const i64 place = row_start() + shared.counts[Threads::warp()][digit] + rank;
+    for (i64 first = span_start(block % spans); first < end; first += tile) {
+      const int size = int(minimum<i64>(end - first, tile));
+      sort_tile(first, size, labels, next, shared);
+      KERF_FOR (r, Rounds) {
+        const int slot = thread_index() + r * digits;
+        if (slot >= size) continue;
+        const Key key = shared.keys[slot];
+        const i64 place = row_start() + (shared.offsets[digit_of(key)] + slot);
         if (moved_keys) moved_keys[place] = key;
-        moved_labels[place] = labels ? labels[row_start() + at] : Label(at);
+        moved_labels[place] = shared.labels[slot];
       }
-      sync_block();
     }
+  }
+
+ private:
+  /// Every `step`th element from `first` on, and the greatest value from `end` on.
+  template <class T>
+  static KERF_INLINE void load(T (&own)[Rounds], const T* from, int first, int step, int end) {
+    KERF_FOR (r, Rounds) own[r] = r * step < end - first ? from[i64(first) + r * step] : greatest<T>();
+  }
+
+  static KERF_INLINE Label sum_of_lower_digits(Label own, Shared& shared) {
+    Label sum[1][1] = {{own}};
+    scan_team<Threads, false, true, false>(
+        sum, 0, Label(0), [](Label a, Label b) { return a + b; }, shared.exchange, NoCarry{});
+    return sum[0][0];
+  }
+
+  /// Where in the row the span's first key with this thread's digit goes.
+  KERF_INLINE Label first_place(const Label* counts, Shared& shared) const {
+    Label total = 0;
+    Label earlier = 0;
+    for (i64 span = 0; span < spans; ++span) {
+      const Label own = counts[(block / spans * spans + span) * digits + thread_index()];
+      total += own;
+      if (span < block % spans) earlier += own;
+    }
+    return sum_of_lower_digits(total, shared) + earlier;
+  }
+
+  /// Turns the warps' counts into slots, and moves `next`, the place for this thread's digit, past the tile.
+  KERF_INLINE void assign_slots(Label& next, Shared& shared) const {
+    int before[Threads::warps];
+    int total = 0;
+    KERF_FOR (warp, Threads::warps) {
+      before[warp] = total;
+      total += shared.warps[warp][thread_index()];
+    }
+    const int slot = int(sum_of_lower_digits(total, shared));
+    KERF_FOR (warp, Threads::warps) shared.warps[warp][thread_index()] = slot + before[warp];
+    shared.offsets[thread_index()] = spans > 1 ? next - slot : 0;
+    next += total;
+  }
+
+  /// Each warp takes a stretch of the tile, 32 keys in a round. What fills up the last round stays last.
+  KERF_INLINE void sort_tile(i64 first, int size, const Label* labels, Label& next, Shared& shared) const {
+    const int rounds = (size + digits - 1) / digits;
+    const int start = Threads::warp() * rounds * 32 + Threads::lane();
+    const int end = minimum((Threads::warp() + 1) * rounds * 32, size);
+    Key own[Rounds];
+    load(own, keys + row_start() + first, start, 32, end);
+    KERF_FOR (warp, Threads::warps) shared.warps[warp][thread_index()] = 0;
+    sync_block();
+
+    int* const of_warp = shared.warps[Threads::warp()];
+    int slots[Rounds];
+    KERF_FOR (r, Rounds) slots[r] = r < rounds ? rank_in_warp(digit_of(own[r]), of_warp) : 0;
+    sync_block();
+    assign_slots(next, shared);
+    sync_block();
+
+    KERF_FOR (r, Rounds) {
+      if (r >= rounds) continue;
+      slots[r] += of_warp[digit_of(own[r])];
+      shared.keys[slots[r]] = own[r];
+    }
+    Label own_labels[Rounds];
+    if (labels) load(own_labels, labels + row_start() + first, start, 32, end);
+    KERF_FOR (r, Rounds) {
+      if (r < rounds) shared.labels[slots[r]] = labels ? own_labels[r] : Label(first + start + r * 32);
+    }
+    sync_block();
   }
 };
 

@@ -76,9 +76,19 @@ Value reduce_to_best(const Value& keys, std::int64_t k, DType label_type) {
   return k == 1 ? best[1] : cat({best[1], best[3]}, 1);
 }
 
-Value sort_all(const Value& keys_by_row, DType label_type) {
-  return make({.op = Op::radix_sort, .dtype = label_type, .shape = keys_by_row.shape(), .axis = 2},
-              {keys_by_row});
+/// The order along the last axis. A narrow integer moves to the top of its key, where a narrow float already
+/// is, so that the sort can skip the bytes below.
+Value sort_all(const Value& x, bool largest, DType label_type) {
+  Value keys = keys_of(x, largest);
+  int spare_bits = spare_bits_of(x.dtype());
+  if (!is_float(x.dtype()) && size_of(x.dtype()) < 4) {
+    spare_bits = 32 - 8 * static_cast<int>(size_of(x.dtype()));
+    if (x.dtype() == u8) keys = keys + (largest ? 128 : -128);
+    keys = keys * (1 << spare_bits);
+  }
+  return make(
+      {.op = Op::radix_sort, .dtype = label_type, .shape = x.shape(), .axis = 2, .number = spare_bits},
+      {keys});
 }
 
 /// Selects at most `most` winners from rows of any length, in steps of at most `max_row` elements.
@@ -166,7 +176,7 @@ Value lower(const Value& x, const Node& node, const Request& request) {
     return narrow(selector.select(keys, k, longest, true), 1, 0, k);
   }
   return along_last_axis({by_row}, [&](const Values& moved) {
-    return narrow(sort_all(keys_of(moved[0], largest), label_type), 2, 0, k);
+    return narrow(sort_all(moved[0], largest, label_type), 2, 0, k);
   });
 }
 

@@ -1,4 +1,4 @@
-// The launches and buffers of a `radix_sort`: for each byte of the keys, one counts and one moves.
+// The launches and buffers of a `radix_sort`: for each byte that tells keys apart, one counts and one moves.
 #pragma once
 #include "codegen/passes/memory.hpp"
 #include "codegen/request.hpp"
@@ -12,6 +12,8 @@ struct RadixStep {
   bool moves;
   int shift;
   int level;
+  /// How many keys a thread holds at a time.
+  int rounds;
   Dim rows;
   Dim length;
   /// The blocks that share a row.

@@ -133,12 +133,16 @@ TEST_CASE("past 2^32 elements: segments are reduced") {
 }
 
 TEST_CASE("past 2^32 elements: rows are sorted") {
+  // Two blocks share a row, and the second of bf16's two passes reads what the first has moved.
+  const auto first_of_last_row = [](const Value& x) {
+    const Value rows = reshape(pad(cast(x, bf16), 0, row_length, 0), {-1, 2 * row_length});
+    return slice(last(topk(rows, 2049, 1).indices, 1), 1, 0, 3);
+  };
   try {
-    check_huge([](const Value& x) { return slice(last(topk(by_row(x), 2049, 1).indices, 1), 1, 0, 3); },
-               Reals{row_length - 7, 0, 1});
+    check_huge(first_of_last_row, Reals{2 * row_length - 7, 0, 1});
   } catch (const DeviceError& error) {
     check_contains(error.what(), "out of memory");
-    MESSAGE("the sort is skipped, since it needs 75 GB");
+    MESSAGE("the sort is skipped, since it needs 57 GB");
   }
 }
 

@@ -132,6 +132,40 @@ TEST_CASE("a large k is the start of a radix sort") {
   check_case({{3, 600}, 600, -1, f64, {.largest = false, .index_type = i64}}, std::nullopt, short_rows);
 }
 
+TEST_CASE("a sort's rows end anywhere in a tile, and its spans hold several") {
+  for (const DType type : {f32, i64}) {
+    Graph graph;
+    const Dim n = graph.dim("n");
+    const Graph sorting = top_k_graph(graph, type, {2, n}, n, 1, {});
+    const Programs small(sorting, short_rows);
+    for (const std::int64_t length : {1, 33, 200, 201, 769, 1536, 1537, 3333})
+      check_hard_data(small, type, {2, length});
+    const Programs usual(sorting);
+    for (const std::int64_t length : {2048, 2049, 4096, 4097}) check_hard_data(usual, type, {2, length});
+  }
+}
+
+TEST_CASE("a sort makes one pass for each byte that tells its values apart") {
+  for (const auto& [type, passes] :
+       {std::pair(boolean, 1), {u8, 1}, {i8, 1}, {i16, 2}, {bf16, 2}, {f16, 3}}) {
+    // Beside hard data, every value of the type, in an order that is far from sorted.
+    HostTensor all(type, {type == boolean ? 600 : std::int64_t{1} << 8 * size_of(type)});
+    for (std::size_t i = 0; i < all.bytes.size(); ++i) {
+      const std::size_t bits = i / size_of(type) * 40503 >> 8 * (i % size_of(type));
+      all.bytes[i] = static_cast<std::byte>(type == boolean ? bits % 2 : bits);
+    }
+    for (const bool descending : {true, false}) {
+      Graph graph;
+      graph.output("order", argsort(graph.input("x", type, {graph.dim("n")}), 0, {.descending = descending}));
+      const Programs programs(graph);
+      programs.check({{"x", all}});
+      check_hard_data(programs, type, {700});
+      // A short row is not counted. One launch makes the keys, and one copies the order.
+      programs.check_launches({{"x", HostTensor(type, {700})}}, passes + 2);
+    }
+  }
+}
+
 TEST_CASE("lengths and k may be named, with and without bounds") {
   const std::vector<Profile> profiles{{{"n", 0, 500, 1000}, {"k", 0, 10, 40}},
                                       {{"n", 0, 500, 1000}, {"k", 0, 10, 200}},

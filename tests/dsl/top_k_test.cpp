@@ -96,6 +96,8 @@ TEST_CASE("top-k compares computed 16-bit floats once they are rounded") {
   Examples e;
   // Each sum rounds to 256.
   e.expect_values(topk(e.given(bf16, {0, 0.25, 0.5, 0.125}) + 256, 3, 0).indices, {0, 1, 2});
+  const HostTensor fractions = uniform(bf16, {2500}, 1, 0, 0.5);
+  e.expect_values(topk(e.given(fractions) + 256, 2500, 0).indices, counting(i32, {2500}).reals());
   e.check();
 }
 

@@ -4,6 +4,7 @@
 
 #include "codegen/emit/piece_table.hpp"
 #include "codegen/emit/routine.hpp"
+#include "dsl/check.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
 
@@ -14,6 +15,11 @@ namespace {
 /// A stripe at least this many vectors wide fills warps by itself, and so may have code of its own.
 constexpr std::int64_t warp_wide = 32;
 constexpr std::int64_t max_direct_columns = 1 << 14;
+
+/// Must hold for every stripe's start and not just for the end, since named widths can cancel in their sum.
+bool fits_direct_table(const Dim& column) {
+  return column.constant().value_or(INT64_MAX) <= max_direct_columns;
+}
 
 std::vector<Access> streams_of(const Arguments& arguments, const Band& band, const Stripe& stripe) {
   return arguments.addressing.streams(roots_of(arguments.context.pool, stripe.stores), stripe.stores,
@@ -101,9 +107,9 @@ class MapEmitter {
       for (std::size_t i = 1; i < count; ++i)
         tests.push_back(fmt::format("(column >= {})", arguments_.size(starts[i])));
       code_.line("const int piece = {};", join(tests, " + "));
-    } else if (starts_.back().constant().value_or(INT64_MAX) <= max_direct_columns) {
+    } else if (std::ranges::all_of(starts_, fits_direct_table)) {
       std::vector<Dim> pieces;
-      for (std::size_t i = 0; i < count; ++i) pieces.resize(offset_of(starts_[i + 1]), i);
+      for (std::size_t i = 0; i < count; ++i) pieces.resize(known(starts_[i + 1].constant()), i);
       code_.line("const int piece = {};", table_.lookup(pieces, "column"));
     } else {
       code_.add("int piece = 0;");

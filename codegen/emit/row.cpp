@@ -7,6 +7,7 @@
 #include "codegen/passes/demand.hpp"
 #include "codegen/passes/row_limits.hpp"
 #include "codegen/passes/selection.hpp"
+#include "dsl/check.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/text.hpp"
 
@@ -143,10 +144,10 @@ class RowEmitter final : public StageEmitter {
     const bool placed =
         is_placed(stage) && (loops.runs * loops.elements > 16 || context_.request.small_tiles);
     const std::string k = arguments_.size(stage.node->shape.back());
-    const std::string method = selection.is_many
-                                   ? fmt::format("select_many</*Sorted*/ {}, /*Spare*/ {}>",
-                                                 stage.node->number != 0, offset_of(stage.node->dims[1]))
-                                   : fmt::format("select_few</*Minima*/ {}, /*Placed*/ {}>", minima, placed);
+    const std::string method =
+        selection.is_many ? fmt::format("select_many</*Sorted*/ {}, /*Spare*/ {}>", stage.node->number != 0,
+                                        known(stage.node->dims[1].constant()))
+                          : fmt::format("select_few</*Minima*/ {}, /*Placed*/ {}>", minima, placed);
     code_.line("{}(items{}, {}, {},", method, number, k, arguments_.size(stage.node->dims[0]));
     code_.line("    {}.of{}, {});", own("candidates"), number,
                declare_buffer(stage.node, 1, selection.winners));

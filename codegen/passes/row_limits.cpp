@@ -4,6 +4,7 @@
 
 #include "codegen/passes/selection.hpp"
 #include "codegen/plan.hpp"
+#include "dsl/check.hpp"
 #include "dsl/scalar.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
@@ -36,7 +37,7 @@ std::int64_t longest_row(const Group& group) {
 
 std::int64_t row_buffer_size(const Node* part) {
   const Extents extents = extents_around(part->shape, part->operands[0]->axis);
-  return std::max<std::int64_t>(range_of(extents.length).high * offset_of(extents.channels), 1);
+  return std::max<std::int64_t>(range_of(extents.length).high * known(extents.channels.constant()), 1);
 }
 
 std::int64_t row_buffer_bytes(const Group& group, const Nodes& more) {

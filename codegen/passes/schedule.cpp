@@ -7,6 +7,7 @@
 #include "codegen/passes/row_limits.hpp"
 #include "codegen/passes/selection.hpp"
 #include "codegen/passes/tile_layout.hpp"
+#include "dsl/check.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
@@ -120,7 +121,7 @@ bool loads_for_stores_late(const Group& group) {
 }
 
 int channels_held(const Group& group, const Layout& layout, const Dim& channels) {
-  return group.is_wide() ? layout.channels : std::max(static_cast<int>(offset_of(channels)), 1);
+  return group.is_wide() ? layout.channels : std::max(static_cast<int>(known(channels.constant())), 1);
 }
 
 std::int64_t state_words(const Group& group, const Layout& layout, const Batch& batch) {

@@ -58,6 +58,29 @@ TEST_CASE("a hundred columns of odd widths are joined in one launch") {
   programs.check_launches(e.inputs, 1);
 }
 
+TEST_CASE("many pieces may have named widths whose sum is constant") {
+  constexpr std::int64_t width = 12;
+  for (const std::int64_t others : {1, 6, 7, 30}) {
+    Graph graph;
+    const Dim cut = graph.dim("cut");
+    const Values parts = split_with_sizes(graph.input("x", f32, {2, width}), {cut, width - cut}, 1);
+    Values pieces{parts[1], parts[0] + 100};
+    for (std::int64_t i = 0; i < others; ++i) pieces.push_back(graph.full(f32, {2, 1}, -i));
+    graph.output("y", cat(pieces, 1));
+    const Programs programs(graph, {.profiles = {{{"cut", 0, 5, width}}}});
+    for (const std::int64_t at : {0, 1, 5, 12}) {
+      Reals y;
+      for (const std::int64_t first : {std::int64_t{0}, width}) {
+        for (std::int64_t i = at; i < width; ++i) y.push_back(static_cast<double>(first + i));
+        for (std::int64_t i = 0; i < at; ++i) y.push_back(static_cast<double>(first + i + 100));
+        for (std::int64_t i = 0; i < others; ++i) y.push_back(static_cast<double>(-i));
+      }
+      programs.check({{"x", counting(f32, {2, width})}, {"cut", at}},
+                     {{"y", HostTensor(f32, {2, width + others}, y)}});
+    }
+  }
+}
+
 TEST_CASE("features of three tables are regrouped in one launch") {
   constexpr std::array widths{4, 8, 16, 32, 64, 128};
   Examples e;

@@ -54,8 +54,12 @@ DType RandomGraph::any_dtype() {
   return takes_gradients_ ? f64 : chance(40) ? f32 : static_cast<DType>(between(0, 9));
 }
 
+Dim RandomGraph::named_size() {
+  return one_of(named_) * one_of<int>({1, 1, 1, 4}) + one_of<int>({0, 0, 0, 1});
+}
+
 Dim RandomGraph::any_size() {
-  if (chance(30)) return one_of(named_) * one_of<int>({1, 1, 1, 4}) + one_of<int>({0, 0, 0, 1});
+  if (chance(30)) return named_size();
   return chance(2) ? 0 : one_of<int>({1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 33, 64, 128, 260, 1000, 4500});
 }
 

@@ -44,6 +44,7 @@ class RandomGraph {
   /// The relative error of one rounding.
   double rounding() const { return epsilon_of(takes_gradients_ ? f64 : f32); }
   DType any_dtype();
+  Dim named_size();
   Dim any_size();
   /// The most that a size can be.
   std::int64_t largest(const Dim&) const;

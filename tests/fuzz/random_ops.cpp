@@ -72,6 +72,28 @@ Made joined(RandomGraph& g, const Bounded& x) {
   return {{cat(parts, axis), bound}};
 }
 
+/// Cuts at points that may be named, and joins all parts in another order. Their widths cancel in the sum.
+Made recut(RandomGraph& g, const Bounded& x) {
+  const int axis = any_axis(g, x.value);
+  const Dim length = x.value.size(axis);
+  const Dim first = g.chance(70) ? g.named_size() : g.any_size();
+  const int step = g.one_of<int>({1, 2, 4, 8});
+  Shape widths;
+  Dim start = 0;
+  for (int i = 0, cuts = g.one_of<int>({1, 3, 11}); i < cuts; ++i) {
+    const Dim cut = min(first + i * step, length);
+    widths.push_back(cut - start);
+    start = cut;
+  }
+  widths.push_back(length - start);
+  Values parts;
+  for (const Value& part : split_with_sizes(x.value, widths, axis)) {
+    const Value changed = g.chance(50) ? part + g.between(1, 3) : part;
+    parts.insert(parts.begin() + g.between(0, static_cast<int>(parts.size())), changed);
+  }
+  return {{cat(parts, axis), x.bound + 3}};
+}
+
 /// Splits, picks some parts in any order, changes a few, and joins them again.
 Made reshuffled(RandomGraph& g, const Bounded& x) {
   const int axis = any_axis(g, x.value);
@@ -89,8 +111,9 @@ Made reshuffled(RandomGraph& g, const Bounded& x) {
 
 /// The count so far and the last value that was not zero, which does not commute.
 Monoid last_nonzero() {
-  return {{0, 0},
-          [](const Values& a, const Values& b) { return Values{a[0] + b[0], where(b[1] != 0, b[1], a[1])}; }};
+  return {{0, 0}, [](const Values& a, const Values& b) {
+            return Values{a[0] + b[0], where(b[1] != 0, b[1], a[1])};
+          }};
 }
 
 Made scanned(RandomGraph& g, const Bounded& x) {
@@ -210,6 +233,7 @@ const std::vector<RandomOp>& random_ops() {
       {"view", 5, viewed, Takes::any_values},
       {"cat", 3, joined, Takes::any_values},
       {"split and cat", 3, reshuffled},
+      {"recut", 1, recut},
       {"scan", 5, scanned},
       {"reduce", 4, reduced},
       {"groups", 2, grouped},

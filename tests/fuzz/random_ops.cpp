@@ -72,23 +72,19 @@ Made joined(RandomGraph& g, const Bounded& x) {
   return {{cat(parts, axis), bound}};
 }
 
-/// Cuts at points that may be named, and joins all parts in another order. Their widths cancel in the sum.
+/// Cuts at named points, and joins all parts in another order. Their widths cancel in the sum.
 Made recut(RandomGraph& g, const Bounded& x) {
   const int axis = any_axis(g, x.value);
   const Dim length = x.value.size(axis);
-  const Dim first = g.chance(70) ? g.named_size() : g.any_size();
-  const int step = g.one_of<int>({1, 2, 4, 8});
-  Shape widths;
-  Dim start = 0;
-  for (int i = 0, cuts = g.one_of<int>({1, 3, 11}); i < cuts; ++i) {
-    const Dim cut = min(first + i * step, length);
-    widths.push_back(cut - start);
-    start = cut;
-  }
-  widths.push_back(length - start);
+  const std::int64_t cuts = std::clamp<std::int64_t>(g.largest(length), 1, g.one_of<int>({1, 3, 11, 11}));
+  const Dim step = length / cuts;
+  const Dim first = min(g.named_size(), step);
+  Shape widths(cuts, step);
+  widths.front() = first;
+  widths.push_back(length - first - (cuts - 1) * step);
   Values parts;
   for (const Value& part : split_with_sizes(x.value, widths, axis)) {
-    const Value changed = g.chance(50) ? part + g.between(1, 3) : part;
+    const Value changed = g.chance(70) ? part + g.between(1, 3) : part;
     parts.insert(parts.begin() + g.between(0, static_cast<int>(parts.size())), changed);
   }
   return {{cat(parts, axis), x.bound + 3}};

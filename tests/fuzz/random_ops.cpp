@@ -107,9 +107,8 @@ Made reshuffled(RandomGraph& g, const Bounded& x) {
 
 /// The count so far and the last value that was not zero, which does not commute.
 Monoid last_nonzero() {
-  return {{0, 0}, [](const Values& a, const Values& b) {
-            return Values{a[0] + b[0], where(b[1] != 0, b[1], a[1])};
-          }};
+  return {{0, 0},
+          [](const Values& a, const Values& b) { return Values{a[0] + b[0], where(b[1] != 0, b[1], a[1])}; }};
 }
 
 Made scanned(RandomGraph& g, const Bounded& x) {

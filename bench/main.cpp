@@ -44,9 +44,7 @@ struct Command {
 };
 
 Command parse(const std::vector<std::string>& words) {
-  std::vector<Entry> all = split_cat_workloads();
-  std::ranges::move(scan_workloads(), std::back_inserter(all));
-  std::ranges::move(select_workloads(), std::back_inserter(all));
+  std::vector<Entry> all = all_workloads();
   const std::vector<Entry> usual = all;
   std::ranges::move(scale_workloads(), std::back_inserter(all));
   const std::vector<std::string> flags{"--no-check", "--sweep", "--list",  "--explain",

@@ -1,5 +1,6 @@
 #include "workload.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "runtime/sizes.hpp"
@@ -81,6 +82,13 @@ Dim Workload::rows(std::int64_t count) {
 
 Dim Workload::length(std::int64_t size) {
   return variation.naming == Naming::lengths ? named("length", size) : size + variation.extra;
+}
+
+std::vector<Entry> all_workloads() {
+  std::vector<Entry> all;
+  for (const auto list : {split_cat_workloads, scan_workloads, select_workloads})
+    std::ranges::move(list(), std::back_inserter(all));
+  return all;
 }
 
 Workload Entry::make() const {

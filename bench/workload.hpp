@@ -81,6 +81,8 @@ struct Entry {
 std::vector<Entry> split_cat_workloads();
 std::vector<Entry> scan_workloads();
 std::vector<Entry> select_workloads();
+/// All of the above.
+std::vector<Entry> all_workloads();
 /// These have no limits, and are measured only by name.
 std::vector<Entry> scale_workloads();
 

@@ -1,23 +1,35 @@
 find_package(doctest REQUIRED)
 
-# The harness and `main`, for every test program.
-file(GLOB support CONFIGURE_DEPENDS main.cpp support/*.cpp)
-list(FILTER support EXCLUDE REGEX "_test[.]cpp$")
-add_library(kerf_test_support OBJECT ${support})
-kerf_configure(kerf_test_support)
-target_link_libraries(kerf_test_support PUBLIC kerf_runtime doctest::doctest)
-target_include_directories(kerf_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(kerf_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(support/process.cpp PROPERTIES COMPILE_DEFINITIONS KERF_REPOSITORY="${PROJECT_SOURCE_DIR}")
+# What every test program links.
+file(GLOB harness CONFIGURE_DEPENDS harness/*.cpp)
+list(FILTER harness EXCLUDE REGEX "_test[.]cpp$")
+add_library(kerf_harness OBJECT ${harness})
+kerf_configure(kerf_harness)
+target_link_libraries(kerf_harness PUBLIC kerf_runtime doctest::doctest)
+target_include_directories(kerf_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(kerf_harness PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+set_source_files_properties(harness/doctest.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(harness/process.cpp PROPERTIES COMPILE_DEFINITIONS KERF_REPOSITORY="${PROJECT_SOURCE_DIR}")
+
+# Test code is not optimised: it spends its time in the library, so that would only slow the build.
+function(kerf_test_library target)
+  add_library(${target} OBJECT ${ARGN})
+  kerf_configure(${target})
+  target_link_libraries(${target} PUBLIC kerf_harness)
+  target_compile_options(${target} PRIVATE -O0)
+endfunction()
+
+kerf_test_library(kerf_test_main main.cpp)
+file(GLOB generators CONFIGURE_DEPENDS fuzz/*.cpp)
+list(FILTER generators EXCLUDE REGEX "_test[.]cpp$")
+kerf_test_library(kerf_random_graphs ${generators})
 
 # A test program of these files, with one CTest entry for each *_test.cpp, so that `ctest -j` has work
 # for every core.
 function(kerf_test_program target)
   add_executable(${target} ${ARGN})
   kerf_configure(${target})
-  target_link_libraries(${target} PRIVATE kerf_test_support kerf_internals)
-  # Test cases spend their time in the library and the harness, so optimising them only slows the build.
+  target_link_libraries(${target} PRIVATE kerf_test_main kerf_harness kerf_internals)
   target_compile_options(${target} PRIVATE -O0)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   foreach(file IN LISTS ARGN)
@@ -29,8 +41,10 @@ function(kerf_test_program target)
   endforeach()
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS dsl/*.cpp codegen/*.cpp runtime/*.cpp fuzz/*.cpp manual/*.cpp support/*_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp dsl/*.cpp codegen/*.cpp runtime/*.cpp fuzz/*_test.cpp manual/*.cpp
+     harness/*_test.cpp)
 kerf_test_program(kerf-tests ${sources})
+target_link_libraries(kerf-tests PRIVATE kerf_random_graphs)
 
 add_subdirectory(mock_cuda)
 add_subdirectory(guest)
@@ -42,3 +56,4 @@ add_subdirectory(importer)
 add_subdirectory(cli)
 add_subdirectory(manual)
 add_subdirectory(readers)
+add_subdirectory(kernel_dump)

@@ -1,9 +1,8 @@
-#define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
 #include <cstdlib>
 
-#include "support/process.hpp"
+#include "harness/process.hpp"
 
 int main(int argc, char** argv) {
   // A private kernel cache unless one is named, so that no run depends on an earlier one.

@@ -5,7 +5,7 @@
 #include "cli/check.hpp"
 #include "cli/statistics.hpp"
 #include "cli/summary.hpp"
-#include "support/errors.hpp"
+#include "harness/errors.hpp"
 
 namespace kerf::test {
 using namespace cli;

@@ -1,6 +1,6 @@
 #include "runtime/npy.hpp"
 
-#include "support/errors.hpp"
+#include "harness/errors.hpp"
 
 namespace kerf::test {
 using runtime::parse_npy;

@@ -7,8 +7,8 @@
 
 #include "dsl/file/json.hpp"
 #include "kerf/tensor.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 

@@ -2,7 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "kerf/kerf.hpp"
-#include "support/run.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 namespace {

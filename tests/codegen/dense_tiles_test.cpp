@@ -1,8 +1,8 @@
 // Scans and reductions along dense axes that take many blocks.
 #include <doctest/doctest.h>
 
-#include "support/along.hpp"
-#include "support/examples.hpp"
+#include "harness/along.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

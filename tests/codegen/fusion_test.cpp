@@ -2,9 +2,9 @@
 #include <doctest/doctest.h>
 
 #include "kerf/kerf.hpp"
-#include "support/errors.hpp"
-#include "support/examples.hpp"
-#include "support/ragged.hpp"
+#include "harness/errors.hpp"
+#include "harness/examples.hpp"
+#include "harness/ragged.hpp"
 
 namespace kerf::test {
 namespace {

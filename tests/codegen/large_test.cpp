@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "kerf/kerf.hpp"
-#include "support/errors.hpp"
-#include "support/run.hpp"
+#include "harness/errors.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 namespace {

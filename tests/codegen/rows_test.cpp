@@ -1,7 +1,7 @@
 // Scans and reductions along dense axes that fit one block.
 #include <doctest/doctest.h>
 
-#include "support/along.hpp"
+#include "harness/along.hpp"
 
 namespace kerf::test {
 namespace {

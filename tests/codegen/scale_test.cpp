@@ -4,7 +4,7 @@
 #include "codegen/planner.hpp"
 #include "dsl/build.hpp"
 #include "kerf/kerf.hpp"
-#include "support/examples.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

@@ -2,8 +2,8 @@
 #include <doctest/doctest.h>
 
 #include "kerf/kerf.hpp"
-#include "support/examples.hpp"
-#include "support/ragged.hpp"
+#include "harness/examples.hpp"
+#include "harness/ragged.hpp"
 
 namespace kerf::test {
 namespace {

@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "kerf/kerf.hpp"
-#include "support/examples.hpp"
-#include "support/ragged.hpp"
+#include "harness/examples.hpp"
+#include "harness/ragged.hpp"
 
 namespace kerf::test {
 namespace {

@@ -2,9 +2,9 @@
 #include <doctest/doctest.h>
 
 #include "kerf/kerf.hpp"
-#include "support/along.hpp"
-#include "support/errors.hpp"
-#include "support/examples.hpp"
+#include "harness/along.hpp"
+#include "harness/errors.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

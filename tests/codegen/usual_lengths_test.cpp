@@ -2,8 +2,8 @@
 #include <doctest/doctest.h>
 
 #include "kerf/kerf.hpp"
-#include "support/errors.hpp"
-#include "support/examples.hpp"
+#include "harness/errors.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

@@ -8,7 +8,7 @@
 #include "runtime/plans.hpp"
 #include "runtime/profiles.hpp"
 #include "runtime/sizes.hpp"
-#include "support/ragged.hpp"
+#include "harness/ragged.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,7 +1,7 @@
 // Every mode of every op along an axis, as the DSL composes it. The kernels get a share in tests/codegen.
 #include <doctest/doctest.h>
 
-#include "support/along.hpp"
+#include "harness/along.hpp"
 
 namespace kerf::test {
 namespace {

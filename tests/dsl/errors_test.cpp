@@ -1,5 +1,5 @@
 // A graph error names the caller's line, the op and what is wrong.
-#include "support/errors.hpp"
+#include "harness/errors.hpp"
 
 #include "kerf/kerf.hpp"
 

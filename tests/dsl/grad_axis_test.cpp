@@ -2,9 +2,9 @@
 #include <doctest/doctest.h>
 
 #include "kerf/kerf.hpp"
-#include "support/axis_ops.hpp"
-#include "support/gradients.hpp"
-#include "support/ragged.hpp"
+#include "harness/axis_ops.hpp"
+#include "harness/gradients.hpp"
+#include "harness/ragged.hpp"
 
 namespace kerf::test {
 namespace {

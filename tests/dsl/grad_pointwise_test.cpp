@@ -2,7 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "kerf/kerf.hpp"
-#include "support/gradients.hpp"
+#include "harness/gradients.hpp"
 
 namespace kerf::test {
 namespace {

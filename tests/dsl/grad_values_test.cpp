@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "kerf/kerf.hpp"
-#include "support/errors.hpp"
-#include "support/examples.hpp"
+#include "harness/errors.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
-#include "support/examples.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "kerf/kerf.hpp"
-#include "support/examples.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "kerf/pointwise.hpp"
-#include "support/examples.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "kerf/kerf.hpp"
-#include "support/errors.hpp"
-#include "support/gradients.hpp"
+#include "harness/errors.hpp"
+#include "harness/gradients.hpp"
 
 namespace kerf::test {
 namespace {

@@ -3,8 +3,8 @@
 #include "files/emulated_gpu.hpp"
 #include "files/samples.hpp"
 #include "runtime/bundle_file.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

@@ -7,8 +7,8 @@
 #include "files/samples.hpp"
 #include "runtime/files.hpp"
 #include "runtime/kernel_cache.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,7 +1,7 @@
 // Files of version 1, which every later release must open.
 #include "files/samples.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

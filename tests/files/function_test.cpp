@@ -4,8 +4,8 @@
 #include "dsl/file/disk.hpp"
 #include "files/emulated_gpu.hpp"
 #include "files/samples.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

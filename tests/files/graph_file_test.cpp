@@ -10,8 +10,8 @@
 #include "dsl/file/json.hpp"
 #include "files/samples.hpp"
 #include "fuzz/random_graph.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <fstream>
 
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

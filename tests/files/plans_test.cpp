@@ -6,8 +6,8 @@
 #include "runtime/plan_cache.hpp"
 #include "runtime/plan_json.hpp"
 #include "runtime/profiles.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

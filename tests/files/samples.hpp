@@ -4,7 +4,7 @@
 #include <locale>
 
 #include "kerf/kerf.hpp"
-#include "support/run.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 

@@ -1,6 +1,6 @@
 // Profiles that are given as the inputs' shapes, or as one batch range.
 #include "files/samples.hpp"
-#include "support/errors.hpp"
+#include "harness/errors.hpp"
 
 namespace kerf::test {
 namespace {

@@ -11,8 +11,8 @@
 #include "runtime/compiled.hpp"
 #include "runtime/profiles.hpp"
 #include "runtime/timings.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

@@ -11,8 +11,8 @@
 #include "fuzz/random_graph.hpp"
 #include "fuzz/shrink.hpp"
 #include "runtime/files.hpp"
-#include "support/examples.hpp"
-#include "support/process.hpp"
+#include "harness/examples.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 #include <filesystem>
 
-#include "support/run.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 

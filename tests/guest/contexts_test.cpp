@@ -7,7 +7,7 @@
 #include "runtime/cuda/facts.hpp"
 #include "runtime/cuda/gpu.hpp"
 #include "runtime/cuda/modules.hpp"
-#include "support/errors.hpp"
+#include "harness/errors.hpp"
 
 namespace kerf::test {
 namespace {

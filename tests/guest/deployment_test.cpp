@@ -4,8 +4,8 @@
 #include <sstream>
 
 #include "guest/host.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

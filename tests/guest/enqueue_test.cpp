@@ -4,7 +4,7 @@
 
 #include "guest/heap.hpp"
 #include "guest/host.hpp"
-#include "support/errors.hpp"
+#include "harness/errors.hpp"
 
 namespace kerf::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "guest/host.hpp"
-#include "support/process.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

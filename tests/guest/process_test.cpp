@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "guest/host.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

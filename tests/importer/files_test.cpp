@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "runtime/files.hpp"
-#include "support/process.hpp"
+#include "harness/process.hpp"
 #include "trial.hpp"
 
 namespace kerf::test {

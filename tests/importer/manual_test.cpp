@@ -4,7 +4,7 @@
 #include <kerf/kerf.hpp>
 #include <kerf/onnx.hpp>
 
-#include "support/process.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <variant>
 
-#include "support/host_tensor.hpp"
+#include "harness/host_tensor.hpp"
 
 namespace onnx {
 class ModelProto;

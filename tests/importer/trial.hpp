@@ -2,8 +2,8 @@
 #pragma once
 #include "kerf/onnx.hpp"
 #include "model_builder.hpp"
-#include "support/errors.hpp"
-#include "support/run.hpp"
+#include "harness/errors.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 

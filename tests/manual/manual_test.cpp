@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "kerf/kerf.hpp"
-#include "support/errors.hpp"
-#include "support/examples.hpp"
-#include "support/process.hpp"
+#include "harness/errors.hpp"
+#include "harness/examples.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "dsl/file/disk.hpp"
-#include "support/process.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

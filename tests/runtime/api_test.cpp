@@ -1,7 +1,7 @@
 // The forms of call that users write, and what handles keep alive.
 #include "kerf/kerf.hpp"
-#include "support/errors.hpp"
-#include "support/run.hpp"
+#include "harness/errors.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 namespace {

@@ -7,9 +7,9 @@
 #include "kerf/kerf.h"
 #include "kerf/kerf.hpp"
 #include "runtime/warnings.hpp"
-#include "support/errors.hpp"
-#include "support/process.hpp"
-#include "support/run.hpp"
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "support/errors.hpp"
+#include "harness/errors.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,7 +1,7 @@
 // Named sizes, their conditions, and the profiles that bound them.
 #include "kerf/kerf.hpp"
-#include "support/errors.hpp"
-#include "support/run.hpp"
+#include "harness/errors.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 namespace {

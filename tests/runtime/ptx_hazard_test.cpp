@@ -8,7 +8,7 @@
 #include "fuzz/trial.hpp"
 #include "kerf/kerf.hpp"
 #include "runtime/cuda/nvrtc.hpp"
-#include "support/process.hpp"
+#include "harness/process.hpp"
 
 namespace kerf::test {
 namespace {

@@ -9,8 +9,8 @@
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/gpu.hpp"
 #include "runtime/streams.hpp"
-#include "support/process.hpp"
-#include "support/run.hpp"
+#include "harness/process.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 namespace {

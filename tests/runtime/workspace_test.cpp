@@ -1,7 +1,7 @@
 // One workspace for all the sizes of a profile.
 #include "kerf/kerf.hpp"
-#include "support/errors.hpp"
-#include "support/run.hpp"
+#include "harness/errors.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "support/host_tensor.hpp"
+#include "harness/host_tensor.hpp"
 
 namespace kerf::test {
 

@@ -1,4 +1,4 @@
-#include "support/run.hpp"
+#include "harness/run.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>

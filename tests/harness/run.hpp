@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "kerf/program.hpp"
-#include "support/devices.hpp"
-#include "support/guarded.hpp"
+#include "harness/devices.hpp"
+#include "harness/guarded.hpp"
 
 namespace kerf::test {
 

@@ -1,6 +1,6 @@
 // Many small cases with known answers in one graph, which so is compiled once.
 #pragma once
-#include "support/run.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 

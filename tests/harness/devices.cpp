@@ -1,4 +1,4 @@
-#include "support/devices.hpp"
+#include "harness/devices.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "kerf/segments.hpp"
-#include "support/host_tensor.hpp"
+#include "harness/host_tensor.hpp"
 
 namespace kerf::test {
 

@@ -1,7 +1,7 @@
 // The same segments in each form that describes them.
 #pragma once
 #include "kerf/segments.hpp"
-#include "support/run.hpp"
+#include "harness/run.hpp"
 
 namespace kerf::test {
 

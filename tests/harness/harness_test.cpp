@@ -1,8 +1,8 @@
 // The harness itself must notice the faults that the other tests count on it to notice.
 #include <cstring>
 
-#include "support/errors.hpp"
-#include "support/guarded.hpp"
+#include "harness/errors.hpp"
+#include "harness/guarded.hpp"
 
 namespace kerf::test {
 namespace {

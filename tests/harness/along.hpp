@@ -1,7 +1,7 @@
 // Checks ops against their loops, along a dense axis or within segments.
 #pragma once
-#include "support/axis_ops.hpp"
-#include "support/ragged.hpp"
+#include "harness/axis_ops.hpp"
+#include "harness/ragged.hpp"
 
 namespace kerf::test {
 

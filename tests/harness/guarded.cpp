@@ -1,4 +1,4 @@
-#include "support/guarded.hpp"
+#include "harness/guarded.hpp"
 
 #include <algorithm>
 #include <cstring>

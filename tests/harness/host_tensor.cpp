@@ -1,4 +1,4 @@
-#include "support/host_tensor.hpp"
+#include "harness/host_tensor.hpp"
 
 #include <fmt/core.h>
 

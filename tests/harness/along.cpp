@@ -1,4 +1,4 @@
-#include "support/along.hpp"
+#include "harness/along.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "runtime/strides.hpp"
-#include "support/examples.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "support/examples.hpp"
+#include "harness/examples.hpp"
 
 #include <fmt/core.h>
 

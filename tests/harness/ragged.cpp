@@ -1,4 +1,4 @@
-#include "support/ragged.hpp"
+#include "harness/ragged.hpp"
 
 #include <algorithm>
 #include <random>

@@ -1,4 +1,4 @@
-#include "support/process.hpp"
+#include "harness/process.hpp"
 
 #include <doctest/doctest.h>
 #include <fcntl.h>

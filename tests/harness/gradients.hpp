@@ -2,7 +2,7 @@
 #pragma once
 #include <functional>
 
-#include "support/examples.hpp"
+#include "harness/examples.hpp"
 
 namespace kerf::test {
 

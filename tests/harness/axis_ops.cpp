@@ -1,4 +1,4 @@
-#include "support/axis_ops.hpp"
+#include "harness/axis_ops.hpp"
 
 #include <algorithm>
 #include <cmath>

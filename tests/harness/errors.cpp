@@ -1,4 +1,4 @@
-#include "support/errors.hpp"
+#include "harness/errors.hpp"
 
 namespace kerf::test {
 

@@ -1,4 +1,4 @@
-#include "support/gradients.hpp"
+#include "harness/gradients.hpp"
 
 #include <numeric>
 

@@ -1,0 +1,8 @@
+if(NOT TARGET kerf_workloads)
+  return()
+endif()
+add_executable(kerf-kernel-dump main.cpp)
+kerf_configure(kerf-kernel-dump)
+target_link_libraries(kerf-kernel-dump PRIVATE kerf_workloads kerf_random_graphs kerf_harness kerf_internals)
+target_include_directories(kerf-kernel-dump PRIVATE ${PROJECT_SOURCE_DIR})
+set_target_properties(kerf-kernel-dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -26,6 +26,7 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
+add_subdirectory(support)
 add_subdirectory(dsl)
 add_subdirectory(codegen)
 add_subdirectory(runtime)
@@ -34,11 +35,12 @@ add_subdirectory(runtime)
 add_library(kerf SHARED)
 add_library(kerf::kerf ALIAS kerf)
 kerf_configure(kerf)
-target_link_libraries(kerf PRIVATE kerf_runtime kerf_codegen kerf_dsl)
+target_link_libraries(kerf PRIVATE kerf_runtime kerf_codegen kerf_dsl kerf_support)
 target_link_options(kerf PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 # It holds GPU contexts and code for as long as the process lives, so dlclose must leave it in place.
 target_link_options(kerf PRIVATE LINKER:-z,nodelete)
-target_include_directories(kerf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/dsl/include>
+target_include_directories(kerf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/support/include>
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/dsl/include>
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(kerf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${kerf_abi_version})
@@ -46,7 +48,7 @@ set_target_properties(kerf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${ker
 # The same code with its internals in reach, for the tests and the benchmark, which so need no other file.
 add_library(kerf_internals INTERFACE)
 target_link_libraries(kerf_internals INTERFACE kerf_runtime $<TARGET_OBJECTS:kerf_runtime>
-                      $<TARGET_OBJECTS:kerf_codegen> $<TARGET_OBJECTS:kerf_dsl>)
+                      $<TARGET_OBJECTS:kerf_codegen> $<TARGET_OBJECTS:kerf_dsl> $<TARGET_OBJECTS:kerf_support>)
 
 add_subdirectory(importer)
 if(KERF_BUILD_TESTS)

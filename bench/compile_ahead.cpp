@@ -2,7 +2,7 @@
 
 #include "measure.hpp"
 #include "runtime/access.hpp"
-#include "runtime/cuda/nvrtc.hpp"
+#include "runtime/backends/cuda/nvrtc.hpp"
 
 namespace kerf::bench {
 

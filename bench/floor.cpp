@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "runtime/access.hpp"
-#include "runtime/kernel_cache.hpp"
+#include "runtime/cache/kernel_cache.hpp"
 #include "timer.hpp"
 #include "workload.hpp"
 

@@ -4,12 +4,12 @@
 #include <ctime>
 #include <set>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "measure.hpp"
-#include "runtime/cuda/nvrtc.hpp"
-#include "runtime/plans.hpp"
-#include "runtime/profiles.hpp"
-#include "runtime/sizes.hpp"
+#include "runtime/arguments/sizes.hpp"
+#include "runtime/backends/cuda/nvrtc.hpp"
+#include "runtime/program/plans.hpp"
+#include "runtime/program/profiles.hpp"
 
 namespace kerf::bench {
 namespace {

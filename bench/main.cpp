@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "compile_ahead.hpp"
-#include "dsl/text.hpp"
 #include "host_costs.hpp"
 #include "measure.hpp"
+#include "support/text.hpp"
 #include "sweep.hpp"
 
 namespace kerf::bench {

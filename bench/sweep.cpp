@@ -1,7 +1,7 @@
 #include "sweep.hpp"
 
-#include "dsl/build.hpp"
 #include "dsl/file/graph_file.hpp"
+#include "dsl/ops/build.hpp"
 
 namespace kerf::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "runtime/streams.hpp"
+#include "runtime/backends/streams.hpp"
 
 namespace kerf::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/sizes.hpp"
+#include "runtime/arguments/sizes.hpp"
 
 namespace kerf::bench {
 

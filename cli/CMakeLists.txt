@@ -1,6 +1,5 @@
 # The kerf command. Its parts are a library, so that the tests can reach them.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp flags/*.cpp io/*.cpp report/*.cpp)
 add_library(kerf_cli OBJECT ${sources})
 kerf_configure(kerf_cli)
 set(root ${PROJECT_BINARY_DIR}/layers/cli)

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <new>
 
-#include "cli/commands.hpp"
-#include "cli/console.hpp"
-#include "dsl/text.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/io/console.hpp"
 #include "kerf/diagnostics.hpp"
+#include "support/text.hpp"
 
 namespace kerf::cli {
 namespace {

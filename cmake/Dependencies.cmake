@@ -2,7 +2,7 @@
 # the C++ runtime. NVRTC and the CUDA driver are opened at run time.
 find_package(Threads REQUIRED)
 
-# Debian has no static fmt, so dsl/fmt.cpp compiles it. What that file must instantiate differs by version.
+# Debian has no static fmt, so support/fmt.cpp compiles it. What that file must instantiate differs by version.
 find_package(fmt REQUIRED)
 add_library(kerf_fmt INTERFACE)
 target_include_directories(kerf_fmt SYSTEM INTERFACE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)

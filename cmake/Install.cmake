@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS kerf EXPORT kerf)
-install(DIRECTORY dsl/include/kerf runtime/include/kerf TYPE INCLUDE)
+install(DIRECTORY support/include/kerf dsl/include/kerf runtime/include/kerf TYPE INCLUDE)
 if(TARGET kerf_onnx)
   install(TARGETS kerf_onnx EXPORT kerf)
   install(DIRECTORY importer/include/kerf TYPE INCLUDE)

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "dsl/text.hpp"
+#include "support/text.hpp"
 
 namespace kerf::codegen {
 namespace {

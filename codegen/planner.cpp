@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "codegen/emit/kernel.hpp"
-#include "codegen/passes/join_subrows.hpp"
-#include "codegen/passes/lower_segments.hpp"
-#include "codegen/passes/lower_top_k.hpp"
-#include "codegen/passes/simplify.hpp"
-#include "codegen/passes/specialise.hpp"
-#include "codegen/passes/usual_lengths.hpp"
-#include "codegen/passes/workspace.hpp"
-#include "codegen/volume.hpp"
-#include "dsl/check.hpp"
+#include "codegen/lower/join_subrows.hpp"
+#include "codegen/lower/lower_segments.hpp"
+#include "codegen/lower/lower_top_k.hpp"
+#include "codegen/lower/simplify.hpp"
+#include "codegen/lower/specialise.hpp"
+#include "codegen/schedule/usual_lengths.hpp"
+#include "codegen/schedule/volume.hpp"
+#include "codegen/schedule/workspace.hpp"
+#include "support/check.hpp"
 
 namespace kerf::codegen {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 #include "codegen/plan.hpp"
 #include "codegen/request.hpp"
-#include "dsl/graph_data.hpp"
+#include "dsl/ir/graph_data.hpp"
 
 namespace kerf::codegen {
 

@@ -39,7 +39,8 @@ target_include_directories(kerf_importer PUBLIC ${PROJECT_SOURCE_DIR}/runtime/in
 add_library(kerf_onnx SHARED)
 add_library(kerf::onnx ALIAS kerf_onnx)
 kerf_configure(kerf_onnx)
-target_link_libraries(kerf_onnx PUBLIC kerf PRIVATE kerf_importer kerf_onnx_schema kerf_dsl protobuf::libprotobuf-lite)
+target_link_libraries(kerf_onnx PUBLIC kerf PRIVATE kerf_importer kerf_onnx_schema kerf_dsl kerf_support
+                      protobuf::libprotobuf-lite)
 target_link_options(kerf_onnx PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(kerf_onnx INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 set_target_properties(kerf_onnx PROPERTIES EXPORT_NAME onnx VERSION ${PROJECT_VERSION}

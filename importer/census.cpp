@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dsl/call.hpp"
+#include "dsl/ir/call.hpp"
 #include "importer/limits.hpp"
 
 namespace kerf::importer {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dsl/call.hpp"
-#include "dsl/scalar.hpp"
+#include "dsl/ir/call.hpp"
+#include "dsl/ir/scalar.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "importer/limits.hpp"
 

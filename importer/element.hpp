@@ -2,7 +2,7 @@
 #pragma once
 #include <span>
 
-#include "dsl/node.hpp"
+#include "dsl/ir/node.hpp"
 
 namespace kerf::importer {
 

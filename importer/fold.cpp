@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 #include "importer/fold_positions.hpp"
 #include "importer/model.hpp"

@@ -4,7 +4,7 @@
 #pragma once
 #include <unordered_map>
 
-#include "dsl/graph_data.hpp"
+#include "dsl/ir/graph_data.hpp"
 #include "importer/element.hpp"
 #include "importer/limits.hpp"
 #include "kerf/value.hpp"

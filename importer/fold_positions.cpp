@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "dsl/check.hpp"
-#include "dsl/scalar.hpp"
+#include "dsl/ir/scalar.hpp"
 #include "dsl/symbolic/polynomial.hpp"
+#include "support/check.hpp"
 
 namespace kerf::importer {
 using namespace dsl;

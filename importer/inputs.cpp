@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "dsl/call.hpp"
-#include "dsl/text.hpp"
+#include "dsl/ir/call.hpp"
 #include "importer/limits.hpp"
 #include "importer/shapes.hpp"
+#include "support/text.hpp"
 
 namespace kerf::importer {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "dsl/build.hpp"
-#include "dsl/text.hpp"
+#include "dsl/ops/build.hpp"
 #include "importer/limits.hpp"
+#include "support/text.hpp"
 
 namespace kerf::importer {
 namespace {

@@ -1,10 +1,10 @@
 #include "kerf/onnx.hpp"
 
-#include "dsl/text.hpp"
 #include "importer/inputs.hpp"
 #include "importer/protobuf.hpp"
 #include "importer/storage.hpp"
 #include "importer/translate.hpp"
+#include "support/text.hpp"
 
 namespace kerf {
 using namespace importer;

@@ -2,7 +2,7 @@
 
 #include <onnx.pb.h>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "importer/census.hpp"
 #include "importer/limits.hpp"
 #include "importer/protobuf_tensors.hpp"

@@ -6,8 +6,8 @@
 #include <charconv>
 #include <cstring>
 
-#include "dsl/call.hpp"
-#include "dsl/scalar.hpp"
+#include "dsl/ir/call.hpp"
+#include "dsl/ir/scalar.hpp"
 #include "importer/limits.hpp"
 #include "importer/storage.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "importer/element.hpp"
 #include "importer/limits.hpp"

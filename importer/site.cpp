@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "dsl/text.hpp"
 #include "importer/shapes.hpp"
+#include "support/text.hpp"
 
 namespace kerf::importer {
 using dsl::fail;

@@ -1,6 +1,6 @@
 // One node as its operator's function sees it. All errors here are GraphErrors that name the node.
 #pragma once
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "importer/fold.hpp"
 #include "importer/model.hpp"
 #include "importer/operators.hpp"

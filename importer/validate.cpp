@@ -4,9 +4,9 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "dsl/call.hpp"
-#include "dsl/text.hpp"
+#include "dsl/ir/call.hpp"
 #include "importer/limits.hpp"
+#include "support/text.hpp"
 
 namespace kerf::importer {
 using dsl::fail;

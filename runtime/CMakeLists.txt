@@ -9,9 +9,9 @@ if(NOT EXISTS ${nvrtc})
   set(nvrtc ${cuda_root}/lib/libnvrtc.so.13)
 endif()
 set(KERF_NVRTC_AT_BUILD ${nvrtc} PARENT_SCOPE)
-set_source_files_properties(cuda/nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS KERF_NVRTC_AT_BUILD="${nvrtc}")
-set_source_files_properties(emulator/host_toolchain.cpp PROPERTIES
+set_source_files_properties(backends/cuda/nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS KERF_NVRTC_AT_BUILD="${nvrtc}")
+set_source_files_properties(backends/emulator/host_toolchain.cpp PROPERTIES
                             COMPILE_DEFINITIONS KERF_SANITIZE="${KERF_SANITIZE}")
 
-kerf_embed(kerf_runtime kerf::runtime::emulator_headers runtime/emulator/emulator.hpp
-           ${CMAKE_CURRENT_SOURCE_DIR}/emulator/hooks.hpp ${CMAKE_CURRENT_SOURCE_DIR}/emulator/intrinsics.cuh)
+kerf_embed(kerf_runtime kerf::runtime::emulator_headers runtime/backends/emulator/emulator.hpp
+           ${CMAKE_CURRENT_SOURCE_DIR}/backends/emulator/hooks.hpp ${CMAKE_CURRENT_SOURCE_DIR}/backends/emulator/intrinsics.cuh)

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "kerf/bundle.hpp"
-#include "runtime/view_layout.hpp"
+#include "runtime/arguments/view_layout.hpp"
 
 namespace kerf::runtime {
 

@@ -5,11 +5,11 @@
 #include <chrono>
 #include <ctime>
 
-#include "cli/building.hpp"
-#include "cli/commands.hpp"
-#include "cli/console.hpp"
-#include "dsl/text.hpp"
-#include "runtime/disk_cache.hpp"
+#include "cli/commands/building.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/io/console.hpp"
+#include "runtime/cache/disk_cache.hpp"
+#include "support/text.hpp"
 
 namespace kerf::cli {
 namespace {

@@ -4,13 +4,13 @@
 #include <cstdlib>
 #include <set>
 
-#include "cli/building.hpp"
-#include "cli/commands.hpp"
-#include "cli/console.hpp"
+#include "cli/commands/building.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/io/console.hpp"
 #include "cli/onnx.hpp"
-#include "dsl/text.hpp"
 #include "kerf/diagnostics.hpp"
-#include "runtime/cuda/facts.hpp"
+#include "runtime/backends/cuda/facts.hpp"
+#include "support/text.hpp"
 
 namespace kerf::cli {
 namespace {

@@ -1,12 +1,12 @@
 // kerf explain: the plan in words, and as a drawing. It compiles nothing.
-#include "cli/commands.hpp"
-#include "cli/console.hpp"
-#include "cli/destinations.hpp"
-#include "cli/dot.hpp"
-#include "cli/profiles.hpp"
-#include "dsl/text.hpp"
-#include "runtime/compiled.hpp"
-#include "runtime/profiles.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/flags/profiles.hpp"
+#include "cli/io/console.hpp"
+#include "cli/io/destinations.hpp"
+#include "cli/report/dot.hpp"
+#include "runtime/program/compiled.hpp"
+#include "runtime/program/profiles.hpp"
+#include "support/text.hpp"
 
 namespace kerf::cli {
 namespace {

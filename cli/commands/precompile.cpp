@@ -1,9 +1,9 @@
 // kerf precompile: fills the cache, and writes a bundle.
-#include "cli/building.hpp"
-#include "cli/commands.hpp"
-#include "cli/console.hpp"
-#include "cli/destinations.hpp"
-#include "dsl/text.hpp"
+#include "cli/commands/building.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/io/console.hpp"
+#include "cli/io/destinations.hpp"
+#include "support/text.hpp"
 
 namespace kerf::cli {
 

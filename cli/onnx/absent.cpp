@@ -1,5 +1,5 @@
 #include "cli/onnx.hpp"
-#include "dsl/text.hpp"
+#include "support/text.hpp"
 
 namespace kerf::cli {
 namespace {

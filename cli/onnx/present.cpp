@@ -1,6 +1,6 @@
 #include "cli/onnx.hpp"
-#include "dsl/file/disk.hpp"
-#include "dsl/text.hpp"
+#include "support/disk.hpp"
+#include "support/text.hpp"
 
 namespace kerf::cli {
 

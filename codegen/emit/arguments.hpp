@@ -2,8 +2,8 @@
 #pragma once
 #include <map>
 
-#include "codegen/addressing.hpp"
 #include "codegen/emit/code.hpp"
+#include "codegen/ir/addressing.hpp"
 
 namespace kerf::codegen {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "codegen/emit/routine.hpp"
-#include "dsl/text.hpp"
+#include "support/text.hpp"
 
 namespace kerf::codegen {
 namespace {

@@ -1,6 +1,6 @@
 // Assembles the routines of one launch into a kernel, in both of its variants.
 #pragma once
-#include "codegen/passes/launches.hpp"
+#include "codegen/schedule/launches.hpp"
 
 namespace kerf::codegen {
 

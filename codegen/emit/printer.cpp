@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dsl/check.hpp"
 #include "dsl/symbolic/bounds.hpp"
-#include "dsl/text.hpp"
+#include "support/check.hpp"
+#include "support/text.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;

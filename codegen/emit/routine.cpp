@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dsl/text.hpp"
+#include "support/text.hpp"
 
 namespace kerf::codegen {
 

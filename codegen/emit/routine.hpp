@@ -1,7 +1,7 @@
 // A group as source: a device function of a block number and a shared-memory arena.
 #pragma once
 #include "codegen/emit/arguments.hpp"
-#include "codegen/passes/launches.hpp"
+#include "codegen/schedule/launches.hpp"
 
 namespace kerf::codegen {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "codegen/passes/pull.hpp"
-#include "dsl/check.hpp"
-#include "dsl/text.hpp"
+#include "codegen/fuse/pull.hpp"
+#include "support/check.hpp"
+#include "support/text.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;

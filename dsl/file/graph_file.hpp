@@ -1,6 +1,6 @@
 // Graph files in memory. docs/formats.md describes them.
 #pragma once
-#include "dsl/graph_data.hpp"
+#include "dsl/ir/graph_data.hpp"
 
 namespace kerf::dsl {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "dsl/build.hpp"
-#include "dsl/file/disk.hpp"
 #include "dsl/file/graph_file.hpp"
 #include "dsl/file/node_json.hpp"
-#include "dsl/file/node_rules.hpp"
-#include "dsl/text.hpp"
+#include "dsl/ir/node_rules.hpp"
+#include "dsl/ops/build.hpp"
+#include "support/disk.hpp"
+#include "support/text.hpp"
 
 namespace kerf {
 namespace dsl {

@@ -1,10 +1,10 @@
 #include <llvm/ADT/StringExtras.h>
 
-#include "dsl/build.hpp"
-#include "dsl/file/disk.hpp"
 #include "dsl/file/graph_file.hpp"
 #include "dsl/file/node_json.hpp"
-#include "dsl/text.hpp"
+#include "dsl/ops/build.hpp"
+#include "support/disk.hpp"
+#include "support/text.hpp"
 
 namespace kerf {
 namespace dsl {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dsl/text.hpp"
+#include "support/text.hpp"
 
 namespace kerf::dsl {
 

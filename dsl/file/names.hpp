@@ -3,8 +3,8 @@
 #include <array>
 #include <span>
 
-#include "dsl/file/json.hpp"
 #include "kerf/dtype.hpp"
+#include "support/json.hpp"
 
 namespace kerf::dsl {
 

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "dsl/build.hpp"
-#include "dsl/file/node_rules.hpp"
+#include "dsl/ir/node_rules.hpp"
+#include "dsl/ops/build.hpp"
 
 namespace kerf::dsl {
 namespace {

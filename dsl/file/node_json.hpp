@@ -1,7 +1,7 @@
 // One node as JSON, by its row of node_rules.cpp. A port's name is left to the graph.
 #pragma once
 #include "dsl/file/size_json.hpp"
-#include "dsl/node.hpp"
+#include "dsl/ir/node.hpp"
 
 namespace kerf::dsl {
 

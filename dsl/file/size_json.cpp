@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "dsl/text.hpp"
+#include "support/text.hpp"
 
 namespace kerf::dsl {
 namespace {

@@ -1,7 +1,7 @@
 // A Dim as JSON: an integer, a symbol's name, or an operation such as ["+", ["*", 2, "n"], 1].
 #pragma once
-#include "dsl/file/json.hpp"
 #include "dsl/symbolic/polynomial.hpp"
+#include "support/json.hpp"
 
 namespace kerf::dsl {
 

@@ -1,6 +1,6 @@
 // The reverse sweep, and the rules that it applies to each primitive.
 #pragma once
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 
 namespace kerf::dsl {
 

@@ -1,5 +1,4 @@
 // The derivatives of pointwise ops, views and indexing.
-#include "dsl/check.hpp"
 #include "dsl/grad/backward.hpp"
 #include "dsl/ops/membership.hpp"
 #include "dsl/symbolic/polynomial.hpp"
@@ -7,6 +6,7 @@
 #include "kerf/pointwise.hpp"
 #include "kerf/reductions.hpp"
 #include "kerf/views.hpp"
+#include "support/check.hpp"
 
 namespace kerf::dsl {
 namespace {

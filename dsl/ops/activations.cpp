@@ -1,7 +1,7 @@
 // Activations, as compositions of pointwise ops.
 #include <numbers>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "kerf/pointwise.hpp"
 
 namespace kerf {

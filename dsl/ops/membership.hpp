@@ -1,6 +1,6 @@
 // Where an element stands in its row or segment, in one vocabulary for dense and ragged axes.
 #pragma once
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 
 namespace kerf::dsl {
 

@@ -1,6 +1,6 @@
 // Every scan and reduction, built in or the user's, is an identity and a traced combine over a tuple.
 #pragma once
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "kerf/scans.hpp"
 
 namespace kerf::dsl {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "kerf/views.hpp"
 
 namespace kerf {

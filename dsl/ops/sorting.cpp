@@ -1,6 +1,6 @@
 #include "kerf/sorting.hpp"
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "kerf/indexing.hpp"
 
 namespace kerf {

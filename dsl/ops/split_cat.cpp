@@ -1,7 +1,7 @@
 // Joining tensors and cutting them apart.
 #include <algorithm>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "dsl/ops/membership.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "kerf/pointwise.hpp"

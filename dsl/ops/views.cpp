@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf {

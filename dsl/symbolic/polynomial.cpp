@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dsl/hash.hpp"
 #include "dsl/symbolic/bounds.hpp"
+#include "support/hash.hpp"
 
 namespace kerf {
 namespace dsl {

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "dsl/check.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
 #include "dsl/symbolic/polynomial.hpp"
-#include "dsl/text.hpp"
+#include "support/check.hpp"
+#include "support/text.hpp"
 
 namespace kerf {
 namespace dsl {

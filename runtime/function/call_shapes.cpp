@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "dsl/build.hpp"
-#include "dsl/text.hpp"
+#include "dsl/ops/build.hpp"
 #include "runtime/access.hpp"
-#include "runtime/profiles.hpp"
-#include "runtime/strides.hpp"
+#include "runtime/arguments/strides.hpp"
+#include "runtime/program/profiles.hpp"
+#include "support/text.hpp"
 
 namespace kerf::runtime {
 namespace {

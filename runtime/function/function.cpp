@@ -6,9 +6,9 @@
 #include <mutex>
 
 #include "runtime/access.hpp"
-#include "runtime/compiled.hpp"
 #include "runtime/function/call_shapes.hpp"
 #include "runtime/function/saved_plan.hpp"
+#include "runtime/program/compiled.hpp"
 #include "runtime/warnings.hpp"
 
 namespace kerf {

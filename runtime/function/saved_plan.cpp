@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "dsl/file/disk.hpp"
 #include "dsl/file/graph_file.hpp"
-#include "dsl/text.hpp"
 #include "runtime/access.hpp"
-#include "runtime/bundle_file.hpp"
+#include "runtime/bundle/bundle_file.hpp"
 #include "runtime/warnings.hpp"
+#include "support/disk.hpp"
+#include "support/text.hpp"
 
 namespace kerf::runtime {
 namespace {

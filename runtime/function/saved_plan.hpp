@@ -1,6 +1,6 @@
 // `FunctionOptions::plan`: a bundle that is trusted for what it holds, never for its age.
 #pragma once
-#include "dsl/graph_data.hpp"
+#include "dsl/ir/graph_data.hpp"
 #include "kerf/program.hpp"
 
 namespace kerf::runtime {

@@ -1,5 +1,5 @@
 // Help, spellings, wrong calls and files that are no model.
-#include "cli/flags.hpp"
+#include "cli/flags/flags.hpp"
 #include "shell.hpp"
 
 namespace kerf::test {

@@ -3,7 +3,7 @@
 
 #include "kerf/graph.hpp"
 #include "kerf/pointwise.hpp"
-#include "runtime/npy.hpp"
+#include "runtime/arguments/npy.hpp"
 #include "shell.hpp"
 
 namespace kerf::test {

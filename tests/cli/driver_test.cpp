@@ -4,7 +4,7 @@
 #include <set>
 
 #include "../mock_cuda/mock.hpp"
-#include "cli/commands.hpp"
+#include "cli/commands/commands.hpp"
 #include "shell.hpp"
 
 namespace kerf::test {

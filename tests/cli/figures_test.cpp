@@ -2,9 +2,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "cli/check.hpp"
-#include "cli/statistics.hpp"
-#include "cli/summary.hpp"
+#include "cli/report/check.hpp"
+#include "cli/report/statistics.hpp"
+#include "cli/report/summary.hpp"
 #include "harness/errors.hpp"
 
 namespace kerf::test {

@@ -1,10 +1,10 @@
-#include "runtime/input_generator.hpp"
+#include "runtime/arguments/input_generator.hpp"
 
 #include <doctest/doctest.h>
 
 #include <algorithm>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "kerf/kerf.hpp"
 
 namespace kerf::test {

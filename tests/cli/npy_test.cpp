@@ -1,4 +1,4 @@
-#include "runtime/npy.hpp"
+#include "runtime/arguments/npy.hpp"
 
 #include "harness/errors.hpp"
 

@@ -4,12 +4,12 @@
 
 #include <cstdlib>
 
-#include "dsl/file/disk.hpp"
 #include "kerf/graph.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/reductions.hpp"
 #include "kerf/scans.hpp"
-#include "runtime/npy.hpp"
+#include "runtime/arguments/npy.hpp"
+#include "support/disk.hpp"
 
 namespace kerf::test {
 namespace {

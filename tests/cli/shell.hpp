@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "dsl/file/json.hpp"
-#include "kerf/tensor.hpp"
 #include "harness/errors.hpp"
 #include "harness/process.hpp"
+#include "kerf/tensor.hpp"
+#include "support/json.hpp"
 
 namespace kerf::test {
 

@@ -1,9 +1,9 @@
 // Bad descriptors give unspecified values, but a run ends, and leaves alone all that is not its own.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/examples.hpp"
 #include "harness/ragged.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

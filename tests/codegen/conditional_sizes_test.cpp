@@ -1,8 +1,8 @@
 // Sizes such as N - 1, which are nonnegative only by a condition that each run checks.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/run.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

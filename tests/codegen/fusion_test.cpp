@@ -1,10 +1,10 @@
 // How many launches a chain of ops takes, and that fusing it changes no result.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "harness/ragged.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/run.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

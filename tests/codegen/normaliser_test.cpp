@@ -1,9 +1,9 @@
 // Naive chains of splits and cats, as models write them, become one copy of the fewest pieces.
 #include <doctest/doctest.h>
 
-#include "kerf/views.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
+#include "kerf/views.hpp"
 
 namespace kerf::test {
 namespace {

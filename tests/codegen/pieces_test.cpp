@@ -1,9 +1,9 @@
 // Splits and cats with awkward pieces: repeated, empty, misaligned, or very many.
 #include <doctest/doctest.h>
 
+#include "harness/examples.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
-#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

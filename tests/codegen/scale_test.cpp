@@ -2,9 +2,9 @@
 #include <doctest/doctest.h>
 
 #include "codegen/planner.hpp"
-#include "dsl/build.hpp"
-#include "kerf/kerf.hpp"
+#include "dsl/ops/build.hpp"
 #include "harness/examples.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,9 +1,9 @@
 // Scans at the sizes where warps, tiles and grids end.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/examples.hpp"
 #include "harness/ragged.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

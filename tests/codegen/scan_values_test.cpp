@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "kerf/kerf.hpp"
 #include "harness/examples.hpp"
 #include "harness/ragged.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

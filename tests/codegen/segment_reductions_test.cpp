@@ -1,10 +1,10 @@
 // Reductions and normalisations within segments of every form.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/along.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

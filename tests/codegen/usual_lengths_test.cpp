@@ -1,9 +1,9 @@
 // The second set of kernels that a large job gets for row lengths like its typical one.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

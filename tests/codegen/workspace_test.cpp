@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
-#include "dsl/build.hpp"
-#include "kerf/kerf.hpp"
-#include "runtime/plans.hpp"
-#include "runtime/profiles.hpp"
-#include "runtime/sizes.hpp"
+#include "dsl/ops/build.hpp"
 #include "harness/ragged.hpp"
+#include "kerf/kerf.hpp"
+#include "runtime/arguments/sizes.hpp"
+#include "runtime/program/plans.hpp"
+#include "runtime/program/profiles.hpp"
 
 namespace kerf::test {
 namespace {

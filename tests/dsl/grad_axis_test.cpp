@@ -1,10 +1,10 @@
 // Gradients of scans, reductions and segment ops against finite differences.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/axis_ops.hpp"
 #include "harness/gradients.hpp"
 #include "harness/ragged.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,8 +1,8 @@
 // Gradients of pointwise ops, views and indexing against finite differences.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/gradients.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
+#include "harness/examples.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
-#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

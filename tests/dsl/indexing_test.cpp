@@ -1,8 +1,8 @@
 // Ops whose positions come from data.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/examples.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

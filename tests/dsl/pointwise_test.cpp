@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "kerf/pointwise.hpp"
 #include "harness/examples.hpp"
+#include "kerf/pointwise.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,9 +1,9 @@
 // What Segments tell about themselves, and the padded form, against plain loops.
 #include <doctest/doctest.h>
 
-#include "kerf/kerf.hpp"
 #include "harness/examples.hpp"
 #include "harness/ragged.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

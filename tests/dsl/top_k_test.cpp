@@ -5,9 +5,9 @@
 #include <cstring>
 #include <numeric>
 
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/gradients.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

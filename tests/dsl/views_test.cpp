@@ -1,9 +1,9 @@
 // Each op that moves data, against values worked out by hand.
 #include <doctest/doctest.h>
 
+#include "harness/examples.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
-#include "harness/examples.hpp"
 
 namespace kerf::test {
 namespace {

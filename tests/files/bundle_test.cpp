@@ -1,10 +1,10 @@
 // Compiling ahead of time, with no GPU, into a file.
-#include "dsl/file/disk.hpp"
 #include "files/emulated_gpu.hpp"
 #include "files/samples.hpp"
-#include "runtime/bundle_file.hpp"
 #include "harness/errors.hpp"
 #include "harness/process.hpp"
+#include "runtime/bundle/bundle_file.hpp"
+#include "support/disk.hpp"
 
 namespace kerf::test {
 namespace {

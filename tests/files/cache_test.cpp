@@ -5,11 +5,11 @@
 #include <thread>
 
 #include "files/samples.hpp"
-#include "runtime/files.hpp"
-#include "runtime/kernel_cache.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "harness/process.hpp"
+#include "runtime/cache/kernel_cache.hpp"
+#include "support/files.hpp"
 
 namespace kerf::test {
 namespace {
@@ -84,15 +84,15 @@ TEST_CASE("a damaged entry is compiled again and repaired") {
   const ScratchFolder folder;
   compiles_for(2, folder.path());
   const fs::path victim = entries_in(folder.path()).at(0);
-  const std::string intact = runtime::read_file(victim).value_or("");
+  const std::string intact = read_file(victim).value_or("");
   std::string changed = intact;
   changed[changed.size() / 2] ^= 1;
   const ScratchFolder other;
   compiles_for(3, other.path());
-  const std::string swapped = runtime::read_file(entries_in(other.path()).at(0)).value_or("");
+  const std::string swapped = read_file(entries_in(other.path()).at(0)).value_or("");
 
   for (const std::string& damaged : {std::string(), intact.substr(0, intact.size() / 2), changed, swapped}) {
-    runtime::publish_file(victim, damaged);
+    publish_file(victim, damaged);
     CHECK(compiles_for(2, folder.path()) == 1);
     CHECK(compiles_for(2, folder.path()) == 0);
   }
@@ -101,7 +101,7 @@ TEST_CASE("a damaged entry is compiled again and repaired") {
 TEST_CASE("a cache that cannot be written costs one warning") {
   // Permissions would not stop the superuser, but nobody can make a folder inside a file.
   const ScratchFolder folder;
-  runtime::publish_file(folder.path() / "file", "");
+  publish_file(folder.path() / "file", "");
   const Warnings warnings;
   CHECK(compiles_for(2, folder.path() / "file" / "cache") > 0);
   CHECK(compiles_for(3, folder.path() / "file" / "cache") > 0);

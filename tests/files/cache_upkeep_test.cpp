@@ -5,10 +5,10 @@
 #include <thread>
 
 #include "files/samples.hpp"
-#include "runtime/files.hpp"
-#include "runtime/kernel_cache.hpp"
 #include "harness/errors.hpp"
 #include "harness/process.hpp"
+#include "runtime/cache/kernel_cache.hpp"
+#include "support/files.hpp"
 
 namespace kerf::test {
 namespace {
@@ -127,9 +127,9 @@ TEST_CASE_FIXTURE(Fixture, "verify, prune and clear touch only the cache's own f
   const fs::path stale_draft = victim.string() + ".draft-1";
   const fs::path live_draft = victim.string() + ".draft-2";
   const fs::path foreign = options.cache_dir / "notes.kernel";
-  for (const fs::path& file : {victim, stale_draft, foreign}) runtime::publish_file(file, "junk");
+  for (const fs::path& file : {victim, stale_draft, foreign}) publish_file(file, "junk");
   let_a_day_pass();
-  runtime::publish_file(live_draft, "junk");
+  publish_file(live_draft, "junk");
 
   REQUIRE(cache.verify().size() == 1);
   CHECK(cache.verify()[0].file == victim);

@@ -1,7 +1,7 @@
 #include "files/emulated_gpu.hpp"
 
 #include "runtime/access.hpp"
-#include "runtime/bundle_data.hpp"
+#include "runtime/bundle/bundle_data.hpp"
 
 namespace kerf::test {
 using namespace runtime;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "kerf/bundle.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/backends/backend.hpp"
 
 namespace kerf::test {
 

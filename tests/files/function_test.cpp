@@ -1,11 +1,11 @@
 // Function: lazy builds, structure, profiles, and the saved plan.
 #include <future>
 
-#include "dsl/file/disk.hpp"
 #include "files/emulated_gpu.hpp"
 #include "files/samples.hpp"
 #include "harness/errors.hpp"
 #include "harness/process.hpp"
+#include "support/disk.hpp"
 
 namespace kerf::test {
 namespace {

@@ -5,13 +5,13 @@
 
 #include <csignal>
 
-#include "dsl/build.hpp"
-#include "dsl/file/disk.hpp"
-#include "dsl/file/json.hpp"
+#include "dsl/ops/build.hpp"
 #include "files/samples.hpp"
 #include "fuzz/random_graph.hpp"
 #include "harness/errors.hpp"
 #include "harness/process.hpp"
+#include "support/disk.hpp"
+#include "support/json.hpp"
 
 namespace kerf::test {
 namespace {

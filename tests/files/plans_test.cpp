@@ -1,13 +1,13 @@
 // Plans as text, in bundles and in the cache.
 #include "fuzz/random_graph.hpp"
-#include "runtime/compiled.hpp"
-#include "runtime/disk_cache.hpp"
-#include "runtime/files.hpp"
-#include "runtime/plan_cache.hpp"
-#include "runtime/plan_json.hpp"
-#include "runtime/profiles.hpp"
 #include "harness/errors.hpp"
 #include "harness/process.hpp"
+#include "runtime/bundle/plan_json.hpp"
+#include "runtime/cache/disk_cache.hpp"
+#include "runtime/cache/plan_cache.hpp"
+#include "runtime/program/compiled.hpp"
+#include "runtime/program/profiles.hpp"
+#include "support/files.hpp"
 
 namespace kerf::test {
 namespace {

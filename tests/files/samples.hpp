@@ -3,8 +3,8 @@
 #include <functional>
 #include <locale>
 
-#include "kerf/kerf.hpp"
 #include "harness/run.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 

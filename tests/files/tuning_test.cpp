@@ -1,18 +1,18 @@
 // Tuning, with a clock that says what the test wants.
-#include "runtime/tuning.hpp"
+#include "runtime/tuning/tuning.hpp"
 
 #include <algorithm>
 #include <future>
 
-#include "dsl/file/disk.hpp"
 #include "files/emulated_gpu.hpp"
 #include "files/samples.hpp"
-#include "runtime/access.hpp"
-#include "runtime/compiled.hpp"
-#include "runtime/profiles.hpp"
-#include "runtime/timings.hpp"
 #include "harness/errors.hpp"
 #include "harness/process.hpp"
+#include "runtime/access.hpp"
+#include "runtime/program/compiled.hpp"
+#include "runtime/program/profiles.hpp"
+#include "runtime/tuning/timings.hpp"
+#include "support/disk.hpp"
 
 namespace kerf::test {
 namespace {

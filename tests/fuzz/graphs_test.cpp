@@ -7,12 +7,12 @@
 
 #include <algorithm>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 #include "fuzz/random_graph.hpp"
 #include "fuzz/shrink.hpp"
-#include "runtime/files.hpp"
 #include "harness/examples.hpp"
 #include "harness/process.hpp"
+#include "support/files.hpp"
 
 namespace kerf::test {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 constexpr std::uint64_t usual_count = 200;
 
 std::uint64_t setting(const char* name, std::uint64_t fallback) {
-  const auto text = runtime::environment(name);
+  const auto text = environment(name);
   return text ? std::stoull(*text) : fallback;
 }
 

@@ -6,7 +6,7 @@
 
 #include "dsl/symbolic/bounds.hpp"
 #include "fuzz/random_ops.hpp"
-#include "runtime/sizes.hpp"
+#include "runtime/arguments/sizes.hpp"
 
 namespace kerf::test {
 namespace {

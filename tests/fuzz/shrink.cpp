@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "dsl/build.hpp"
+#include "dsl/ops/build.hpp"
 
 namespace kerf::test {
 using namespace dsl;

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "dsl/file/disk.hpp"
-#include "dsl/file/json.hpp"
 #include "dsl/file/names.hpp"
+#include "support/disk.hpp"
+#include "support/json.hpp"
 
 namespace kerf::test {
 namespace {

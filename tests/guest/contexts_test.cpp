@@ -3,11 +3,11 @@
 #include <future>
 
 #include "guest/host.hpp"
-#include "kerf/dlpack.hpp"
-#include "runtime/cuda/facts.hpp"
-#include "runtime/cuda/gpu.hpp"
-#include "runtime/cuda/modules.hpp"
 #include "harness/errors.hpp"
+#include "kerf/dlpack.hpp"
+#include "runtime/backends/cuda/facts.hpp"
+#include "runtime/backends/cuda/gpu.hpp"
+#include "runtime/backends/cuda/modules.hpp"
 
 namespace kerf::test {
 namespace {

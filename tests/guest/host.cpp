@@ -1,8 +1,8 @@
 #include "guest/host.hpp"
 
 #include "runtime/access.hpp"
-#include "runtime/cuda/driver.hpp"
-#include "runtime/cuda/gpu.hpp"
+#include "runtime/backends/cuda/driver.hpp"
+#include "runtime/backends/cuda/gpu.hpp"
 
 namespace kerf::test {
 

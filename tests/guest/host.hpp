@@ -2,7 +2,7 @@
 #pragma once
 #include "kerf/kerf.hpp"
 #include "mock_cuda/mock.hpp"
-#include "runtime/streams.hpp"
+#include "runtime/backends/streams.hpp"
 
 namespace kerf::test {
 

@@ -7,9 +7,9 @@
 #include <functional>
 
 #include "kerf/kerf.hpp"
-#include "runtime/cuda/driver.hpp"
-#include "runtime/cuda/gpu.hpp"
-#include "runtime/streams.hpp"
+#include "runtime/backends/cuda/driver.hpp"
+#include "runtime/backends/cuda/gpu.hpp"
+#include "runtime/backends/streams.hpp"
 
 namespace {
 using namespace kerf;

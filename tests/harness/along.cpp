@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "runtime/strides.hpp"
 #include "harness/examples.hpp"
+#include "runtime/arguments/strides.hpp"
 
 namespace kerf::test {
 namespace {

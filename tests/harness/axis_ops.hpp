@@ -4,8 +4,8 @@
 #pragma once
 #include <functional>
 
-#include "kerf/segments.hpp"
 #include "harness/host_tensor.hpp"
+#include "kerf/segments.hpp"
 
 namespace kerf::test {
 

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
-#include "dsl/scalar.hpp"
-#include "runtime/strides.hpp"
+#include "dsl/ir/scalar.hpp"
+#include "runtime/arguments/strides.hpp"
 
 namespace kerf::test {
 namespace {

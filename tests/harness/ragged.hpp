@@ -1,7 +1,7 @@
 // The same segments in each form that describes them.
 #pragma once
-#include "kerf/segments.hpp"
 #include "harness/run.hpp"
+#include "kerf/segments.hpp"
 
 namespace kerf::test {
 

@@ -3,9 +3,9 @@
 #include <map>
 #include <optional>
 
-#include "kerf/program.hpp"
 #include "harness/devices.hpp"
 #include "harness/guarded.hpp"
+#include "kerf/program.hpp"
 
 namespace kerf::test {
 

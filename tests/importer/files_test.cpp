@@ -1,15 +1,14 @@
 // Model files, tensor files and external data.
 #include <sys/stat.h>
 
-#include "runtime/files.hpp"
 #include "harness/process.hpp"
+#include "support/files.hpp"
 #include "trial.hpp"
 
 namespace kerf::test {
 namespace {
 
 namespace fs = std::filesystem;
-using runtime::publish_file;
 using Entries = std::map<std::string, std::string>;
 
 const std::string two_floats = StoredTensor(vector_of(f32, {1.5, -2})).raw;

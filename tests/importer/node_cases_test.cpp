@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "runtime/files.hpp"
+#include "support/files.hpp"
 #include "trial.hpp"
 
 namespace kerf::test {
@@ -30,7 +30,7 @@ std::string mismatch(const HostTensor& actual, const HostTensor& expected) {
 /// The emulator compiles each case, so it runs only a sample unless KERF_TEST_DEVICES names it.
 std::vector<Device> devices_for(bool is_in_sample) {
   std::vector<Device> devices = all_devices();
-  if (!is_in_sample && !runtime::environment("KERF_TEST_DEVICES")) std::erase(devices, Device::emulator());
+  if (!is_in_sample && !environment("KERF_TEST_DEVICES")) std::erase(devices, Device::emulator());
   return devices;
 }
 

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "importer/limits.hpp"
-#include "runtime/files.hpp"
+#include "support/files.hpp"
 #include "trial.hpp"
 
 namespace kerf::test {
@@ -186,8 +186,7 @@ TEST_CASE("a model with changed bytes is imported or refused, and nothing else")
   int imported = 0;
   int refused = 0;
   for (const char* name : {"test_layer_normalization_4d_axis1_expanded", "test_logsoftmax_axis_1_expanded"}) {
-    const std::string whole =
-        *runtime::read_file(std::filesystem::path(KERF_ONNX_NODE_CASES) / name / "model.onnx");
+    const std::string whole = *read_file(std::filesystem::path(KERF_ONNX_NODE_CASES) / name / "model.onnx");
     for (int i = 0; i < 500; ++i) {
       std::string bytes = whole;
       bytes[random() % bytes.size()] = static_cast<char>(random());

@@ -1,9 +1,9 @@
 // Imports a small model, runs it, and compares what comes out.
 #pragma once
-#include "kerf/onnx.hpp"
-#include "model_builder.hpp"
 #include "harness/errors.hpp"
 #include "harness/run.hpp"
+#include "kerf/onnx.hpp"
+#include "model_builder.hpp"
 
 namespace kerf::test {
 

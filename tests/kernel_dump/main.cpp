@@ -6,8 +6,8 @@
 
 #include "bench/workload.hpp"
 #include "fuzz/random_graph.hpp"
-#include "runtime/compiled.hpp"
-#include "runtime/profiles.hpp"
+#include "runtime/program/compiled.hpp"
+#include "runtime/program/profiles.hpp"
 
 namespace kerf::test {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <cmath>
 
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "harness/process.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "dsl/file/disk.hpp"
 #include "readers/readers.hpp"
-#include "runtime/files.hpp"
+#include "support/disk.hpp"
+#include "support/files.hpp"
 
 namespace {
 
@@ -18,11 +18,11 @@ const kerf::test::Reader* reader = nullptr;
 /// Also puts the reader's samples into the folder that KERF_CORPUS names.
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
   using namespace kerf;
-  const auto found = std::ranges::find(test::readers(), runtime::environment("KERF_READER").value_or(""),
-                                       &test::Reader::name);
+  const auto found =
+      std::ranges::find(test::readers(), environment("KERF_READER").value_or(""), &test::Reader::name);
   if (found == test::readers().end()) throw ArgumentError("KERF_READER names no reader");
   reader = &*found;
-  if (const auto corpus = runtime::environment("KERF_CORPUS")) {
+  if (const auto corpus = environment("KERF_CORPUS")) {
     for (int i = 0; const std::string& sample : reader->samples())
       replace_file(fmt::format("{}/sample-{}", *corpus, i++), sample);
   }

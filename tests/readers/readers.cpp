@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "dsl/build.hpp"
-#include "dsl/check.hpp"
-#include "dsl/file/disk.hpp"
 #include "dsl/file/graph_file.hpp"
-#include "dsl/text.hpp"
+#include "dsl/ops/build.hpp"
 #include "kerf/kerf.hpp"
 #include "runtime/access.hpp"
-#include "runtime/bundle_file.hpp"
-#include "runtime/disk_cache.hpp"
-#include "runtime/input_generator.hpp"
-#include "runtime/npy.hpp"
-#include "runtime/sizes.hpp"
+#include "runtime/arguments/input_generator.hpp"
+#include "runtime/arguments/npy.hpp"
+#include "runtime/arguments/sizes.hpp"
+#include "runtime/bundle/bundle_file.hpp"
+#include "runtime/cache/disk_cache.hpp"
+#include "support/check.hpp"
+#include "support/disk.hpp"
+#include "support/text.hpp"
 #ifdef KERF_ONNX_NODE_CASES
 #include "kerf/onnx.hpp"
 #endif

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <random>
 
-#include "dsl/file/disk.hpp"
 #include "harness/process.hpp"
+#include "support/disk.hpp"
 
 namespace kerf::test {
 namespace {

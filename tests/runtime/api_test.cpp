@@ -1,7 +1,7 @@
 // The forms of call that users write, and what handles keep alive.
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/run.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

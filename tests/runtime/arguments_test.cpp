@@ -1,7 +1,7 @@
 // A run refuses arguments that do not fit before it launches anything, and takes all that do.
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/run.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

@@ -3,13 +3,13 @@
 #include <fstream>
 #include <future>
 
+#include "harness/errors.hpp"
+#include "harness/process.hpp"
+#include "harness/run.hpp"
 #include "kerf/dlpack.hpp"
 #include "kerf/kerf.h"
 #include "kerf/kerf.hpp"
 #include "runtime/warnings.hpp"
-#include "harness/errors.hpp"
-#include "harness/process.hpp"
-#include "harness/run.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,7 +1,7 @@
 // Options::checked names the first bad entry of a descriptor or index, and lets good ones through.
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/ragged.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,7 +1,7 @@
 // Named sizes, their conditions, and the profiles that bound them.
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/run.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

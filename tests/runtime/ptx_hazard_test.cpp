@@ -1,14 +1,14 @@
 // The guard against ptxas losing half of a register.
-#include "runtime/cuda/ptx_hazard.hpp"
+#include "runtime/backends/cuda/ptx_hazard.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "dsl/file/disk.hpp"
 #include "fuzz/trial.hpp"
-#include "kerf/kerf.hpp"
-#include "runtime/cuda/nvrtc.hpp"
 #include "harness/process.hpp"
+#include "kerf/kerf.hpp"
+#include "runtime/backends/cuda/nvrtc.hpp"
+#include "support/disk.hpp"
 
 namespace kerf::test {
 namespace {

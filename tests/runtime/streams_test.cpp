@@ -5,12 +5,12 @@
 #include <future>
 #include <thread>
 
-#include "kerf/kerf.hpp"
-#include "runtime/cuda/driver.hpp"
-#include "runtime/cuda/gpu.hpp"
-#include "runtime/streams.hpp"
 #include "harness/process.hpp"
 #include "harness/run.hpp"
+#include "kerf/kerf.hpp"
+#include "runtime/backends/cuda/driver.hpp"
+#include "runtime/backends/cuda/gpu.hpp"
+#include "runtime/backends/streams.hpp"
 
 namespace kerf::test {
 namespace {

@@ -1,7 +1,7 @@
 // One workspace for all the sizes of a profile.
-#include "kerf/kerf.hpp"
 #include "harness/errors.hpp"
 #include "harness/run.hpp"
+#include "kerf/kerf.hpp"
 
 namespace kerf::test {
 namespace {

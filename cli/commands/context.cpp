@@ -1,0 +1,122 @@
+#include "cli/commands/context.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/access.hpp"
+#include "runtime/program/bound_run.hpp"
+#include "support/text.hpp"
+
+namespace kerf::cli {
+using namespace runtime;
+namespace {
+
+std::size_t bytes_of(const Tensor& tensor) { return tensor.size() * size_of(tensor.dtype()); }
+
+}  // namespace
+
+Args Job::arguments(const NamedTensors& tensors) const {
+  Args args = numbers;
+  for (const auto& [name, tensor] : tensors) args.emplace_back(name, tensor);
+  return args;
+}
+
+Context::Context(const Job& job, bool as_cuda_graph)
+    : program_(job.program), streams_{Stream(device()), Stream(device()), Stream(device())} {
+  for (const auto& [name, tensor] : job.inputs) {
+    inputs_.push_back({name, Tensor::empty(tensor.dtype(), tensor.shape(), device())});
+    tensor.to_host(host_inputs_.emplace_back(device(), bytes_of(tensor)).data(), tensor.dtype());
+  }
+  upload();
+  streams_.upload.synchronize();
+
+  const Compiled& compiled = Access::compiled(program_);
+  Args args = job.arguments(inputs_);
+  Resolved chosen = compiled.signature.resolve_sizes(args);
+  chosen.profile = job.profile;
+  const std::size_t workspace_bytes =
+      compiled.executor ? std::max(program_.workspace_bytes(args), compiled.executor->workspace_bytes(chosen))
+                        : 0;
+  workspace_ = Tensor::empty(u8, {static_cast<std::int64_t>(workspace_bytes)}, device());
+  for (const auto& [name, dtype, shape] : program_.outputs()) {
+    outputs_.push_back({name, Tensor::empty(dtype, evaluate(shape, chosen.sizes), device())});
+    host_outputs_.emplace_back(device(), bytes_of(outputs_.back().tensor));
+    args.emplace_back(name, outputs_.back().tensor);
+  }
+
+  // A binding checks the arguments, but always takes the first profile that fits.
+  binding_ = program_.bind(args, {streams_.compute.get(), workspace_->data(), workspace_bytes});
+  resolved_ = Access::bound(*binding_).resolved;
+  resolved_.profile = chosen.profile;
+  if (compiled.executor) launches_ = compiled.executor->lay_out(resolved_, workspace_->data());
+  // A bundle that was built with `Options::checked` has its inputs checked here, outside the timing.
+  if (compiled.checker) binding_->launch();
+  if (as_cuda_graph) graph_.emplace(streams_.compute, [this] { launch(); });
+}
+
+void Context::upload() const {
+  for (std::size_t i = 0; i < inputs_.size(); ++i)
+    streams_.upload.upload(inputs_[i].tensor.data(), host_inputs_[i].data(), host_inputs_[i].size());
+}
+
+void Context::download() const {
+  for (std::size_t i = 0; i < outputs_.size(); ++i)
+    streams_.download.download(host_outputs_[i].data(), outputs_[i].tensor.data(), host_outputs_[i].size());
+}
+
+void Context::launch() const {
+  if (device() == Device::cpu()) {
+    binding_->launch();
+  } else {
+    launches_.enqueue(streams_.compute.get());
+  }
+}
+
+void Context::compute() const {
+  if (graph_) {
+    graph_->replay(streams_.compute);
+  } else {
+    launch();
+  }
+}
+
+std::vector<std::string> Context::layer_names() const {
+  if (device() == Device::cpu()) return {"reference interpreter"};
+  const codegen::Plan& running = Access::compiled(program_).executor->plans()[resolved_.profile];
+  std::vector<std::string> names;
+  names.reserve(launches_.size());
+  for (std::size_t i = 0; i < launches_.size(); ++i)
+    names.push_back(layer_name(running, launches_.kernel(i)));
+  return names;
+}
+
+void Context::compute_layer(std::size_t layer) const {
+  if (device() == Device::cpu()) {
+    launch();
+  } else {
+    launches_.enqueue_one(layer, streams_.compute.get());
+  }
+}
+
+std::int64_t Context::bytes_moved() const {
+  std::int64_t bytes = 0;
+  if (device() == Device::cpu()) {
+    for (const NamedTensors* tensors : {&inputs_, &outputs_}) {
+      for (const NamedTensor& named : *tensors) bytes += static_cast<std::int64_t>(bytes_of(named.tensor));
+    }
+  }
+  for (std::size_t i = 0; i < launches_.size(); ++i)
+    bytes +=
+        dsl::evaluate(launches_.kernel(i).bytes_read + launches_.kernel(i).bytes_written, resolved_.sizes);
+  return bytes;
+}
+
+std::string layer_name(const codegen::Plan& plan, const codegen::Kernel& kernel) {
+  std::vector<std::string> ops;
+  ops.reserve(kernel.groups.size());
+  for (const codegen::GroupSummary& group : kernel.groups) ops.push_back(group.ops);
+  return fmt::format("kernel {}: {}", &kernel - plan.kernels.data() + 1, join(ops, "; "));
+}
+
+}  // namespace kerf::cli

@@ -1,0 +1,32 @@
+// Arranges the pieces of maps for their threads.
+//
+// Pieces with equally many rows lie side by side in a band, so that each output is walked in its
+// own order and the outputs that share an input read the same rows of it at the same time. A thread
+// keeps to one column of the band, and so chooses its piece once.
+#pragma once
+#include "codegen/ir/context.hpp"
+#include "codegen/ir/group.hpp"
+
+namespace kerf::codegen {
+
+/// A piece in terms of the row symbol, and the position symbol for its own columns.
+struct Stripe {
+  Dim width;
+  std::vector<Store> stores;
+};
+
+struct Band {
+  Dim rows;
+  std::vector<Stripe> stripes;
+  /// One row of one stripe, which may be folded into rows of any width.
+  bool is_flat = false;
+  Dim needed = 1;
+  std::string purpose = {};
+};
+
+std::vector<Band> make_bands(const Context&, std::vector<Piece>);
+
+/// The stores with other expressions for their symbols.
+std::vector<Store> rewrite_stores(ExprPool&, const std::vector<Store>&, const dsl::Replacement&);
+
+}  // namespace kerf::codegen

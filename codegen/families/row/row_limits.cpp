@@ -1,0 +1,49 @@
+#include "codegen/families/row/row_limits.hpp"
+
+#include <algorithm>
+
+#include "codegen/families/select/selection.hpp"
+#include "codegen/plan.hpp"
+#include "dsl/ir/scalar.hpp"
+#include "dsl/symbolic/bounds.hpp"
+#include "support/check.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+std::int64_t buffer_bytes(const Nodes& parts) {
+  std::int64_t bytes = 0;
+  for (const Node* part : parts) bytes += row_buffer_size(part) * bytes_of(compute_type(part->dtype));
+  return bytes;
+}
+
+}  // namespace
+
+bool fits_row_family(const Extents& extents) {
+  const std::int64_t longest = range_of(extents.length).high;
+  return longest <= (is_narrow(extents.channels)
+                         ? max_row_elements / std::max<std::int64_t>(offset_of(extents.channels), 1)
+                         : max_column_length);
+}
+
+std::int64_t longest_row(const Group& group) {
+  std::int64_t longest = 1;
+  for (const Stage& stage : group.stages) longest = std::max(longest, range_of(stage.extents.length).high);
+  for (const GroupStore& store : group.stores)
+    longest = std::max(longest, range_of(store.extents.length).high);
+  return longest;
+}
+
+std::int64_t row_buffer_size(const Node* part) {
+  const Extents extents = extents_around(part->shape, part->operands[0]->axis);
+  return std::max<std::int64_t>(range_of(extents.length).high * known(extents.channels.constant()), 1);
+}
+
+std::int64_t row_buffer_bytes(const Group& group, const Nodes& more) {
+  std::int64_t bytes = selection_bytes(group) + buffer_bytes(more);
+  for (const Stage& stage : group.stages) bytes += buffer_bytes(stage.buffered);
+  return bytes;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,22 @@
+// What one block can hold of a row, in registers and in shared memory.
+#pragma once
+#include "codegen/ir/group.hpp"
+
+namespace kerf::codegen {
+
+/// The longest row, times its narrow channels, that one block keeps in registers.
+inline constexpr std::int64_t max_row_elements = 16384;
+/// The longest axis that one thread walks alone, where lanes lie across the channels.
+inline constexpr std::int64_t max_column_length = 16;
+/// The shared memory that a block may spend on selections, and on rows that are read at other positions.
+inline constexpr std::int64_t max_row_buffer_bytes = 40 << 10;
+
+bool fits_row_family(const Extents&);
+/// The most that `length` can be in any stage or store of the group.
+std::int64_t longest_row(const Group&);
+/// The elements of a part's row buffer.
+std::int64_t row_buffer_size(const dsl::Node* part);
+/// The shared memory that one row of a group needs, with buffers for `more` parts too.
+std::int64_t row_buffer_bytes(const Group&, const dsl::Nodes& more = {});
+
+}  // namespace kerf::codegen

@@ -1,0 +1,29 @@
+// The shared memory of a `least`, and its share of a team's work.
+#pragma once
+#include "codegen/ir/group.hpp"
+
+namespace kerf::codegen {
+
+/// Whether one block has room to select this many winners.
+bool fits_selection(std::int64_t winners, DType key, DType label);
+
+struct Selection {
+  explicit Selection(const dsl::Node& least);
+
+  /// The most that k can be.
+  std::int64_t winners;
+  /// Whether so many are selected, from a row so much longer, that finding them exactly costs less than
+  /// sorting more.
+  bool is_many;
+  /// How many candidates can wait to be sorted. It affects speed alone.
+  std::int64_t capacity;
+  std::int64_t candidate_bytes;
+  std::int64_t winner_bytes;
+};
+
+/// The most winners of any `least` in the group, or 0 if it has none.
+std::int64_t most_winners(const Group&);
+/// What the selections of one row need. They take turns with one buffer of candidates.
+std::int64_t selection_bytes(const Group&);
+
+}  // namespace kerf::codegen

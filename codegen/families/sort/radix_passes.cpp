@@ -1,0 +1,62 @@
+#include "codegen/families/sort/radix_passes.hpp"
+
+#include "dsl/symbolic/polynomial.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// How a row is shared out. A span of `least_span` keys fits one tile, of `rounds` keys for each thread.
+struct Spans {
+  int rounds;
+  std::int64_t least_span;
+  /// Each block sums the counts of all the spans of its row.
+  std::int64_t most;
+};
+
+/// A tile's keys and labels take up to 32 KB of shared memory.
+Spans spans_for(const Node& sort, const Request& request) {
+  if (request.small_tiles) return {.rounds = 2, .least_span = 200, .most = 3};
+  const int rounds = sort.dtype == i32 && sort.operands[0]->dtype == i32 ? 16 : 8;
+  return {.rounds = rounds, .least_span = std::int64_t{rounds} * radix_threads, .most = 512};
+}
+
+}  // namespace
+
+std::vector<RadixStep> plan_radix_sort(const Node& sort, int first, const Request& request, Memory& memory) {
+  const Node& keys = *sort.operands[0];
+  const Dim rows = product(std::span(sort.shape).first(sort.axis));
+  const Dim& length = sort.shape.back();
+  const auto [rounds, least_span, most] = spans_for(sort, request);
+  const Dim spans = min(max(ceil_div(length, least_span), 1), most);
+  // A row of one span is one tile, which needs no counts.
+  const Dim counted = spans * min(spans - 1, 1);
+  const int bits = 8 * static_cast<int>(size_of(keys.dtype));
+
+  std::vector<RadixStep> steps;
+  int from_keys = memory.buffer_of(&keys);
+  int from_labels = -1;
+  for (int shift = static_cast<int>(sort.number) / 8 * 8; shift < bits; shift += 8) {
+    RadixStep step{.moves = false,
+                   .shift = shift,
+                   .level = first++,
+                   .rounds = rounds,
+                   .rows = rows,
+                   .length = length,
+                   .spans = counted,
+                   .keys = from_keys,
+                   .labels = from_labels,
+                   .counts = memory.add_workspace("counts", sort.dtype, {rows, counted, radix_threads})};
+    if (counted != 0) steps.push_back(step);
+    step.moves = true;
+    step.level = first++;
+    step.spans = spans;
+    if (shift + 8 < bits) from_keys = step.moved_keys = memory.add_workspace("keys", keys.dtype, sort.shape);
+    from_labels = step.moved_labels = memory.add_workspace("order", sort.dtype, sort.shape);
+    steps.push_back(step);
+  }
+  memory.assign(&sort, from_labels);
+  return steps;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,15 @@
+// Finds the thread of a group that can make a store, by inverting one of its reads of the group's results.
+#pragma once
+#include "codegen/ir/group.hpp"
+
+namespace kerf::codegen {
+
+/// Adds the piece's store, if one thread holds all that it reads of the group for each of its elements.
+bool try_add_store(ExprPool&, Group&, const Piece&);
+
+/// For a store that `try_add_store` made for each total of a tile group: the piece that makes it for
+/// the empty rows or segments, which no tile sees. `identity` gives a part's identity.
+std::optional<Piece> empty_totals_piece(ExprPool&, const Group&, const Piece&,
+                                        const std::function<const Expr*(const dsl::Node* part)>& identity);
+
+}  // namespace kerf::codegen

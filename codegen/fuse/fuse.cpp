@@ -1,0 +1,336 @@
+#include "codegen/fuse/fuse.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "codegen/families/row/row_limits.hpp"
+#include "codegen/fuse/attach_store.hpp"
+#include "codegen/fuse/join_group.hpp"
+#include "codegen/fuse/locality.hpp"
+#include "codegen/fuse/pull.hpp"
+#include "dsl/symbolic/bounds.hpp"
+#include "dsl/symbolic/division.hpp"
+#include "support/check.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+constexpr std::size_t max_siblings_tried = 8;
+
+/// The earliest level at which something may run, and why it is no earlier.
+struct Earliest {
+  int level = 0;
+  std::string reason;
+  void raise(int to, const std::string& why) {
+    if (to > level) *this = {to, why};
+  }
+};
+
+class Fuser {
+ public:
+  Fuser(const GraphData& graph, const Request& request, ExprPool& pool, Memory& memory)
+      : request_(request),
+        pool_(pool),
+        memory_(memory),
+        materialised_(choose_materialised(graph)),
+        puller_(pool, materialised_) {}
+
+  Fusion run(const GraphData& graph) {
+    std::multimap<const Node*, int> outputs;
+    for (std::size_t i = 0; i < graph.outputs.size(); ++i)
+      outputs.emplace(graph.outputs[i].node, memory_.output(i));
+    for (const Node* node : graph.live_nodes()) {
+      if (node->is_collective()) place_stage(node);
+      if (node->op == Op::radix_sort) place_sort(node);
+      auto [output, end] = outputs.equal_range(node);
+      // An output is also the place from which later kernels read its value.
+      const bool needs_home =
+          materialised_.contains(node) || node->op == Op::part || node->op == Op::membership;
+      if (needs_home && !memory_.holds(node) && output != end && stored_type(*node) == node->dtype)
+        store_at_home(node, (output++)->second);
+      if (materialised_.contains(node)) bring_to_memory(node);
+      for (; output != end; ++output) place_pieces(puller_.pieces(node, output->second, false), {});
+    }
+    return std::move(fusion_);
+  }
+
+ private:
+  // ---- values in memory ----
+
+  void store_at_home(const Node* node, int buffer) {
+    int level = place_pieces(puller_.pieces(node, buffer, true), {}, true);
+    if (node->op == Op::scatter_add) {
+      level = place_pieces({puller_.scatter_piece(node, buffer)},
+                           {level + 1, "scatter_add adds to a base that must be written first"});
+    }
+    memory_.assign(node, buffer);
+    written_at_[node] = level;
+  }
+
+  void bring_to_memory(const Node* node) {
+    if (!memory_.holds(node))
+      store_at_home(node, memory_.add_workspace(describe(*node), stored_type(*node), node->shape));
+  }
+
+  void place_sort(const Node* node) {
+    std::ranges::copy(plan_radix_sort(*node, wait_for_all(node->operands, nullptr).level, request_, memory_),
+                      std::back_inserter(fusion_.radix_steps));
+    written_at_[node] = fusion_.radix_steps.back().level;
+  }
+
+  Group* owner_of(const Node* node) const {
+    return node->op == Op::part ? owners_.at(node->operands[0]) : nullptr;
+  }
+
+  /// The first level that can read `node` from memory. A part gets there only once that is certain.
+  void wait_for(const Node* node, Earliest& earliest) {
+    if (const Group* owner = owner_of(node)) {
+      earliest.raise(owner->level + 1, fmt::format("it reads {} from memory, being unable to join that group",
+                                                   describe(*node)));
+      return;
+    }
+    bring_to_memory(node);
+    if (const auto found = written_at_.find(node); found != written_at_.end()) {
+      earliest.raise(found->second + 1, fmt::format("it reads {} {}, which goes through memory",
+                                                    describe(*node), to_string(node->shape)));
+    }
+  }
+
+  /// The same for all of `reads` that `group` does not provide itself.
+  Earliest wait_for_all(const Nodes& reads, const Group* group, Earliest earliest = {}) {
+    for (const Node* node : reads) {
+      if (!group || !is_provided_by(*group, node)) wait_for(node, earliest);
+    }
+    return earliest;
+  }
+
+  void bring_reads_to_memory(const Exprs& roots) {
+    for (const Node* node : nodes_read(roots)) bring_to_memory(node);
+  }
+
+  /// The latest group that these reads come from. Of several, one that nothing depends on yet.
+  Group* latest_owner(const Nodes& reads) const {
+    const auto rank = [](const Group* group) { return std::pair(group->level, group->stores.empty()); };
+    Group* latest = nullptr;
+    for (const Node* node : reads) {
+      Group* owner = owner_of(node);
+      if (owner && (!latest || rank(owner) > rank(latest))) latest = owner;
+    }
+    return latest;
+  }
+
+  /// Calls `add` for a consumer that needs `group` in place and all else from memory by then. A group
+  /// that has stored nothing can wait for that: one pass after the other costs less than both and a third.
+  bool add_when_ready(Group& group, const Earliest& ready, const std::function<bool()>& add) {
+    if (ready.level <= group.level) return add();
+    if (!group.stores.empty()) return false;
+    const int before = std::exchange(group.level, ready.level);
+    if (!add()) {
+      group.level = before;
+      return false;
+    }
+    group.reason = ready.reason;
+    std::erase(by_level_[before], &group);
+    by_level_[group.level].push_back(&group);
+    return true;
+  }
+
+  // ---- groups ----
+
+  /// A group with no stages yet for what `node` runs along, at the first level that its layout allows.
+  Group new_group(const Node& node, const Extents& extents) {
+    const bool is_row =
+        node.op == Op::least || (!node.is_ragged() && !request_.tiles_only && fits_row_family(extents));
+    Group group{
+        .family = is_row ? Family::row : Family::tile, .level = 0, .extents = extents, .form = node.form};
+    Earliest earliest;
+    if (!is_row) earliest.raise(1, "its tiles need their carry states cleared first");
+    if (node.is_ragged()) group.descriptor = node.descriptor();
+    if (is_counted(node.form)) {
+      group.segment_count = node.dims[0];
+      bring_to_memory(group.descriptor);
+      wait_for(group.descriptor, earliest);
+      if (node.form == SegmentForm::packed_info) {
+        const Summary summary = summary_of(group.descriptor);
+        group.summary = summary.buffer;
+        earliest.raise(summary.level + 1, "it searches a summary of packed_info");
+      }
+    } else if (node.is_ragged()) {
+      group.key = puller_.pull(group.descriptor, {position_symbol(extents.length)});
+      bring_reads_to_memory({group.key});
+      earliest = wait_for_all(nodes_read({group.key}), nullptr, earliest);
+    }
+    group.level = earliest.level;
+    group.reason = earliest.reason;
+    return group;
+  }
+
+  Summary summary_of(const Node* descriptor) {
+    const auto found = std::ranges::find(fusion_.summaries, descriptor, &Summary::descriptor);
+    if (found != fusion_.summaries.end()) return *found;
+    const Dim blocks = ceil_div(descriptor->shape[0], summary_fan_out * summary_fan_out);
+    // A block has two words, and each of its chunks half of one.
+    const int buffer = memory_.add_workspace("summary", i64, {blocks * (2 + summary_fan_out / 2)});
+    return fusion_.summaries.emplace_back(
+        Summary{descriptor, buffer, wait_for_all({descriptor}, nullptr).level});
+  }
+
+  /// The latest groups that run along the same axis as `wanted`, at its level.
+  std::vector<Group*> siblings_of(const Group& wanted) {
+    std::vector<Group*> siblings;
+    const auto& all = by_level_[wanted.level];
+    for (auto group = all.rbegin();
+         group != all.rend() && std::cmp_less(group - all.rbegin(), max_siblings_tried); ++group) {
+      if (has_same_axis(**group, wanted)) siblings.push_back(*group);
+    }
+    return siblings;
+  }
+
+  Group& add_group(Group group) {
+    Group& added = fusion_.groups.emplace_back(std::move(group));
+    by_level_[added.level].push_back(&added);
+    return added;
+  }
+
+  // ---- stages ----
+
+  std::optional<std::string> join(Group& group, const Stage& stage, const Group& alone) {
+    std::optional<std::string> refusal = join_group(pool_, group, stage, alone);
+    if (!refusal) settle(group);
+    return refusal;
+  }
+
+  void settle(Group& group) {
+    const Stage& stage = group.stages.back();
+    if (group.family == Family::tile && !group.reverse) group.reverse = direction_of(*stage.node);
+    owners_[stage.node] = &group;
+    bring_reads_to_memory(Exprs(stage.operands));
+  }
+
+  Stage pull_stage(const Node* node) const {
+    const Shape& shape = node->values()[0]->shape;
+    Stage stage{node, extents_around(shape, node->axis), {}};
+    const std::span<const Dim> axes(shape);
+    Indices indices = unflatten(row_symbol(stage.extents.rows), axes.first(node->axis));
+    indices.push_back(position_symbol(stage.extents.length));
+    for (const Dim& index : unflatten(channel_symbol(stage.extents.channels), axes.subspan(node->axis + 1)))
+      indices.push_back(index);
+    for (const Node* value : node->values()) {
+      stage.operands.push_back(pool_.convert(puller_.pull(value, indices), compute_type(value->dtype)));
+    }
+    return stage;
+  }
+
+  void place_stage(const Node* node) {
+    const Stage stage = pull_stage(node);
+    const Nodes reads = nodes_read(stage.operands);
+    Group alone = new_group(*node, stage.extents);
+    Earliest earliest{alone.level, alone.reason};
+    if (Group* latest = latest_owner(reads); latest && latest->level >= alone.level) {
+      std::optional<std::string> refusal = "needs the results of more than one group";
+      if (add_when_ready(*latest, wait_for_all(reads, latest),
+                         [&] { return !(refusal = join(*latest, stage, alone)); }))
+        return;
+      earliest.raise(latest->level + 1, describe(*node) + " " + refusal.value_or(""));
+    }
+    // Facts about its own segments are free, unless the stage reads them at other positions.
+    Group trial = alone;
+    const bool facts_are_local = try_add_stage(pool_, trial, stage);
+    earliest = wait_for_all(reads, facts_are_local ? &alone : nullptr, earliest);
+    alone.level = earliest.level;
+    alone.reason = earliest.reason;
+    for (Group* sibling : siblings_of(alone)) {
+      if (!join(*sibling, stage, alone)) return;
+    }
+    alone.stages = {facts_are_local ? trial.stages[0] : stage};
+    settle(add_group(std::move(alone)));
+  }
+
+  // ---- stores ----
+
+  /// Gives the last level that writes any of them.
+  int place_pieces(std::vector<Piece> pieces, const Earliest& earliest, bool is_home = false) {
+    int level = -1;
+    for (Piece& piece : pieces) level = std::max(level, place_piece(std::move(piece), earliest, is_home));
+    return level;
+  }
+
+  bool attach(Group& group, const Piece& piece, bool must) {
+    if (!must && !has_room_for(pool_, group, piece)) return false;
+    if (!try_add_store(pool_, group, piece)) return false;
+    const auto identity = [&](const Node* part) {
+      return pull_monoid(pool_, part->operands[0]->identity()[part->number]);
+    };
+    if (auto empty = empty_totals_piece(pool_, group, piece, identity))
+      fusion_.pieces.push_back({*std::move(empty), group.level, group.reason});
+    bring_reads_to_memory(roots_of(pool_, group.stores.back().store));
+    return true;
+  }
+
+  int place_piece(Piece piece, Earliest earliest, bool is_home) {
+    const Nodes reads = nodes_read(roots_of(pool_, piece.stores));
+    // The store that brings a part or fact itself to memory has nowhere else to go.
+    const Expr* value = piece.stores[0].value;
+    const bool must = is_home && value->kind == ExprKind::read && !memory_.holds(reads.back()) &&
+                      reads.back()->shape == piece.extents &&
+                      value->sources[0].indices == axis_symbols(piece.extents);
+    Group* latest = latest_owner(reads);
+    if (latest && add_when_ready(*latest, wait_for_all(reads, latest, earliest),
+                                 [&] { return attach(*latest, piece, must); })) {
+      return latest->level;
+    }
+    for (const Node* node : reads) {
+      if (node->op != Op::membership) continue;
+      if (const auto level = attach_to_segments(*node, piece, reads, earliest, must)) return *level;
+    }
+    ensure(!must, "a group cannot store its own result");
+    earliest = wait_for_all(reads, nullptr, earliest);
+    bring_reads_to_memory(roots_of(pool_, piece.stores));
+    fusion_.pieces.push_back({std::move(piece), earliest.level, earliest.reason});
+    return earliest.level;
+  }
+
+  /// Puts a piece that needs facts about segments into a tile group over them, with no stage if need be.
+  std::optional<int> attach_to_segments(const Node& fact, const Piece& piece, const Nodes& reads,
+                                        Earliest earliest, bool must) {
+    Dim channels = 1;
+    for (const Expr* x : post_order(roots_of(pool_, piece.stores))) {
+      if (x->kind != ExprKind::read || x->sources[0].node != &fact) continue;
+      channels = 1;
+      for (int axis = 0; axis < std::ssize(piece.extents); ++axis) {
+        if (!uses_index(x->sources[0].indices[0], axis)) channels = channels * piece.extents[axis];
+      }
+    }
+    Group alone = new_group(fact, {1, fact.shape[0], channels});
+    earliest.raise(alone.level, alone.reason);
+    earliest = wait_for_all(reads, &alone, earliest);
+    alone.level = earliest.level;
+    alone.reason = earliest.reason;
+    for (Group* sibling : siblings_of(alone)) {
+      if (attach(*sibling, piece, false)) return sibling->level;
+    }
+    if (!attach(alone, piece, must)) return std::nullopt;
+    return add_group(std::move(alone)).level;
+  }
+
+  const Request& request_;
+  ExprPool& pool_;
+  Memory& memory_;
+  NodeSet materialised_;
+  Puller puller_;
+  Fusion fusion_;
+  std::unordered_map<const Node*, Group*> owners_;
+  std::unordered_map<const Node*, int> written_at_;
+  std::map<int, std::vector<Group*>> by_level_;
+};
+
+}  // namespace
+
+Fusion fuse(const GraphData& graph, const Request& request, ExprPool& pool, Memory& memory) {
+  return Fuser(graph, request, pool, memory).run(graph);
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,37 @@
+// Fusion by axis: puts each collective and each store into a group, in the graph's order.
+//
+// A consumer joins the latest group that it reads from, if the rules of that group's family allow;
+// else it starts one a level later, and what it reads goes through memory. Whatever reads no
+// collective in place becomes a piece of a map.
+#pragma once
+#include "codegen/families/sort/radix_passes.hpp"
+#include "codegen/ir/group.hpp"
+#include "codegen/ir/memory.hpp"
+#include "codegen/request.hpp"
+
+namespace kerf::codegen {
+
+struct MapPiece {
+  Piece piece;
+  int level;
+  std::string reason;
+};
+
+/// The least start and greatest end of each chunk of a `packed_info`, which tiles search instead of it.
+struct Summary {
+  const dsl::Node* descriptor;
+  int buffer;
+  int level;
+};
+inline constexpr std::int64_t summary_fan_out = 64;
+
+struct Fusion {
+  std::deque<Group> groups;
+  std::vector<MapPiece> pieces;
+  std::vector<Summary> summaries;
+  std::vector<RadixStep> radix_steps;
+};
+
+Fusion fuse(const dsl::GraphData&, const Request&, ExprPool&, Memory&);
+
+}  // namespace kerf::codegen

@@ -1,0 +1,152 @@
+#include "codegen/fuse/materialise.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "dsl/symbolic/polynomial.hpp"
+#include "support/hash.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+constexpr std::size_t max_inlined_ops = 400;
+constexpr std::size_t max_run_time_choices = 16;
+constexpr std::int64_t max_index_growth = 2000;
+
+bool is_wide_cat(const Node& node) {
+  return node.op == Op::cat && node.operands.size() > max_run_time_choices;
+}
+bool is_stored_anyway(const Node& node) {
+  return node.op == Op::input || node.op == Op::constant || node.op == Op::part;
+}
+
+/// Whether every seam in the operand is a straight cut through the view.
+bool keeps_seams(const Node& view) {
+  return std::ranges::all_of(view.dims, [](const Dim& index) {
+    std::size_t axes = 0;
+    for (const Term& term : terms_of(index)) {
+      for (const AtomRef& atom : term.factors)
+        axes += atom->kind == AtomKind::index ? 1 : atom->has_index ? 2 : 0;
+    }
+    return axes <= 1;
+  });
+}
+
+void add_required(const Nodes& nodes, NodeSet& stored) {
+  NodeSet used_whole;  // by something that is not cut into pieces
+  for (const Node* node : std::views::reverse(nodes)) {
+    const bool is_root =
+        node->op == Op::scatter_add || node->op == Op::lower_bound || node->op == Op::radix_sort;
+    if (is_root || (is_wide_cat(*node) && used_whole.contains(node))) stored.insert(node);
+    if (node->op == Op::radix_sort) stored.insert(node->operands[0]);
+    const bool searches = node->op == Op::lower_bound || is_counted(node->form);
+    if (searches && !is_stored_anyway(*node->descriptor())) stored.insert(node->descriptor());
+
+    const bool passes_cuts =
+        node->op == Op::pointwise || node->op == Op::cat || (node->op == Op::view && keeps_seams(*node));
+    if (!passes_cuts || (used_whole.contains(node) && !stored.contains(node))) {
+      used_whole.insert(node->operands.begin(), node->operands.end());
+    }
+  }
+}
+
+/// What inlining a node would cost.
+struct Cost {
+  /// A sorted hash for each pair of an op and the indices at which it is evaluated.
+  std::vector<std::uint64_t> ops;
+  /// By how much the views on the way can multiply the size of an index expression.
+  std::int64_t index_growth = 1;
+};
+
+class Budget {
+ public:
+  Budget(const GraphData& graph, const Nodes& nodes, NodeSet& stored)
+      : stored_(stored), costs_(graph.size()), last_use_(graph.size()) {
+    for (const Node* node : nodes) {
+      for (const Node* operand : node->operands) last_use_[operand->id] = node;
+    }
+  }
+
+  void visit(const Node* node) {
+    const auto in_combine = [&](const Node* x) { return of_parameters_.contains(x); };
+    if (node->op == Op::parameter ||
+        (node->op == Op::pointwise && std::ranges::any_of(node->operands, in_combine))) {
+      of_parameters_.insert(node);
+      return;
+    }
+    if (node->op >= Op::pointwise && node->op <= Op::gather) {
+      Cost cost = measure(*node);
+      while ((cost.ops.size() > max_inlined_ops || cost.index_growth > max_index_growth) &&
+             store_costliest_operand(*node)) {
+        cost = measure(*node);
+      }
+      if (!stored_.contains(node)) costs_[node->id] = std::move(cost);
+    }
+    for (const Node* operand : node->operands) {
+      if (last_use_[operand->id] == node) costs_[operand->id] = {};
+    }
+  }
+
+ private:
+  Cost measure(const Node& node) const {
+    Cost total{{static_cast<std::uint64_t>(node.id)}};
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+      const Cost& own = costs_[node.operands[i]->id];
+      total.index_growth = std::max(total.index_growth, own.index_growth);
+      if (is_wide_cat(node)) {  // Each piece holds one operand.
+        if (own.ops.size() < total.ops.size()) continue;
+        total.ops = {static_cast<std::uint64_t>(node.id)};
+      }
+      const std::size_t middle = total.ops.size();
+      for (const std::uint64_t op : own.ops)
+        total.ops.push_back(node.op == Op::pointwise ? op : mix(mix(op, node.id), i));
+      const auto added = total.ops.begin() + static_cast<std::ptrdiff_t>(middle);
+      if (node.op != Op::pointwise) std::sort(added, total.ops.end());
+      std::inplace_merge(total.ops.begin(), added, total.ops.end());
+      total.ops.erase(std::unique(total.ops.begin(), total.ops.end()), total.ops.end());
+    }
+    if (node.op == Op::view && !keeps_seams(node)) {
+      total.index_growth *= weight(*std::ranges::max_element(node.dims, {}, weight));
+    }
+    return total;
+  }
+
+  bool store_costliest_operand(const Node& node) {
+    const Node* operand = *std::ranges::max_element(node.operands, {}, [&](const Node* x) {
+      return std::max<std::int64_t>(std::ssize(costs_[x->id].ops), costs_[x->id].index_growth / 8);
+    });
+    if (costs_[operand->id].ops.empty()) return false;
+    // A view may be far larger than its source, so the source is the one to store.
+    const bool look_through = operand->op == Op::view && costs_[operand->id].ops.size() > 1;
+    stored_.insert(look_through ? operand->operands[0] : operand);
+    costs_[operand->id] = {};
+    return true;
+  }
+
+  NodeSet& stored_;
+  std::vector<Cost> costs_;
+  Nodes last_use_;
+  NodeSet of_parameters_;
+};
+
+}  // namespace
+
+DType stored_type(const Node& node) {
+  const auto is_copy = [](const Node* x) {
+    return (x->op == Op::view ? x->operands[0] : x)->op == Op::input;
+  };
+  const bool moved = node.op == Op::cat && is_half(node.dtype) && std::ranges::all_of(node.operands, is_copy);
+  return moved ? node.dtype : compute_type(node.dtype);
+}
+
+NodeSet choose_materialised(const GraphData& graph) {
+  const Nodes nodes = graph.live_nodes();
+  NodeSet stored;
+  add_required(nodes, stored);
+  Budget budget(graph, nodes, stored);
+  for (const Node* node : nodes) budget.visit(node);
+  return stored;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,67 @@
+#include "codegen/ir/group.hpp"
+
+#include <algorithm>
+
+namespace kerf::codegen {
+namespace {
+
+void append(Exprs& all, const Exprs& more) { all.insert(all.end(), more.begin(), more.end()); }
+
+}  // namespace
+
+Extents extents_around(const Shape& shape, int axis) {
+  const std::span<const Dim> all(shape);
+  return {dsl::product(all.first(axis)), shape[axis], dsl::product(all.subspan(axis + 1))};
+}
+
+std::optional<bool> direction_of(const dsl::Node& node) {
+  if (node.op == dsl::Op::reduce && commutes(node.collective.kind)) return std::nullopt;
+  return node.collective.reverse;
+}
+
+Store rewritten(ExprRewriter& rewrite, const Store& store) {
+  return {store.buffer, rewrite.indices(store.indices), rewrite(store.value), rewrite.guard(store.guard),
+          store.adds};
+}
+
+Exprs roots_of(const ExprPool& pool, const Store& store) {
+  Exprs roots{store.value};
+  append(roots, pool.behind(store.indices));
+  append(roots, pool.behind(store.guard));
+  return roots;
+}
+
+Exprs roots_of(const ExprPool& pool, const std::vector<Store>& stores) {
+  Exprs roots;
+  for (const Store& store : stores) append(roots, roots_of(pool, store));
+  return roots;
+}
+
+Exprs roots_of(const ExprPool& pool, const Group& group) {
+  Exprs roots;
+  if (group.key) roots.push_back(group.key);
+  for (const Stage& stage : group.stages) append(roots, stage.operands);
+  for (const GroupStore& placed : group.stores) append(roots, roots_of(pool, placed.store));
+  return roots;
+}
+
+bool uses_fact(const ExprPool& pool, const Group& group, dsl::SegmentFact fact) {
+  return std::ranges::any_of(post_order(roots_of(pool, group)), [&](const Expr* x) {
+    return x->kind == ExprKind::held && x->node->op == dsl::Op::membership &&
+           x->node->number == static_cast<int>(fact);
+  });
+}
+
+dsl::Nodes nodes_read(const Exprs& roots) {
+  dsl::Nodes nodes;
+  std::unordered_set<const dsl::Node*> seen;
+  for (const Expr* x : post_order(roots)) {
+    if (x->kind == ExprKind::search && seen.insert(x->node).second) nodes.push_back(x->node);
+    for (const Source& source : x->sources) {
+      if (seen.insert(source.node).second) nodes.push_back(source.node);
+    }
+  }
+  return nodes;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,35 @@
+// The buffers of a plan, and which value each holds.
+#pragma once
+#include <unordered_map>
+
+#include "codegen/plan.hpp"
+#include "dsl/ir/graph_data.hpp"
+
+namespace kerf::codegen {
+
+class Memory {
+ public:
+  /// Its buffers and slots follow those that the plan has already.
+  Memory(const dsl::GraphData&, const Plan&);
+
+  int output(std::size_t index) const { return first_output_ + static_cast<int>(index); }
+  int add_workspace(std::string name, DType, Shape);
+
+  bool holds(const dsl::Node* node) const { return homes_.contains(node); }
+  int buffer_of(const dsl::Node* node) const { return homes_.at(node); }
+  void assign(const dsl::Node* node, int buffer) { homes_.emplace(node, buffer); }
+
+  const Buffer& operator[](int buffer) const { return buffers[buffer]; }
+  Dim bytes_of(int buffer) const;
+
+  std::vector<Buffer> buffers;
+  int slot_count;
+
+ private:
+  int add(BufferKind, std::size_t index, std::string name, DType, Shape);
+
+  int first_output_ = 0;
+  std::unordered_map<const dsl::Node*, int> homes_;
+};
+
+}  // namespace kerf::codegen

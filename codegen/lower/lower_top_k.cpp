@@ -1,0 +1,194 @@
+#include "codegen/lower/lower_top_k.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "codegen/families/row/row_limits.hpp"
+#include "codegen/families/select/selection.hpp"
+#include "codegen/schedule/demand.hpp"
+#include "dsl/ops/monoid.hpp"
+#include "dsl/symbolic/bounds.hpp"
+#include "kerf/pointwise.hpp"
+#include "kerf/reductions.hpp"
+#include "kerf/views.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// Up to here, a reduction that keeps two winners costs less than a selection.
+constexpr std::int64_t max_length_for_pairs = 64;
+/// With `small_tiles`, short rows already take every path.
+constexpr std::int64_t small_row_elements = 256;
+
+// Throughout, a tensor is [rows, length, channels].
+
+Value worst(DType type) { return literal(highest(type), type); }
+
+Value positions(const Shape& shape, int axis, DType type) {
+  return broadcast_to(convert(index_along(shape, axis), type), shape);
+}
+
+Value keys_of(const Value& x, bool largest) {
+  const DType type = size_of(x.dtype()) == 8 ? i64 : i32;
+  const Value keys =
+      make({.op = Op::pointwise, .dtype = type, .shape = x.shape(), .function = Function::order_key}, {x});
+  return largest ? ~keys : keys;
+}
+
+/// The low bits of an f32's key that a narrower float leaves to its sign.
+int spare_bits_of(DType type) { return type == f16 ? 13 : type == bf16 ? 16 : 0; }
+
+/// Calls `rank` on these operands with their length as the last axis, and puts that axis back.
+template <class Rank>
+Value along_last_axis(Values operands, Rank rank) {
+  for (Value& operand : operands) operand = transpose(operand, 1, 2);
+  return transpose(rank(operands), 1, 2);
+}
+
+/// A key and its label.
+using Entry = std::array<Value, 2>;
+
+/// The better of two entries, and the other.
+std::array<Entry, 2> in_order(const Entry& a, const Entry& b) {
+  const Value stays = (a[0] < b[0]) | ((a[0] == b[0]) & (a[1] < b[1]));
+  return {Entry{where(stays, a[0], b[0]), where(stays, a[1], b[1])},
+          Entry{where(stays, b[0], a[0]), where(stays, b[1], a[1])}};
+}
+
+/// Combines two sorted lists of one or two entries into the best as many of both.
+Values keep_best(const Values& a, const Values& b) {
+  const auto [first, runner_up] = in_order({a[0], a[1]}, {b[0], b[1]});
+  if (a.size() == 2) return {first[0], first[1]};
+  const Entry second = in_order(runner_up, in_order({a[2], a[3]}, {b[2], b[3]})[0])[0];
+  return {first[0], first[1], second[0], second[1]};
+}
+
+Value reduce_to_best(const Value& keys, std::int64_t k, DType label_type) {
+  Values operands{keys, positions(keys.shape(), 1, label_type)};
+  Values identity;
+  for (std::int64_t i = 0; i < 2 * k; ++i) {
+    identity.push_back(worst(i % 2 == 0 ? keys.dtype() : label_type));
+    if (i >= 2) operands.push_back(broadcast_to(identity.back(), keys.shape()));
+  }
+  const Values best =
+      reduce_with(operands, trace({identity, keep_best}, operands, MonoidKind::arg_extremum), 1, true);
+  return k == 1 ? best[1] : cat({best[1], best[3]}, 1);
+}
+
+/// The order along the last axis. A narrow integer moves to the top of its key, where a narrow float already
+/// is, so that the sort can skip the bytes below.
+Value sort_all(const Value& x, bool largest, DType label_type) {
+  Value keys = keys_of(x, largest);
+  int spare_bits = spare_bits_of(x.dtype());
+  if (!is_float(x.dtype()) && size_of(x.dtype()) < 4) {
+    spare_bits = 32 - 8 * static_cast<int>(size_of(x.dtype()));
+    if (x.dtype() == u8) keys = keys + (largest ? 128 : -128);
+    keys = keys * (1 << spare_bits);
+  }
+  return make(
+      {.op = Op::radix_sort, .dtype = label_type, .shape = x.shape(), .axis = 2, .number = spare_bits},
+      {keys});
+}
+
+/// Selects at most `most` winners from rows of any length, in steps of at most `max_row` elements.
+class Selector {
+ public:
+  Selector(std::int64_t most, std::int64_t max_row, DType label_type, int spare_bits)
+      : most_(most), max_row_(max_row), label_type_(label_type), spare_bits_(spare_bits) {}
+
+  Value select(const Value& keys, const Dim& k, std::int64_t longest, bool sorted) const {
+    const auto [rows, length, channels] = extents_around(keys.shape(), 1);
+    if (longest <= max_row_) {
+      const Value row = narrow(keys, 1, 0, min(length, longest));
+      return least(row, positions(row.shape(), 1, label_type_), min(k, most_), length, sorted);
+    }
+    const std::int64_t size = chunk_size(longest);
+    const Dim count = ceil_div(length, size);
+    const Value chunks =
+        relabel(pad(keys, 1, 0, count * size - length, worst(keys.dtype())), {rows, count, size, channels});
+    const Value picked = select(amin(chunks, 2), min(k, count), divide_up(longest, size), false);
+
+    const Shape shape{rows, picked.size(1), size, channels};
+    const Value chunk = broadcast_to(unsqueeze(picked, 2), shape);
+    const Value candidates =
+        make({.op = Op::gather, .dtype = keys.dtype(), .shape = shape, .axis = 1}, {chunks, chunk});
+    const Shape flat{rows, shape[1] * size, channels};
+    return least(relabel(candidates, flat), relabel(chunk * size + positions(shape, 2, label_type_), flat),
+                 min(k, most_), length, sorted);
+  }
+
+ private:
+  /// The labels of the `k` least keys. All labels are below `label_limit`, but for those of padding.
+  Value least(const Value& keys, const Value& labels, const Dim& k, const Dim& label_limit,
+              bool sorted) const {
+    return along_last_axis({keys, labels}, [&](const Values& rows) {
+      const Shape shape{keys.size(0), keys.size(2), min(k, keys.size(1))};
+      const Value tuple = make({.op = Op::least,
+                                .dtype = keys.dtype(),
+                                .shape = shape,
+                                .axis = 2,
+                                .number = sorted ? 1 : 0,
+                                .dims = {label_limit, spare_bits_},
+                                .collective = {.arity = 2}},
+                               rows);
+      return narrow(make({.op = Op::part, .dtype = labels.dtype(), .shape = shape, .number = 1}, {tuple}), 2,
+                    0, k);
+    });
+  }
+
+  /// A power of two that needs the fewest steps, and gives them about equally long rows.
+  std::int64_t chunk_size(std::int64_t longest) const {
+    std::int64_t largest = 2;
+    while (2 * largest * most_ <= max_row_) largest *= 2;
+    int steps = 1;
+    for (std::int64_t reach = max_row_; reach < longest; reach *= largest) ++steps;
+    std::int64_t size = 2;
+    while (size < largest &&
+           static_cast<double>(most_) * std::pow(size, steps) < static_cast<double>(longest))
+      size *= 2;
+    return size;
+  }
+
+  std::int64_t most_;
+  std::int64_t max_row_;
+  DType label_type_;
+  int spare_bits_;
+};
+
+Value lower(const Value& x, const Node& node, const Request& request) {
+  const auto [rows, length, channels] = extents_around(x.shape(), node.axis);
+  const Dim& k = node.shape[node.axis];
+  const std::int64_t longest = std::min(range_of(length).high, longest_ranked_axis(node.dtype));
+  const std::int64_t most = std::min(range_of(k).high, longest);
+  if (most <= 0 || longest == 1 || rows * channels == 0)
+    return broadcast_to(literal({}, node.dtype), {rows, k, channels});
+
+  const DType label_type = longest <= longest_ranked_axis(i32) ? i32 : i64;
+  const Value by_row = relabel(x, {rows, length, channels});
+  const bool largest = node.number != 0;
+  const Value keys = keys_of(by_row, largest);
+  if (k == 1 || (k == 2 && longest <= max_length_for_pairs)) return reduce_to_best(keys, most, label_type);
+
+  const std::int64_t max_row = request.small_tiles ? small_row_elements : max_row_elements;
+  if (most <= max_row / 8 && fits_selection(most, keys.dtype(), label_type)) {
+    const Selector selector(most, max_row, label_type, spare_bits_of(x.dtype()));
+    return narrow(selector.select(keys, k, longest, true), 1, 0, k);
+  }
+  return along_last_axis({by_row}, [&](const Values& moved) {
+    return narrow(sort_all(moved[0], largest, label_type), 2, 0, k);
+  });
+}
+
+}  // namespace
+
+GraphRef lower_top_k(const GraphRef& graph, const Request& request) {
+  if (std::ranges::count(graph->live_nodes(), Op::top_k, &Node::op) == 0) return graph;
+  return rewrite(*graph, [&](const GraphRef& target, const Node&, Node node) {
+    if (node.op != Op::top_k) return target->intern(std::move(node));
+    const Value indices = lower(value_of(target, node.operands[0]), node, request);
+    return adopt(target, relabel(convert(indices, node.dtype), node.shape));
+  });
+}
+
+}  // namespace kerf::codegen

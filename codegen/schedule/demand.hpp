@@ -1,0 +1,50 @@
+// What one position of a group costs a thread, and the accesses that decide its vectors.
+#pragma once
+#include "codegen/ir/addressing.hpp"
+#include "codegen/schedule/schedule.hpp"
+
+namespace kerf::codegen {
+
+/// Heads are one bit for each slot of a thread.
+inline constexpr int max_slots = 64;
+
+int power_at_least(std::int64_t);
+int power_at_most(std::int64_t);
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+class Demand {
+ public:
+  Demand(const Context&, const Group&);
+
+  int full_width() const;
+  int channel_width() const;
+  /// The bytes of the widest element of any stream.
+  std::int64_t widest_element() const;
+  /// The slots that a thread can hold within about this many registers.
+  int slots_within(std::int64_t registers, const Layout&) const;
+  /// About how many the slots of this layout take.
+  std::int64_t registers(const Layout&) const;
+  /// The bytes that a thread reads for one slot.
+  std::int64_t bytes_read(const Layout&) const;
+  /// The words of the states of the batches that count.
+  std::int64_t state(const Layout&, const std::function<bool(const Batch&)>& counts) const;
+  /// The words of the largest state of one batch.
+  std::int64_t widest_state(const Layout&) const;
+
+ private:
+  std::int64_t scan_state(const Layout&, int from_phase) const;
+  std::int64_t words(const Layout&) const;
+  std::int64_t bytes_streamed(const Expr*, const Layout&) const;
+  std::int64_t words_read(std::span<const Expr* const>, const Layout&) const;
+
+  const Context& context_;
+  const Group& group_;
+  std::vector<Batch> batches_;
+  Addressing fast_;
+  Exprs exprs_;
+  /// How many of them come before the stages.
+  std::size_t early_ = 0;
+  std::vector<Access> streams_;
+};
+
+}  // namespace kerf::codegen

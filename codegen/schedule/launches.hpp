@@ -1,0 +1,40 @@
+// Packs groups into launches. Groups that need nothing of each other share one if their blocks are
+// of one size; maps and summaries take any size.
+#pragma once
+#include <set>
+#include <variant>
+
+#include "codegen/families/map/bands.hpp"
+#include "codegen/fuse/fuse.hpp"
+#include "codegen/schedule/schedule.hpp"
+
+namespace kerf::codegen {
+
+struct ScheduledGroup {
+  const Group* group;
+  Layout layout;
+  /// Where its carry states start, in words of the buffer that holds those of all groups.
+  int carry_buffer = -1;
+  Dim carry_offset = 0;
+};
+
+using Job = std::variant<Band, ScheduledGroup, Summary, RadixStep>;
+
+struct Traffic {
+  std::set<int> reads;
+  std::set<int> writes;
+};
+Traffic traffic_of(const Context&, const std::vector<Job>&);
+
+struct PlannedLaunch {
+  int threads;
+  std::vector<Job> jobs;
+  std::string reason;
+};
+
+std::vector<PlannedLaunch> plan_launches(const Context&, const Fusion&);
+
+/// Two launches that do the same, for one whose parameters or code are too large.
+std::optional<std::pair<PlannedLaunch, PlannedLaunch>> halve(const PlannedLaunch&);
+
+}  // namespace kerf::codegen

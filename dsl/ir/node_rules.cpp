@@ -1,0 +1,350 @@
+#include "dsl/ir/node_rules.hpp"
+
+#include <algorithm>
+
+#include "dsl/file/size_json.hpp"
+#include "support/check.hpp"
+
+namespace kerf::dsl {
+namespace {
+
+using Check = const NodeCheck&;
+
+Shape with_size(Shape shape, int axis, const Dim& size) {
+  shape[axis] = size;
+  return shape;
+}
+
+Shape without_axis(Shape shape, int axis) {
+  shape.erase(shape.begin() + axis);
+  return shape;
+}
+
+// ---- leaves ----
+
+void check_tensor_leaf(Check c) { c.operand_count(0); }
+
+void check_number_leaf(Check c) {
+  c.operand_count(0);
+  c.result_is(c.node.dtype, {});
+}
+
+void check_size(Check c) {
+  c.operand_count(0);
+  c.size_count(1);
+  c.result_is(i64, {});
+}
+
+void check_iota(Check c) {
+  c.operand_count(0);
+  c.that(c.node.dtype == i64 && c.node.rank() == 1, "to be i64 and of rank 1");
+}
+
+// ---- pointwise ----
+
+bool takes(const FunctionInfo& function, DType type) {
+  if (function.rule == TypeRule::special) return true;
+  if (function.rule == TypeRule::numeric && type == boolean) return false;
+  return is_float(type) ? function.real != nullptr : function.integer != nullptr;
+}
+
+void check_pointwise(Check c) {
+  const FunctionInfo& function = info(c.node.function);
+  const bool selects = c.node.function == Function::where;
+  const bool converts = c.node.function == Function::convert || c.node.function == Function::cast;
+  const auto uses_y = [](std::string_view source) { return source.find("{1}") != std::string_view::npos; };
+  c.operand_count(selects ? 3 : uses_y(function.real_source) || uses_y(function.integer_source) ? 2 : 1);
+  const DType type = c.node.operands.back()->dtype;
+  if (!takes(function, type)) fail("{} takes no {}", function.name, to_string(type));
+  const Shape& shape = std::ranges::max(c.node.operands, {}, &Node::rank)->shape;
+  for (std::size_t i = 0; i < c.node.operands.size(); ++i)
+    c.operand_is(i, selects && i == 0 ? boolean : type, c.operand(i).rank() == 0 ? Shape() : shape);
+  c.result_is(converts ? c.node.dtype : function.rule == TypeRule::comparison ? boolean : type, shape);
+  c.that(c.node.function != Function::cast || is_half(c.node.dtype), "a 16-bit float to round to");
+}
+
+// ---- segments ----
+
+void check_descriptor_type(Check c, SegmentForm form) {
+  const Node& descriptor = *c.node.descriptor();
+  const bool is_packed = form == SegmentForm::packed_info;
+  c.that(form == SegmentForm::flags ? descriptor.dtype == boolean
+                                    : descriptor.dtype == i32 || descriptor.dtype == i64,
+         "a descriptor of i32 or i64, or boolean flags");
+  c.that(descriptor.rank() == (is_packed ? 2 : 1) && (!is_packed || descriptor.shape[1] == 2),
+         "a descriptor of rank 1, or packed_info with two columns");
+}
+
+/// For a node whose last operand describes segments of `n` elements.
+void check_segments(Check c, const Dim& n) {
+  const SegmentForm form = c.node.form;
+  c.that(c.node.is_ragged() && c.node.axis == 0, "segments along axis 0");
+  c.size_count(is_counted(form) ? 1 : 0);
+  check_descriptor_type(c, form);
+  if (is_counted(form)) c.nonnegative(c.node.dims[0], "a nonnegative count of segments");
+  const Dim entries =
+      form >= SegmentForm::sorted_ids ? n : c.node.dims[0] + (form == SegmentForm::offsets ? 1 : 0);
+  if (c.node.descriptor()->shape[0] != entries)
+    fail("the descriptor has shape {}, but should have {} rows", to_string(c.node.descriptor()->shape),
+         to_string(entries));
+}
+
+void check_membership(Check c) {
+  c.operand_count(1);
+  c.axis_of(c.node.shape);
+  check_segments(c, c.node.shape[0]);
+  const auto fact = static_cast<SegmentFact>(c.node.number);
+  c.that(fact >= SegmentFact::first || is_counted(c.node.form), "counted segments");
+  c.result_is(fact == SegmentFact::id ? i64 : boolean, {c.node.shape[0]});
+}
+
+void check_lower_bound(Check c) {
+  c.operand_count(1);
+  check_descriptor_type(c, SegmentForm::sorted_ids);
+  c.that(c.node.dtype == i64 && c.node.rank() == 1, "to be i64 and of rank 1");
+}
+
+// ---- views ----
+
+/// The only operand, whose dtype the node keeps.
+const Node& viewed(Check c) {
+  c.operand_count(1);
+  c.result_is(c.operand(0).dtype, c.node.shape);
+  return c.operand(0);
+}
+
+void check_assume(Check c) {
+  const Node& x = viewed(c);
+  c.size_count(1);
+  const Dim& amount = c.node.dims[0];
+  const bool is_zero = c.node.number == 1;
+  c.that(x.rank() == c.node.rank(), "its operand's rank");
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Dim change = x.shape[axis] - c.node.shape[axis];
+    c.that(change == 0 || (is_zero && change == amount), "its operand's shape, but for a size assumed equal");
+  }
+  if (c.node.number < 0) check_descriptor_type(c, c.node.descriptor_form());
+  c.conditions.require(amount, is_zero, c.node, "a condition that some sizes meet");
+  c.conditions.take_as_given(amount, is_zero);
+}
+
+void check_reshape(Check c) {
+  c.zero(bounded_product(viewed(c).shape) - bounded_product(c.node.shape),
+         "as many elements as its operand has");
+}
+
+void check_permute(Check c) {
+  const Node& x = viewed(c);
+  c.size_count(x.rank());
+  Shape shape;
+  for (const Dim& given : c.node.dims) {
+    const std::int64_t axis = given.constant().value_or(-1);
+    c.that(axis >= 0 && axis < x.rank() && std::ranges::count(c.node.dims, given) == 1, "each axis once");
+    shape.push_back(x.shape[axis]);
+  }
+  c.result_is(x.dtype, shape);
+}
+
+void check_broadcast(Check c) {
+  const Node& x = viewed(c);
+  const auto spreads = [](const Dim& own, const Dim& size) { return own == 1 || own == size; };
+  if (x.rank() > c.node.rank() ||
+      !std::ranges::equal(x.shape, std::span(c.node.shape).last(x.rank()), spreads))
+    fail("the shape {} does not broadcast to {}", to_string(x.shape), to_string(c.node.shape));
+}
+
+void check_slice(Check c) {
+  const Node& x = viewed(c);
+  c.size_count(1);
+  c.axis_of(x.shape);
+  c.axis_of(c.node.shape);
+  const Dim& length = c.node.shape[c.node.axis];
+  c.result_is(x.dtype, with_size(x.shape, c.node.axis, length));
+  c.that(c.node.number > 0 || c.node.number == -1, "a positive step, or -1");
+  if (length == 0) return;
+  const Dim last = c.node.dims[0] + (length - 1) * c.node.number;
+  const auto& [low, high] =
+      c.node.number > 0 ? std::tie(c.node.dims[0], last) : std::tie(last, c.node.dims[0]);
+  // An empty slice may start anywhere.
+  for (const Dim& room : {low, x.shape[c.node.axis] - 1 - high})
+    c.nonnegative(max(room, -length), "to stay within its operand");
+}
+
+void check_select(Check c) {
+  const Node& x = viewed(c);
+  c.size_count(1);
+  c.axis_of(x.shape);
+  c.result_is(x.dtype, without_axis(x.shape, c.node.axis));
+  for (const Dim& room : {c.node.dims[0], x.shape[c.node.axis] - 1 - c.node.dims[0]})
+    c.nonnegative(room, "an index within its operand");
+}
+
+void check_cat(Check c) {
+  c.that(!c.node.operands.empty(), "at least one operand");
+  c.axis_of(c.node.shape);
+  std::vector<Dim> lengths;
+  for (const Node* part : c.node.operands) {
+    c.axis_of(part->shape);
+    c.operand_is(lengths.size(), c.node.dtype,
+                 with_size(c.node.shape, c.node.axis, part->shape[c.node.axis]));
+    lengths.push_back(part->shape[c.node.axis]);
+  }
+  c.result_is(c.node.dtype, with_size(c.node.shape, c.node.axis, sum_of(lengths)));
+}
+
+// ---- indexing ----
+
+void check_index(Check c, std::size_t operand, const Shape& shape) {
+  c.that(is_integer(c.operand(operand).dtype), "an integer index");
+  c.operand_is(operand, c.operand(operand).dtype, shape);
+}
+
+void check_gather(Check c) {
+  c.operand_count(c.node.op == Op::gather ? 2 : 3);
+  const Node& source = c.operand(0);
+  c.axis_of(c.node.shape);
+  c.axis_of(source.shape);
+  c.operand_is(0, c.node.dtype, with_size(c.node.shape, c.node.axis, source.shape[c.node.axis]));
+  check_index(c, 1, c.node.shape);
+  if (c.node.op == Op::rearrange) check_index(c, 2, source.shape);
+  if (c.node.op != Op::expand) return;
+  check_segments(c, c.node.shape[0]);
+  c.that(is_counted(c.node.form) && source.shape[0] == c.node.dims[0], "a row for each segment");
+}
+
+void check_scatter_add(Check c) {
+  c.operand_count(3);
+  c.axis_of(c.node.shape);
+  c.operand_is(0, c.node.dtype, c.node.shape);
+  c.that(is_float(c.node.dtype) || size_of(c.node.dtype) >= 4, "floats, i32 or i64");
+  const Shape& added = c.operand(2).shape;
+  c.that(added.size() == c.node.shape.size(), "a source of its base's rank");
+  c.operand_is(2, c.node.dtype, added);
+  check_index(c, 1, added);
+  for (int axis = 0; axis < c.node.rank(); ++axis) {
+    if (axis != c.node.axis)
+      c.nonnegative(c.node.shape[axis] - added[axis], "an index no larger than its base");
+  }
+}
+
+void check_top_k(Check c) {
+  c.operand_count(1);
+  const Node& x = c.operand(0);
+  c.axis_of(x.shape);
+  c.axis_of(c.node.shape);
+  c.that(c.node.dtype == i32 || c.node.dtype == i64, "to be i32 or i64");
+  const Dim& k = c.node.shape[c.node.axis];
+  c.result_is(c.node.dtype, with_size(x.shape, c.node.axis, k));
+  c.nonnegative(x.shape[c.node.axis] - k, "k to be at most the axis length");
+  c.nonnegative(longest_ranked_axis(c.node.dtype) - x.shape[c.node.axis],
+                "an axis that its indices can count");
+}
+
+// ---- scans and reductions ----
+
+void check_monoid_body(Check c, std::span<const Node* const> roots, bool has_parameters) {
+  for (const Node* node : reachable_from(roots)) {
+    if (node->op == Op::parameter) {
+      c.that(has_parameters && node->number >= 0 && node->number < 2 * c.node.collective.arity &&
+                 node->dtype == c.operand(node->number % c.node.collective.arity).dtype,
+             "parameters only in its combine, and two of each value's dtype");
+    } else {
+      c.that(node->op == Op::pointwise || node->op == Op::literal || node->op == Op::scalar ||
+                 node->op == Op::size,
+             "a monoid that is pointwise and captures only literals and scalars");
+    }
+  }
+}
+
+void check_collective(Check c) {
+  const auto [kind, arity, exclusive, reverse] = c.node.collective;
+  c.operand_count(3 * arity + (c.node.is_ragged() ? 1 : 0));
+  c.that(arity == 1 || kind >= MonoidKind::arg_extremum, "one value for this kind of monoid");
+  c.that(c.node.op == Op::scan || !(exclusive || reverse), "to be a scan to be exclusive or reverse");
+  const Node& x = c.operand(0);
+  for (int i = 0; i < 3 * arity; ++i)
+    c.operand_is(i, c.operand(i % arity).dtype, i < arity ? x.shape : Shape());
+  check_monoid_body(c, c.node.identity(), false);
+  check_monoid_body(c, c.node.combined(), true);
+  c.axis_of(x.shape);
+  if (c.node.is_ragged()) {
+    check_segments(c, x.shape[0]);
+    c.that(c.node.op == Op::scan || is_counted(c.node.form), "counted segments");
+  } else {
+    c.size_count(0);
+  }
+  c.result_is(x.dtype, c.node.op == Op::scan ? x.shape
+                       : c.node.is_ragged()  ? with_size(x.shape, 0, c.node.dims[0])
+                                             : without_axis(x.shape, c.node.axis));
+}
+
+void check_part(Check c) {
+  c.operand_count(1);
+  const Node& whole = c.operand(0);
+  c.that(whole.is_collective(), "an operand with several results");
+  c.that(c.node.number >= 0 && c.node.number < whole.collective.arity, "a result that its operand has");
+  c.result_is(whole.values()[c.node.number]->dtype, whole.shape);
+}
+
+const std::vector<NodeRule>& rules() {
+  static const auto* const table = new std::vector<NodeRule>{
+      {Op::input, "input", check_tensor_leaf, {"name"}},
+      {Op::scalar, "scalar", check_number_leaf, {"name"}},
+      {Op::constant, "constant", check_tensor_leaf, {}, "", "index"},
+      {Op::literal, "literal", check_number_leaf, {"value"}},
+      {Op::size, "size", check_size, {}, "value"},
+      {Op::iota, "iota", check_iota},
+      {Op::parameter, "parameter", check_number_leaf, {}, "", "index"},
+      {Op::pointwise, "pointwise", check_pointwise, {"function"}},
+      {Op::assume,
+       "assume",
+       check_assume,
+       {"text"},
+       "amount",
+       "is",
+       {"sorted_ids", "packed_info", "lengths", "offsets", "nonnegative", "zero"},
+       -4},
+      {Op::reshape, "reshape", check_reshape},
+      {Op::permute, "permute", check_permute, {}, "order"},
+      {Op::broadcast, "broadcast", check_broadcast},
+      {Op::slice, "slice", check_slice, {"axis"}, "start", "step"},
+      {Op::select, "select", check_select, {"axis"}, "index"},
+      {Op::cat, "cat", check_cat, {"axis"}},
+      {Op::gather, "gather", check_gather, {"axis"}},
+      {Op::expand, "expand", check_gather, {"segments"}, "count"},
+      {Op::rearrange, "rearrange", check_gather},
+      {Op::scatter_add, "scatter_add", check_scatter_add, {"axis"}},
+      {Op::lower_bound, "lower_bound", check_lower_bound},
+      {Op::top_k, "top_k", check_top_k, {"axis"}, "", "takes", {"smallest", "largest"}},
+      {Op::scan, "scan", check_collective, {"axis", "monoid", "segments"}, "count"},
+      {Op::reduce, "reduce", check_collective, {"axis", "monoid", "segments"}, "count"},
+      {Op::part, "part", check_part, {}, "", "index"},
+      {Op::membership,
+       "membership",
+       check_membership,
+       {"segments"},
+       "count",
+       "fact",
+       {"id", "inside", "first", "last"}},
+  };
+  return *table;
+}
+
+}  // namespace
+
+const NodeRule& rule_for(Op op) {
+  const auto found = std::ranges::find(rules(), op, &NodeRule::op);
+  ensure(found != rules().end(), "an op has no row in the table of graph files");
+  return *found;
+}
+
+const NodeRule& rule_named(const Json& word) {
+  static const auto* const names = [] {
+    auto* all = new std::vector<std::string_view>;
+    std::ranges::transform(rules(), std::back_inserter(*all), &NodeRule::name);
+    return all;
+  }();
+  return rules()[find_word(word, *names, "op")];
+}
+
+}  // namespace kerf::dsl

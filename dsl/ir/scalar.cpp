@@ -1,0 +1,153 @@
+#include "dsl/ir/scalar.hpp"
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+namespace kerf {
+
+std::string_view to_string(DType type) {
+  constexpr std::array<std::string_view, 10> names{"boolean", "u8",  "i8",   "i16", "i32",
+                                                   "i64",     "f16", "bf16", "f32", "f64"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+std::size_t size_of(DType type) {
+  constexpr std::array<std::size_t, 10> sizes{1, 1, 1, 2, 4, 8, 2, 2, 4, 8};
+  return sizes.at(static_cast<std::size_t>(type));
+}
+
+namespace dsl {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr std::uint32_t f32_exponent = 0x7f800000;
+
+template <class T>
+T read(const void* address) {
+  T value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+template <class T>
+void write(void* address, T value) {
+  std::memcpy(address, &value, sizeof value);
+}
+
+std::int64_t wrap(std::int64_t value, DType type) {
+  if (type == boolean) return value != 0 ? 1 : 0;
+  if (type == u8) return value & 0xff;
+  const auto unused = 64 - 8 * size_of(type);
+  return value << unused >> unused;
+}
+
+std::int64_t saturate(double value, DType type) {
+  if (type == boolean) return value != 0 ? 1 : 0;
+  if (std::isnan(value)) return 0;
+  if (value <= static_cast<double>(lowest(type).integer())) return lowest(type).integer();
+  if (value >= static_cast<double>(highest(type).integer())) return highest(type).integer();
+  return static_cast<std::int64_t>(value);
+}
+
+/// Drops the low bits, rounding to nearest with ties to even.
+std::uint32_t shift_rounding(std::uint32_t bits, int dropped) {
+  return (bits + (1U << (dropped - 1)) - 1 + ((bits >> dropped) & 1)) >> dropped;
+}
+
+std::uint32_t narrow_to_f16(std::uint32_t magnitude) {
+  if (magnitude > f32_exponent) {
+    const std::uint32_t payload = (magnitude >> 13) & 0x3ff;
+    return 0x7c00 | (payload != 0 ? payload : 0x200);
+  }
+  const auto value = std::bit_cast<float>(magnitude);
+  if (value >= 65520.0F) return 0x7c00;
+  if (value < 0x1p-14F) return static_cast<std::uint32_t>(std::nearbyint(value * 0x1p24F));
+  return shift_rounding(magnitude - (112U << 23), 13);
+}
+
+}  // namespace
+
+Scalar lowest(DType type) {
+  if (is_float(type)) return Scalar::of_real(-infinity);
+  return Scalar::of_integer(type <= u8 ? 0 : -highest(type).integer() - 1);
+}
+
+Scalar highest(DType type) {
+  if (is_float(type)) return Scalar::of_real(infinity);
+  if (type <= u8) return Scalar::of_integer(type == u8 ? 255 : 1);
+  return Scalar::of_integer(INT64_MAX >> (64 - 8 * size_of(type)));
+}
+
+std::uint32_t widen_half(std::uint16_t bits, DType type) {
+  if (type == bf16) return std::uint32_t{bits} << 16;
+  const std::uint32_t sign = (bits & 0x8000U) << 16;
+  const std::uint32_t magnitude = bits & 0x7fffU;
+  if (magnitude >= 0x7c00) return sign | f32_exponent | (magnitude << 13);
+  if (magnitude < 0x400) return sign | std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+  return sign | ((magnitude << 13) + (112U << 23));
+}
+
+std::uint16_t narrow_to_half(std::uint32_t bits, DType type) {
+  const std::uint32_t sign = (bits >> 16) & 0x8000;
+  const std::uint32_t magnitude = bits & 0x7fffffff;
+  if (type == f16) return sign | narrow_to_f16(magnitude);
+  if (magnitude <= f32_exponent) return sign | shift_rounding(magnitude, 16);
+  return (bits >> 16) | ((magnitude & 0x7f0000) != 0 ? 0 : 0x40);
+}
+
+Scalar convert(Scalar x, DType from, DType to) {
+  if (!is_float(to))
+    return Scalar::of_integer(is_float(from) ? saturate(x.real(), to) : wrap(x.integer(), to));
+  if (to == f64) return is_float(from) ? x : Scalar::of_real(static_cast<double>(x.integer()));
+  const float single = is_float(from) ? static_cast<float>(x.real()) : static_cast<float>(x.integer());
+  if (to == f32) return Scalar::of_real(single);
+  const std::uint16_t half = narrow_to_half(std::bit_cast<std::uint32_t>(single), to);
+  return Scalar::of_real(std::bit_cast<float>(widen_half(half, to)));
+}
+
+Scalar load(const void* address, DType type) {
+  switch (type) {
+    case boolean: return Scalar::of_integer(read<std::uint8_t>(address) != 0 ? 1 : 0);
+    case u8: return Scalar::of_integer(read<std::uint8_t>(address));
+    case i8: return Scalar::of_integer(read<std::int8_t>(address));
+    case i16: return Scalar::of_integer(read<std::int16_t>(address));
+    case i32: return Scalar::of_integer(read<std::int32_t>(address));
+    case i64: return Scalar::of_integer(read<std::int64_t>(address));
+    case f32: return Scalar::of_real(read<float>(address));
+    case f64: return Scalar::of_real(read<double>(address));
+    default: return Scalar::of_real(std::bit_cast<float>(widen_half(read<std::uint16_t>(address), type)));
+  }
+}
+
+void store(void* address, DType type, Scalar x) {
+  switch (type) {
+    case boolean: return write(address, x.integer() != 0);
+    case u8:
+    case i8: return write(address, static_cast<std::uint8_t>(x.integer()));
+    case i16: return write(address, static_cast<std::uint16_t>(x.integer()));
+    case i32: return write(address, static_cast<std::uint32_t>(x.integer()));
+    case i64: return write(address, x.integer());
+    case f32: return write(address, static_cast<float>(x.real()));
+    case f64: return write(address, x.real());
+    default:
+      return write(address, narrow_to_half(std::bit_cast<std::uint32_t>(static_cast<float>(x.real())), type));
+  }
+}
+
+void convert_elements(const void* source, DType from, void* target, DType to, std::size_t count) {
+  if (count == 0) return;
+  if (from == to) {
+    std::memcpy(target, source, count * size_of(to));
+    return;
+  }
+  const auto* in = static_cast<const std::byte*>(source);
+  auto* out = static_cast<std::byte*>(target);
+  for (std::size_t i = 0; i < count; ++i, in += size_of(from), out += size_of(to)) {
+    store(out, to, convert(load(in, from), from, to));
+  }
+}
+
+}  // namespace dsl
+}  // namespace kerf

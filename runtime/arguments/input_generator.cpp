@@ -1,0 +1,138 @@
+#include "runtime/arguments/input_generator.hpp"
+
+#include <algorithm>
+#include <random>
+#include <ranges>
+
+#include "dsl/ir/scalar.hpp"
+#include "dsl/symbolic/polynomial.hpp"
+#include "runtime/arguments/sizes.hpp"
+
+namespace kerf::runtime {
+using namespace dsl;
+namespace {
+
+using Role = InputGenerator::Role;
+using Use = InputGenerator::Use;
+
+/// For segments whose number of elements, or whose own number, the graph does not say.
+constexpr std::int64_t usual_length = 8;
+
+/// The standard distributions differ between libraries, and this does not.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+  std::int64_t up_to(std::int64_t limit) { return engine_() % (static_cast<std::uint64_t>(limit) + 1); }
+  double around_zero() { return static_cast<double>(engine_() >> 11) * 0x1p-52 - 1; }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// The bounds of `count` segments that cover `total` elements. They depend on nothing else, so that
+/// starts and lengths in separate inputs agree.
+Sizes boundaries(std::size_t count, std::int64_t total) {
+  Random random(count);
+  Sizes bounds(count + 1);
+  for (std::size_t i = 1; i < count; ++i) bounds[i] = random.up_to(total);
+  if (count > 0) bounds.back() = total;
+  std::ranges::sort(bounds);
+  return bounds;
+}
+
+Sizes structured_entries(Use use, std::size_t count, DType dtype, Random& random) {
+  const auto usual =
+      static_cast<std::int64_t>(use.role == Role::runs ? count / usual_length : count * usual_length);
+  const std::int64_t limit =
+      std::clamp<std::int64_t>(use.limit == INT64_MAX ? usual : use.limit, 0, highest(dtype).integer());
+  Sizes entries(count);
+  if (use.role <= Role::sorted_ids) {
+    for (std::int64_t& entry : entries) entry = random.up_to(limit);
+    if (use.role != Role::index) std::ranges::sort(entries);
+    return entries;
+  }
+  if (use.role == Role::offsets) return boundaries(count - 1, limit);
+  const bool is_packed = use.role == Role::packed_info;
+  const Sizes bounds = boundaries(is_packed ? (count + 1) / 2 : count, limit);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t segment = is_packed ? i / 2 : i;
+    const bool is_start = is_packed ? i % 2 == 0 : use.role == Role::starts;
+    entries[i] = is_start ? bounds[segment] : bounds[segment + 1] - bounds[segment];
+  }
+  return entries;
+}
+
+Scalar plain_entry(DType dtype, Random& random) {
+  if (is_float(dtype)) return Scalar::of_real(random.around_zero());
+  if (dtype == boolean) return Scalar::of_integer(random.up_to(1));
+  return Scalar::of_integer(random.up_to(255) - (dtype == u8 ? 0 : 128));
+}
+
+}  // namespace
+
+InputGenerator::InputGenerator(const GraphData& graph, const Sizes& sizes) : graph_(graph), sizes_(sizes) {
+  // Users come before their operands, so each node has heard all demands before it passes them on.
+  const Nodes nodes = graph.live_nodes();
+  for (const Node* node : std::views::reverse(nodes)) {
+    note_demands_of(*node);
+    if (const auto use = uses_.find(node); use != uses_.end()) pass_on(*node, use->second);
+  }
+}
+
+void InputGenerator::demand(const Node* node, Use use) {
+  if (!is_integer(node->dtype)) return;
+  Use& all = uses_[node];
+  all = {std::max(all.role, use.role), std::min(all.limit, use.limit)};
+}
+
+void InputGenerator::note_demands_of(const Node& user) {
+  const auto size = [&](const Dim& dim) { return dsl::evaluate(dim, sizes_); };
+  if (user.op == Op::gather || user.op == Op::scatter_add)
+    demand(user.operands[1], {Role::index, size(user.operands[0]->shape[user.axis]) - 1});
+  if (user.op == Op::lower_bound) demand(user.operands[0], {Role::sorted_ids, size(user.shape[0]) - 2});
+
+  const SegmentForm form = user.descriptor_form();
+  if (form == SegmentForm::dense) return;
+  // A mark knows neither the number of elements nor that of segments.
+  const bool is_mark = user.op == Op::assume;
+  const std::int64_t elements =
+      is_mark ? INT64_MAX : size((user.op == Op::reduce ? *user.operands[0] : user).shape[0]);
+  switch (form) {
+    case SegmentForm::offsets: return demand(user.descriptor(), {Role::offsets, elements});
+    case SegmentForm::lengths: return demand(user.descriptor(), {Role::lengths, elements});
+    case SegmentForm::packed_info: return demand(user.descriptor(), {Role::packed_info, elements});
+    case SegmentForm::sorted_ids:
+      return demand(user.descriptor(), {Role::sorted_ids, is_mark ? INT64_MAX : size(user.dims[0]) - 1});
+    default: return demand(user.descriptor(), {Role::runs});
+  }
+}
+
+void InputGenerator::pass_on(const Node& node, Use use) {
+  if (node.op == Op::cat && use.role == Role::packed_info && node.axis == 1 && node.operands.size() == 2) {
+    demand(node.operands[0], {Role::starts, use.limit});
+    demand(node.operands[1], {Role::lengths, use.limit});
+  } else if (node.op == Op::scan && node.collective.kind == MonoidKind::sum) {
+    demand(node.operands[0], {Role::lengths, use.limit});
+  } else if (node.op == Op::gather || (node.op == Op::part && node.operands[0]->op == Op::scan)) {
+    demand(node.operands[0], use);
+  } else if (node.op >= Op::pointwise && node.op <= Op::cat) {
+    for (const Node* operand : node.operands) demand(operand, use);
+  }
+}
+
+Tensor InputGenerator::generate(std::size_t input) const {
+  const Node* node = graph_.inputs[input].node;
+  const Sizes shape = evaluate(node->shape, sizes_);
+  Tensor tensor = Tensor::empty(node->dtype, shape, Device::cpu());
+  const std::size_t count = tensor.size();
+  Random random(input);
+  if (const auto use = uses_.find(node); use != uses_.end() && count > 0)
+    return Tensor::from(structured_entries(use->second, count, node->dtype, random), node->dtype, shape,
+                        Device::cpu());
+  auto* const data = static_cast<std::byte*>(tensor.data());
+  for (std::size_t i = 0; i < count; ++i)
+    store(data + i * size_of(node->dtype), node->dtype, plain_entry(node->dtype, random));
+  return tensor;
+}
+
+}  // namespace kerf::runtime

@@ -1,0 +1,36 @@
+// Random inputs that the graph can make sense of.
+#pragma once
+#include "dsl/ir/graph_data.hpp"
+#include "kerf/tensor.hpp"
+
+namespace kerf::runtime {
+
+/// Plain numbers have trtexec's ranges. An input that the graph uses as offsets, lengths, packed_info, ids
+/// or an index is a valid one. The same call gives the same values.
+class InputGenerator {
+ public:
+  /// `sizes` are the named sizes, by slot.
+  InputGenerator(const dsl::GraphData&, const Sizes& sizes);
+
+  /// On the cpu device.
+  Tensor generate(std::size_t input) const;
+
+  /// In order of how much each demands.
+  enum class Role : std::uint8_t { plain, index, runs, sorted_ids, starts, offsets, lengths, packed_info };
+  struct Use {
+    Role role = Role::plain;
+    /// The largest entry, or for lengths their sum.
+    std::int64_t limit = INT64_MAX;
+  };
+
+ private:
+  void demand(const dsl::Node*, Use);
+  void note_demands_of(const dsl::Node& user);
+  void pass_on(const dsl::Node&, Use);
+
+  const dsl::GraphData& graph_;
+  Sizes sizes_;
+  std::map<const dsl::Node*, Use> uses_;
+};
+
+}  // namespace kerf::runtime

@@ -1,0 +1,94 @@
+#include "kerf/tensor.hpp"
+
+#include <fmt/core.h>
+
+#include "dsl/ir/scalar.hpp"
+#include "runtime/access.hpp"
+#include "runtime/arguments/strides.hpp"
+#include "runtime/backends/backend.hpp"
+#include "support/text.hpp"
+
+namespace kerf {
+using namespace runtime;
+namespace {
+
+void find_extent(ViewLayout& layout, std::int64_t element_bytes) {
+  // No address space is this large, and refusing it keeps all arithmetic on addresses in range.
+  constexpr std::int64_t max_reach = std::int64_t{1} << 53;
+  layout.last_byte = element_bytes - 1;
+  std::int64_t dense = 1;
+  for (std::size_t axis = layout.shape.size(); axis-- > 0; dense *= layout.shape[axis]) {
+    const std::int64_t steps = layout.shape[axis] - 1;
+    const std::int64_t stride = layout.strides[axis];
+    std::int64_t reach = 0;
+    if (__builtin_mul_overflow(std::max<std::int64_t>(steps, 1), stride, &reach) || reach > max_reach ||
+        reach < -max_reach) {
+      throw ArgumentError(
+          fmt::format("View: the strides {} reach beyond any memory", shape_text(layout.strides)));
+    }
+    if (steps <= 0) continue;
+    (reach < 0 ? layout.first_byte : layout.last_byte) += reach * element_bytes;
+    layout.is_dense &= stride == dense;
+  }
+}
+
+}  // namespace
+
+View::View(void* data, DType dtype, Sizes shape, Sizes strides) : data_(data), dtype_(dtype) {
+  const bool is_empty = element_count(shape) == 0;
+  if (strides.empty()) strides = dense_strides(shape);
+  if (strides.size() != shape.size()) {
+    throw ArgumentError(fmt::format("View: the shape {} and the strides {} differ in rank", shape_text(shape),
+                                    shape_text(strides)));
+  }
+  ViewLayout layout{std::move(shape), std::move(strides), is_empty};
+  if (data) find_extent(layout, static_cast<std::int64_t>(size_of(dtype)));
+  layout_ = std::make_shared<ViewLayout>(std::move(layout));
+}
+
+View::View(const void* data, DType dtype, Sizes shape, Sizes strides)
+    : View(const_cast<void*>(data), dtype, std::move(shape), std::move(strides)) {
+  is_writable_ = false;
+}
+
+View::View(std::nullptr_t, DType dtype, Sizes shape, Sizes strides)
+    : View(static_cast<void*>(nullptr), dtype, std::move(shape), std::move(strides)) {}
+
+Sizes View::shape() const { return layout_->shape; }
+Sizes View::strides() const { return layout_->strides; }
+
+Tensor Tensor::empty(DType dtype, const Sizes& shape, Device device) {
+  auto memory = std::make_shared<const Allocation>(device, element_count(shape) * size_of(dtype));
+  View view(memory->data, dtype, shape);
+  Access::new_layout(view).ordinal = Access::backend(device).ordinal();
+  Access::new_layout(view).owner = std::move(memory);
+  return Tensor(std::move(view));
+}
+
+Tensor Tensor::from_host(const void* data, std::size_t count, DType given, DType convert_to,
+                         const Sizes& shape, Device device) {
+  if (std::cmp_not_equal(count, element_count(shape))) {
+    throw ArgumentError(fmt::format("Tensor::from: {} do not fill the shape {}", counted(count, "element"),
+                                    shape_text(shape)));
+  }
+  Tensor tensor = empty(convert_to, shape, device);
+  if (count == 0) return tensor;
+  std::vector<std::byte> converted(given == convert_to ? 0 : count * size_of(convert_to));
+  if (!converted.empty()) dsl::convert_elements(data, given, converted.data(), convert_to, count);
+  Access::backend(device).upload(tensor.data(), converted.empty() ? data : converted.data(),
+                                 count * size_of(convert_to));
+  return tensor;
+}
+
+void Tensor::to_host(void* host, DType convert_to) const {
+  if (size() == 0) return;
+  std::vector<std::byte> raw(dtype() == convert_to ? 0 : size() * size_of(dtype()));
+  Access::backend(device()).download(raw.empty() ? host : raw.data(), data(), size() * size_of(dtype()));
+  if (!raw.empty()) dsl::convert_elements(raw.data(), dtype(), host, convert_to, size());
+}
+
+std::size_t Tensor::size() const { return element_count(Access::shape(view_)); }
+Device Tensor::device() const { return Access::owner(view_)->device; }
+void* Tensor::data() const { return Access::owner(view_)->data; }
+
+}  // namespace kerf

@@ -1,0 +1,163 @@
+#include "kerf/bundle.hpp"
+
+#include <ranges>
+#include <set>
+
+#include "dsl/ops/build.hpp"
+#include "runtime/access.hpp"
+#include "runtime/bundle/bundle_file.hpp"
+#include "runtime/cache/plan_cache.hpp"
+#include "runtime/program/compiled.hpp"
+#include "runtime/program/profiles.hpp"
+#include "runtime/tuning/tuning.hpp"
+#include "runtime/warnings.hpp"
+#include "support/disk.hpp"
+#include "support/text.hpp"
+
+namespace kerf {
+namespace runtime {
+namespace {
+
+Plans plan_probe(const dsl::GraphData& graph, const Options& options) {
+  if (!options.checked) return {};
+  const dsl::GraphRef probe = Probe(graph).graph;
+  return probe->outputs.empty() ? Plans() : make_plans(*probe, make_requests(*probe, options));
+}
+
+void compile_code(BundleData& data, const std::set<int>& archs) {
+  std::vector<std::unique_ptr<Toolchain>> toolchains;
+  std::vector<CompileJob> jobs;
+  for (const int arch : archs) {
+    const Toolchain& toolchain = *toolchains.emplace_back(nvrtc_toolchain(arch, data.options.fast_math));
+    for (const Plans* plans : {&data.plans, &data.probe_plans})
+      std::ranges::copy(compile_jobs(*plans, toolchain), std::back_inserter(jobs));
+  }
+  const std::vector<Binary> binaries = compile_all(jobs, data.options);
+  const std::size_t each = binaries.size() / archs.size();
+  for (std::size_t first = 0; const int arch : archs) {
+    const auto own = std::span(binaries).subspan(std::exchange(first, first + each), each);
+    data.cubins[arch] = parts_of(own, &GpuCode::cubin);
+    // The newest PTX serves later GPUs best, and the oldest serves those that lie between.
+    if (arch == *archs.begin() || arch == *archs.rbegin()) data.ptx[arch] = parts_of(own, &GpuCode::ptx);
+  }
+}
+
+/// A cubin runs on its own major version, from its own minor one up, and PTX on any GPU that is not older.
+const std::vector<Binary>& code_for(const Bundle& bundle, Device gpu) {
+  const BundleData& data = Access::data(bundle);
+  if (const auto* cubins = data.cubins_for(gpu)) return *cubins;
+  const int wanted = Access::backend(gpu).arch();
+  const std::string lack =
+      fmt::format("the bundle has kernels for {}, but {} needs {}",
+                  data.cubins.empty() ? "no GPU" : join(bundle.archs(), ", "), gpu.name(), arch_name(wanted));
+  const auto later = data.ptx.upper_bound(wanted);
+  if (later == data.ptx.begin()) throw DeviceError(lack + "; precompile for that too");
+  require_compiling(data.options, lack + ", for which the driver would compile its PTX");
+  warn(lack + "; the driver compiles its PTX, which precompiling for that too would spare");
+  return std::prev(later)->second;
+}
+
+Prebuilt prebuilt_from(const BundleData& data, const std::vector<Binary>& code) {
+  const auto probe_code = code.begin() + static_cast<std::ptrdiff_t>(variant_count(data.plans));
+  return {data.plans,
+          {code.begin(), probe_code},
+          std::make_shared<const Prebuilt>(Prebuilt{data.probe_plans, {probe_code, code.end()}})};
+}
+
+}  // namespace
+
+const std::vector<Binary>* BundleData::cubins_for(Device gpu) const {
+  const int wanted = Access::backend(gpu).arch();
+  for (const auto& [arch, binaries] : std::views::reverse(cubins)) {
+    if (arch / 10 == wanted / 10 && arch <= wanted) return &binaries;
+  }
+  return nullptr;
+}
+
+Bundle make_bundle(dsl::GraphRef graph, const std::set<int>& archs, const Options& options,
+                   std::optional<Device> timed_on) {
+  BundleData data;
+  data.graph = std::move(graph);
+  data.options = options;
+  data.requests = make_requests(*data.graph, options);
+  if (options.tuning && (!timed_on || Access::backend(*timed_on).runner()))
+    tune(data.graph, data.requests, options, archs.empty() ? std::set{0} : archs, timed_on);
+  data.plans = cached_plans(*data.graph, data.requests, options);
+  data.probe_plans = plan_probe(*data.graph, options);
+  if (!archs.empty()) compile_code(data, archs);
+  data.options.progress = nullptr;  // What it refers to need not outlive this call.
+  return Access::make<Bundle>(std::make_shared<const BundleData>(std::move(data)));
+}
+
+}  // namespace runtime
+
+using namespace runtime;
+
+Bundle precompile(const Graph& graph, const std::vector<std::string>& archs, const Options& options) {
+  if (archs.empty()) throw ArgumentError("precompile: name at least one architecture, such as \"sm_90\"");
+  std::set<int> numbers;
+  for (const std::string& name : archs) numbers.insert(parse_arch(name));
+  return make_bundle(freeze(graph), numbers, options);
+}
+
+void Bundle::save(const std::filesystem::path& path) const { save_file(path, write_bundle(*data_)); }
+
+Bundle Bundle::load(const std::filesystem::path& path, const Options& site) {
+  const std::string bytes = load_file(path);
+  return Bundle(std::make_shared<const BundleData>(reading(
+      [&] { return "cannot load " + quote(path.string()); }, [&] { return read_bundle(bytes, site); })));
+}
+
+Program Bundle::program(Device device) const {
+  const BundleData& data = *data_;
+  if (!Access::backend(device).runner()) return compile_graph(data.graph, device, data.options);
+  if (data.is_outdated()) {
+    const std::string cause = "the bundle's plans are those of another version of kerf";
+    try {
+      Program rebuilt = compile_graph(data.graph, device, data.options);
+      warn(cause + ", so it was built again from its graph; precompile it again to spare that");
+      return rebuilt;
+    } catch (const CompileError& error) {
+      throw CompileError(fmt::format("{}, so it must be built again: {}", cause, error.what()));
+    }
+  }
+  // The emulator plans afresh, since stored source may not suit this release's skeletons.
+  return compile_graph(data.graph, device, data.options,
+                       device.is_cuda()
+                           ? prebuilt_from(data, code_for(*this, device))
+                           : build_for(device, make_plans(*data.graph, data.requests), data.options));
+}
+
+Graph Bundle::graph() const {
+  Graph copy;
+  dsl::ValueAccess::graph(copy) = dsl::snapshot(*data_->graph);
+  return copy;
+}
+
+Options Bundle::options() const { return data_->options; }
+
+std::vector<std::string> Bundle::archs() const {
+  std::vector<std::string> names;
+  names.reserve(data_->cubins.size());
+  for (const auto& entry : data_->cubins) names.push_back(arch_name(entry.first));
+  return names;
+}
+
+std::size_t Bundle::code_bytes() const {
+  std::set<std::string_view> distinct;
+  for (const auto& entry : data_->cubins) {
+    for (const Binary& cubin : entry.second) distinct.insert(*cubin);
+  }
+  std::size_t bytes = 0;
+  for (const std::string_view cubin : distinct) bytes += cubin.size();
+  return bytes;
+}
+
+std::string Bundle::explain(Explain options) const {
+  const BundleData& data = *data_;
+  return runtime::explain(*data.graph, data.requests,
+                          data.is_outdated() ? make_plans(*data.graph, data.requests) : data.plans,
+                          options.source);
+}
+
+}  // namespace kerf

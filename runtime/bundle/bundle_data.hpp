@@ -1,0 +1,38 @@
+// What a Bundle holds.
+#pragma once
+#include <set>
+
+#include "kerf/bundle.hpp"
+#include "runtime/program/plans.hpp"
+
+namespace kerf::runtime {
+
+struct BundleData {
+  dsl::GraphRef graph;
+  Options options;
+  /// With the schedules that tuning chose.
+  std::vector<codegen::Request> requests;
+  /// One plan serves all architectures.
+  Plans plans;
+  /// For the probe of a checked program, if it has one.
+  Plans probe_plans;
+  /// By architecture: in the order of `compile_jobs`, for `plans` and then `probe_plans`.
+  std::map<int, std::vector<Binary>> cubins;
+  std::map<int, std::vector<Binary>> ptx;
+
+  /// Of a loaded bundle, the graph as it stood in the file.
+  std::string graph_text;
+  /// If its plans are of another version they are not read, nor is its code, and this is the whole file.
+  std::string outdated_file;
+
+  bool is_outdated() const { return !outdated_file.empty(); }
+  /// Null if none run on this GPU.
+  const std::vector<Binary>* cubins_for(Device gpu) const;
+};
+
+/// With no architectures it holds a graph and plans for the host devices. `timed_on` is for tuning, which
+/// otherwise takes the GPU that the options name.
+Bundle make_bundle(dsl::GraphRef, const std::set<int>& archs, const Options&,
+                   std::optional<Device> timed_on = {});
+
+}  // namespace kerf::runtime

@@ -1,0 +1,145 @@
+#include "runtime/program/executor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dsl/symbolic/bounds.hpp"
+#include "runtime/access.hpp"
+#include "support/text.hpp"
+
+namespace kerf::runtime {
+using namespace codegen;
+namespace {
+
+const View& view_of(const Buffer& buffer, const Resolved& run) {
+  return *(buffer.kind == BufferKind::input ? run.inputs : run.outputs)[buffer.index];
+}
+
+bool meets(const Requirement& requirement, const Buffer& buffer, const View& view) {
+  const ViewLayout& layout = Access::layout(view);
+  if (layout.is_empty) return true;
+  if (reinterpret_cast<std::uintptr_t>(view.data()) % requirement.alignment != 0) return false;
+  if (layout.is_dense) return true;
+  if (!buffer.allows_pitch() || layout.strides.back() != 1) return false;
+  const auto element_bytes = static_cast<std::int64_t>(size_of(buffer.dtype));
+  for (std::size_t axis = 0; axis + 1 < layout.shape.size(); ++axis) {
+    if (layout.shape[axis] > 1 && layout.strides[axis] * element_bytes % vector_bytes != 0) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void Launches::enqueue(void* stream) const {
+  if (!calls_.empty()) runner_->enqueue(calls_, stream);
+}
+
+void Launches::enqueue_one(std::size_t launch, void* stream) const {
+  runner_->enqueue(std::span(calls_).subspan(launch, 1), stream);
+}
+
+Executor::Executor(const dsl::GraphData& graph, Plans plans, const std::vector<Binary>& binaries,
+                   Device device)
+    : graph_(graph), runner_(Access::backend(device).runner()), plans_(std::move(plans)) {
+  std::unordered_map<const std::string*, std::shared_ptr<LoadedKernel>> loaded;
+  auto binary = binaries.begin();
+  for (const Plan& plan : plans_) {
+    auto& variants = kernels_.emplace_back();
+    for (std::size_t i = 0; i < 2 * plan.kernels.size(); ++i, ++binary) {
+      std::shared_ptr<LoadedKernel>& kernel = loaded[binary->get()];
+      if (!kernel) kernel = runner_->load(**binary, plan.kernels[i / 2].name);
+      variants.push_back(kernel);
+    }
+    for (const Buffer& buffer : plan.buffers) {
+      if (buffer.kind != BufferKind::constant || constants_.contains(buffer.index)) continue;
+      const dsl::Bytes& bytes = *graph.declarations.constants[buffer.index];
+      constants_.emplace(buffer.index,
+                         Tensor::from_host(bytes.data(), bytes.size() / size_of(buffer.dtype), buffer.dtype,
+                                           buffer.dtype, evaluate(buffer.shape, {}), device));
+    }
+  }
+}
+
+std::size_t Executor::workspace_bytes(const Resolved& run) const {
+  return dsl::evaluate(plans_[run.profile].workspace_bytes, run.sizes);
+}
+
+std::size_t Executor::max_workspace_bytes(std::size_t profile, const Request& request) const {
+  std::string unbounded;
+  const Dim bytes = dsl::substitute(plans_[profile].workspace_bytes, [&](const dsl::Atom& size) {
+    const dsl::Interval range = request.sizes[size.slot].range;
+    if (range.high == dsl::Interval::unbounded) unbounded = graph_.declarations.size_names[size.slot];
+    return dsl::size_symbol(size.slot, size.name, range);
+  });
+  const std::int64_t most = dsl::range_of(bytes).high;
+  if (most != dsl::Interval::unbounded) return most;
+  if (unbounded.empty()) throw ArgumentError("the workspace for the largest sizes does not fit in 64 bits");
+  throw ArgumentError(
+      fmt::format("the workspace grows with {}, which no profile bounds; give it a max in every profile, or "
+                  "ask for the workspace of given shapes",
+                  quote(unbounded)));
+}
+
+std::size_t Executor::launch_count(const Resolved& run) const {
+  return std::ranges::count_if(plans_[run.profile].kernels, [&](const Kernel& kernel) {
+    return dsl::evaluate(kernel.fast.blocks, run.sizes) > 0;
+  });
+}
+
+Sizes Executor::fill_slots(const Plan& plan, const Resolved& run, void* workspace) const {
+  Sizes slots(plan.slot_count);
+  auto next = std::ranges::copy(run.sizes, slots.begin()).out;
+  // A scalar lies in the low bytes of its slot.
+  for (std::size_t i = 0; i < run.scalars.size(); ++i)
+    dsl::store(&*next++, dsl::compute_type(graph_.scalars[i].node->dtype), run.scalars[i]);
+  for (const Buffer& buffer : plan.buffers) {
+    std::int64_t& address = slots[buffer.slot];
+    if (buffer.is_callers()) {
+      const View& view = view_of(buffer, run);
+      address = reinterpret_cast<std::intptr_t>(view.data());
+      std::ranges::copy(Access::strides(view), slots.begin() + buffer.slot + 1);
+    } else if (buffer.kind == BufferKind::constant) {
+      address = reinterpret_cast<std::intptr_t>(constants_.at(buffer.index).data());
+    } else {
+      address =
+          reinterpret_cast<std::intptr_t>(workspace) + dsl::evaluate(buffer.workspace_offset, run.sizes);
+    }
+  }
+  return slots;
+}
+
+Launches Executor::lay_out(const Resolved& run, void* workspace) const {
+  const Plan& plan = plans_[run.profile];
+  const Sizes slots = fill_slots(plan, run, workspace);
+  Launches launches;
+  launches.runner_ = runner_;
+  launches.calls_.reserve(plan.kernels.size());
+  launches.choices_.reserve(plan.kernels.size());
+  std::size_t most_parameters = 0;
+  for (const Kernel& kernel : plan.kernels)
+    most_parameters += std::max(kernel.fast.parameters.size(), kernel.general.parameters.size());
+  launches.parameters_.resize(most_parameters);
+  std::int64_t* next = launches.parameters_.data();
+  for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
+    const Kernel& kernel = plan.kernels[i];
+    const bool is_fast = std::ranges::all_of(kernel.requirements, [&](const Requirement& requirement) {
+      const Buffer& buffer = plan.buffers[requirement.buffer];
+      return meets(requirement, buffer, view_of(buffer, run));
+    });
+    const Variant& variant = is_fast ? kernel.fast : kernel.general;
+    const std::int64_t blocks = dsl::evaluate(variant.blocks, slots);
+    if (blocks > INT32_MAX)
+      throw ArgumentError(
+          fmt::format("these sizes need {} blocks in one launch, and the limit is {}", blocks, INT32_MAX));
+    if (blocks == 0) continue;
+    launches.choices_.push_back({&kernel, is_fast});
+    launches.calls_.push_back({kernels_[run.profile][2 * i + (is_fast ? 0 : 1)].get(),
+                               static_cast<unsigned>(blocks), kernel.threads,
+                               std::span(next, variant.parameters.size())});
+    for (const Dim& parameter : variant.parameters) *next++ = dsl::evaluate(parameter, slots);
+  }
+  return launches;
+}
+
+}  // namespace kerf::runtime

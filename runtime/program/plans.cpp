@@ -1,0 +1,61 @@
+#include "runtime/program/plans.hpp"
+
+#include <fmt/core.h>
+
+#include "codegen/explain.hpp"
+#include "codegen/planner.hpp"
+#include "runtime/program/profiles.hpp"
+#include "support/text.hpp"
+
+namespace kerf::runtime {
+
+Plans make_plans(const dsl::GraphData& graph, const std::vector<codegen::Request>& requests) {
+  Plans plans;
+  for (const codegen::Request& request : requests) plans.push_back(codegen::make_plan(graph, request));
+  return plans;
+}
+
+std::vector<CompileJob> compile_jobs(const Plans& plans, const Toolchain& toolchain) {
+  std::vector<CompileJob> jobs;
+  for (const codegen::Plan& plan : plans) {
+    for (const codegen::Kernel& kernel : plan.kernels) {
+      jobs.push_back({&toolchain, &kernel.fast.source});
+      jobs.push_back({&toolchain, &kernel.general.source});
+    }
+  }
+  return jobs;
+}
+
+std::size_t variant_count(const Plans& plans) {
+  std::size_t count = 0;
+  for (const codegen::Plan& plan : plans) count += 2 * plan.kernels.size();
+  return count;
+}
+
+std::vector<Binary> parts_of(std::span<const Binary> binaries, std::string_view GpuCode::* part) {
+  std::vector<Binary> parts;
+  std::map<Binary, Binary> made;  // Kernels that shared a binary share its part.
+  for (const Binary& binary : binaries) {
+    Binary& own = made[binary];
+    if (!own) own = std::make_shared<const std::string>(GpuCode(*binary).*part);
+    parts.push_back(own);
+  }
+  return parts;
+}
+
+std::string explain(const dsl::GraphData& graph, const std::vector<codegen::Request>& requests,
+                    const Plans& plans, bool with_source) {
+  std::string text;
+  for (std::size_t profile = 0; profile < plans.size(); ++profile) {
+    std::vector<std::string> sizes;
+    for (std::size_t slot = 0; const codegen::SizeBounds& bounds : requests[profile].sizes) {
+      sizes.push_back(fmt::format("{} = {} ({})", graph.declarations.size_names[slot++], bounds.typical,
+                                  range_text(bounds)));
+    }
+    if (!sizes.empty()) text += fmt::format("profile {}, with figures for {}\n", profile, join(sizes, ", "));
+    text += codegen::explain(plans[profile], requests[profile], with_source);
+  }
+  return text;
+}
+
+}  // namespace kerf::runtime

@@ -1,0 +1,197 @@
+// Running a Program.
+#include "kerf/program.hpp"
+
+#include <fmt/core.h>
+
+#include "runtime/access.hpp"
+#include "runtime/backends/cuda/nvtx.hpp"
+#include "runtime/backends/reference/interpreter.hpp"
+#include "runtime/program/bound_run.hpp"
+#include "support/text.hpp"
+
+namespace kerf {
+namespace runtime {
+
+struct Results {
+  std::shared_ptr<const Compiled> program;
+  std::vector<Tensor> tensors;
+  /// Freeing it would wait for the run.
+  Tensor workspace;
+};
+
+namespace {
+
+/// Starts the message of an ArgumentError with the call that it came from.
+template <class Body>
+auto in_call(std::string_view call, const Body& body) {
+  try {
+    return body();
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(fmt::format("{}: {}", call, error.what()));
+  }
+}
+
+std::size_t workspace_needed(const Compiled& program, const Resolved& run) {
+  return program.executor ? program.executor->workspace_bytes(run) : 0;
+}
+
+Launches lay_out(const Compiled& program, const Resolved& run, const Launch& launch) {
+  const std::size_t needed = workspace_needed(program, run);
+  if (needed > 0 && (!launch.workspace || launch.workspace_bytes < needed)) {
+    throw ArgumentError(fmt::format("these inputs need a workspace of {} bytes, but {} were given", needed,
+                                    launch.workspace ? launch.workspace_bytes : 0));
+  }
+  if (needed > 0 && reinterpret_cast<std::uintptr_t>(launch.workspace) % codegen::workspace_alignment != 0) {
+    throw ArgumentError(
+        fmt::format("the workspace is not aligned to {} bytes", codegen::workspace_alignment));
+  }
+  program.signature.check_outputs(run, {static_cast<std::byte*>(launch.workspace), needed});
+  return program.executor ? program.executor->lay_out(run, launch.workspace) : Launches();
+}
+
+/// Refuses before anything has touched the stream, so that the caller's capture stays valid.
+void refuse_capture(const Compiled& program, void* stream, std::string_view reason) {
+  if (Access::backend(program.device).is_capturing(stream))
+    throw ArgumentError(fmt::format("the stream is capturing a CUDA graph, but {}", reason));
+}
+
+void execute(const Compiled& program, const Resolved& run, const Launches& launches, void* stream,
+             const char* nvtx_range) {
+  const NvtxRange range(nvtx_range);
+  if (program.checker) {
+    refuse_capture(program, stream, "a checked run waits for the GPU; compile without Options::checked");
+    program.checker->check(run, stream);
+  }
+  if (program.executor) {
+    launches.enqueue(stream);
+  } else {
+    interpret(*program.graph, run);
+  }
+  if (program.checker) program.device.synchronize(stream);
+}
+
+std::vector<Port> ports(const std::vector<dsl::NamedNode>& nodes) {
+  std::vector<Port> result;
+  result.reserve(nodes.size());
+  for (const auto& [name, node] : nodes) result.push_back({name, node->dtype, node->shape});
+  return result;
+}
+
+}  // namespace
+}  // namespace runtime
+
+using namespace runtime;
+
+Outputs Program::operator()(const Args& inputs, void* stream) const {
+  return in_call("run", [&] {
+    Resolved run = compiled_->signature.resolve_inputs(inputs);
+    refuse_capture(*compiled_, stream, "this call allocates; use Program::run with your own memory");
+    const std::size_t bytes = workspace_needed(*compiled_, run);
+    Results results{compiled_, {}, Tensor::empty(u8, {static_cast<std::int64_t>(bytes)}, device())};
+    for (std::size_t i = 0; const auto& [name, node] : compiled_->graph->outputs) {
+      if (run.outputs[i++])
+        throw ArgumentError(fmt::format(
+            "{} is an output, which this call allocates; Program::run takes your own", quote(name)));
+      results.tensors.push_back(Tensor::empty(node->dtype, evaluate(node->shape, run.sizes), device()));
+    }
+    const std::vector<View> views(results.tensors.begin(), results.tensors.end());
+    for (std::size_t i = 0; i < views.size(); ++i) run.outputs[i] = &views[i];
+    execute(*compiled_, run, lay_out(*compiled_, run, {stream, results.workspace.data(), bytes}), stream,
+            nullptr);
+    return Access::make<Outputs>(std::make_shared<const Results>(std::move(results)));
+  });
+}
+
+void Program::run(const Args& inputs_and_outputs, Launch launch) const {
+  in_call("run", [&] {
+    const Resolved run = compiled_->signature.resolve_inputs(inputs_and_outputs);
+    execute(*compiled_, run, lay_out(*compiled_, run, launch), launch.stream, launch.nvtx_range);
+  });
+}
+
+Status Program::try_run(const Args& inputs_and_outputs, Launch launch) const noexcept {
+  try {
+    run(inputs_and_outputs, launch);
+    return {};
+  } catch (...) {
+    return Access::caught();
+  }
+}
+
+Binding Program::bind(const Args& inputs_and_outputs, Launch launch) const {
+  return in_call("bind", [&] {
+    const auto run = std::make_shared<BoundRun>(BoundRun{compiled_, inputs_and_outputs, launch.stream});
+    if (launch.nvtx_range) run->nvtx_range = launch.nvtx_range;
+    run->resolved = compiled_->signature.resolve_inputs(run->args);
+    run->launches = lay_out(*compiled_, run->resolved, launch);
+    return Access::make<Binding>(run);
+  });
+}
+
+void Binding::launch(void* stream) const {
+  in_call("launch", [&] {
+    execute(*run_->program, run_->resolved, run_->launches, stream ? stream : run_->stream,
+            run_->nvtx_range ? run_->nvtx_range->c_str() : nullptr);
+  });
+}
+
+Sizes Program::output_shape(std::string_view name, const Args& inputs) const {
+  return in_call("output_shape", [&] {
+    const Shape& shape = compiled_->graph->outputs[compiled_->signature.output_index(name)].node->shape;
+    return evaluate(shape, compiled_->signature.resolve_sizes(inputs).sizes);
+  });
+}
+
+std::size_t Program::workspace_bytes(const Args& inputs) const {
+  return in_call("workspace_bytes",
+                 [&] { return workspace_needed(*compiled_, compiled_->signature.resolve_sizes(inputs)); });
+}
+
+std::size_t Program::max_workspace_bytes(std::optional<std::size_t> profile) const {
+  return in_call("max_workspace_bytes", [&] {
+    const std::size_t count = compiled_->requests.size();
+    if (profile && *profile >= count) {
+      throw ArgumentError(fmt::format("there is no profile {}: the program has {}, counted from 0", *profile,
+                                      counted(count, "profile")));
+    }
+    std::size_t most = 0;
+    for (std::size_t i = 0; i < count && compiled_->executor; ++i) {
+      if (profile.value_or(i) == i)
+        most = std::max(most, compiled_->executor->max_workspace_bytes(i, compiled_->requests[i]));
+    }
+    return most;
+  });
+}
+
+std::size_t Program::kernel_count(const Args& inputs) const {
+  return in_call("kernel_count", [&] {
+    const Resolved run = compiled_->signature.resolve_sizes(inputs);
+    return compiled_->executor ? compiled_->executor->launch_count(run) : 0;
+  });
+}
+
+std::vector<Port> Program::inputs() const { return ports(compiled_->graph->inputs); }
+std::vector<Port> Program::scalars() const { return ports(compiled_->graph->scalars); }
+std::vector<Port> Program::outputs() const { return ports(compiled_->graph->outputs); }
+Device Program::device() const { return compiled_->device; }
+
+std::string Program::explain(Explain options) const {
+  const Compiled& program = *compiled_;
+  if (program.executor)
+    return runtime::explain(*program.graph, program.requests, program.executor->plans(), options.source);
+  return "The cpu device interprets the graph. A GPU would run this plan:\n" +
+         runtime::explain(*program.graph, program.requests, make_plans(*program.graph, program.requests),
+                          options.source);
+}
+
+Tensor Outputs::operator[](std::string_view name) const {
+  return results_->tensors[results_->program->signature.output_index(name)];
+}
+
+std::vector<Tensor> Outputs::list(std::string_view name) const {
+  const auto [first, length] = results_->program->signature.output_list(name);
+  const auto items = std::span(results_->tensors).subspan(first, length);
+  return {items.begin(), items.end()};
+}
+
+}  // namespace kerf

@@ -1,0 +1,1 @@
+kerf_layer(support)

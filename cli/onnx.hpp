@@ -12,6 +12,7 @@ bool has_onnx();
 
 struct OnnxSource {
   std::vector<OnnxInput> inputs;
+  std::vector<std::filesystem::path> data_files;
   std::function<Graph(const OnnxOptions&)> to_graph;
 };
 

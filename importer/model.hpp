@@ -1,7 +1,9 @@
 // An ONNX model as plain data.
 #pragma once
+#include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -51,6 +53,7 @@ struct Model {
   std::vector<ModelInput> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, TensorData> initializers;
+  std::set<std::filesystem::path> data_files;
 };
 
 /// From a TensorProto.DataType. Throws a GraphError that starts with `subject` if kerf has no such dtype.

@@ -40,6 +40,10 @@ OnnxModel OnnxModel::from_bytes(std::string_view bytes, const std::filesystem::p
 
 std::vector<OnnxInput> OnnxModel::inputs() const { return describe_inputs(*model_, find_needs(*model_)); }
 
+std::vector<std::filesystem::path> OnnxModel::data_files() const {
+  return {model_->data_files.begin(), model_->data_files.end()};
+}
+
 Graph OnnxModel::to_graph(const OnnxOptions& options) const { return translate(*model_, options); }
 
 Tensor load_onnx_tensor(const std::filesystem::path& path, Device device) {

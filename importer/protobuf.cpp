@@ -102,6 +102,7 @@ void read_tensors(const onnx::GraphProto& graph, const std::filesystem::path& fo
   for_each_tensor(graph, model, [&](const auto& tensor, const std::string& subject, TensorData& data) {
     data = reader.read(tensor, subject);
   });
+  model.data_files = reader.files();
 }
 
 bool parse(google::protobuf::MessageLite& message, std::string_view bytes) {

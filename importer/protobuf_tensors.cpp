@@ -76,7 +76,9 @@ std::string inline_bytes(const onnx::TensorProto& proto, DType type) {
 
 void TensorReader::announce(const onnx::TensorProto& proto, const std::string& subject) {
   const std::int64_t bytes = count_bytes(outline(proto.data_type(), proto.dims(), subject), subject);
-  if (is_external(proto)) external_bytes_ += bytes;
+  if (!is_external(proto)) return;
+  files_.insert(folder_ / external_data_of(proto, subject).location);
+  external_bytes_ += bytes;
   if (external_bytes_ > max_external_bytes)
     dsl::fail("{} brings the external data to {} bytes, and the limit is 8 GiB", subject, external_bytes_);
 }

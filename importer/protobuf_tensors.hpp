@@ -24,8 +24,12 @@ class TensorReader {
   /// Gives the dense form.
   TensorData read(const onnx::SparseTensorProto&, const std::string& subject) const;
 
+  /// The external files of the tensors that were announced.
+  const std::set<std::filesystem::path>& files() const { return files_; }
+
  private:
   std::filesystem::path folder_;
+  std::set<std::filesystem::path> files_;
   std::int64_t external_bytes_ = 0;
   std::int64_t sparse_bytes_ = 0;
 };

@@ -122,9 +122,8 @@ void report_outputs(const NamedTensors& outputs, const CommandLine& line) {
   }
 }
 
-void check_outputs(const Model& model, const Job& job, const Contexts& contexts, const Tolerance& tolerance) {
-  if (job.program.device() == Device::cpu())
-    note("--check compares the reference device with itself; --device=emulator checks the kernels");
+void compare_with_reference(const Model& model, const Job& job, const Contexts& contexts,
+                            const Tolerance& tolerance) {
   const Outputs expected = compile(model.graph, Device::cpu())(job.arguments(job.inputs));
   for (const Context& context : contexts) {
     std::string faults;
@@ -134,7 +133,20 @@ void check_outputs(const Model& model, const Job& job, const Contexts& contexts,
     }
     if (!faults.empty()) throw Error("the results differ from the reference device's:" + faults);
   }
-  say("Check passed: {} as on the reference device", counted(contexts.front().outputs().size(), "output"));
+  say("Check passed: {} of the kernels on {} as on the reference device",
+      counted(contexts.front().outputs().size(), "output"), contexts.front().device().name());
+}
+
+/// The reference device runs no kernels, so after a run on it they are run once on the emulator.
+void check_kernels(const Model& model, const Options& options, Job job, const Contexts& contexts,
+                   const Tolerance& tolerance) {
+  if (job.program.device() != Device::cpu()) return compare_with_reference(model, job, contexts, tolerance);
+  const Device emulator = Device::emulator();
+  job.program = model.bundle ? model.bundle->program(emulator) : compile(model.graph, emulator, options);
+  Contexts emulated;
+  emulated.emplace_back(job, false).compute();
+  emulated.front().streams().compute.synchronize();
+  compare_with_reference(model, job, emulated, tolerance);
 }
 
 }  // namespace
@@ -171,7 +183,7 @@ void run_command(const CommandLine& line) {
     say("Output {}: {} {}", quote(name), to_string(tensor.dtype()), shape_text(tensor.shape()));
   report_times(contexts, line, run);
   report_outputs(contexts.front().outputs(), line);
-  if (line.has("check")) check_outputs(model, job, contexts, run.tolerance);
+  if (line.has("check")) check_kernels(model, options, job, contexts, run.tolerance);
 }
 
 }  // namespace kerf::cli

@@ -63,7 +63,7 @@ constexpr auto timing_flags = std::to_array<Flag>({
 constexpr auto result_flags = std::to_array<Flag>({
     {"avgRuns", "N", "queries in each printed average (default 10)"},
     {"percentile", "P,...", "the summary's percentiles (default 90,95,99)"},
-    {"check", "", "compares the outputs with the reference device's, and fails on a mismatch"},
+    {"check", "", "compares the kernels with the reference device; with no GPU, on the emulator"},
     {"rtol", "X", "the relative tolerance of --check (default: by dtype)"},
     {"atol", "X", "its absolute tolerance (default: rtol times the output's mean magnitude)"},
     {"saveOutputs", "DIR", "writes each output as DIR/NAME.npy"},

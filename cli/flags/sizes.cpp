@@ -63,6 +63,21 @@ bool learn_from_count(const Shape& shape, std::int64_t count, NamedSizes& sizes)
   return is_telling;
 }
 
+/// A file that may hold another dtype than its input is asked last, and may not decide a size.
+bool learn_from_raw_file(const Model& model, NamedSizes& sizes) {
+  for (const bool doubtful : {false, true}) {
+    for (const auto& [name, node] : model.data().inputs) {
+      const auto file = model.files.find(name);
+      if (file == model.files.end() || model.shapes.contains(name)) continue;
+      if (file->second.looks_wider_than(node->dtype) != doubtful) continue;
+      if (!learn_from_count(node->shape, file->second.count(node->dtype), sizes)) continue;
+      if (doubtful) file->second.refuse_as_wider();
+      return true;
+    }
+  }
+  return false;
+}
+
 void check_sizes(const Model& model, NamedSizes sizes, const Options& options) {
   const GraphData& graph = model.data();
   std::vector<View> views;
@@ -112,11 +127,7 @@ NamedSizes given_sizes(const Model& model, const CommandLine& line) {
       }
     }
     // Shapes come first, since the length of a raw file says less.
-    for (const auto& [name, node] : graph.inputs) {
-      const auto file = model.files.find(name);
-      if (!learned && file != model.files.end() && !model.shapes.contains(name))
-        learned = learn_from_count(node->shape, file->second.count(node->dtype), sizes);
-    }
+    if (!learned) learned = learn_from_raw_file(model, sizes);
   }
   return sizes;
 }
@@ -191,10 +202,8 @@ Args number_arguments(const Model& model, const CommandLine& line, const NamedSi
       note("nothing gives the scalar {}, so 1 is taken; see --set", quote(scalar.name));
     args.push_back(scalar_argument(scalar, text == given.end() ? "1" : text->second));
   }
-  for (std::size_t slot = 0; slot < sizes.size(); ++slot) {
-    const std::string& name = graph.declarations.size_names[slot];
-    if (!graph.taken_names.contains(name)) args.emplace_back(name, sizes[slot]);
-  }
+  for (std::size_t slot = 0; slot < sizes.size(); ++slot)
+    args.emplace_back(graph.declarations.size_names[slot], sizes[slot]);
   return args;
 }
 

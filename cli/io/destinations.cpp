@@ -32,26 +32,34 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
   std::error_code ignored;
   // Any number of exports may share a terminal, a pipe or /dev/null.
   if (fs::exists(a, ignored)) return fs::is_regular_file(a, ignored) && fs::equivalent(a, b, ignored);
-  return fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
+  const fs::path place = fs::weakly_canonical(fs::absolute(a), ignored);
+  return !place.empty() && place == fs::weakly_canonical(fs::absolute(b), ignored);
 }
 
 }  // namespace
 
 void check_destinations(const CommandLine& line, const Model& model) {
   std::vector<std::pair<fs::path, std::string>> taken{{model.path, "the model"}};
+  for (const fs::path& path : model.data_files) taken.emplace_back(path, "the model's external data");
   for (const auto& [name, file] : model.files) taken.emplace_back(file.path(), "input " + quote(name));
+  const auto refuse_if_taken = [&](std::string_view flag, const fs::path& path) {
+    for (const auto& [other, what] : taken) {
+      if (!is_same_file(path, other)) continue;
+      throw ArgumentError(
+          fmt::format("--{} would overwrite {}, which is {}", flag, quote(path.string()), what));
+    }
+  };
   for (const std::string_view flag : file_flags) {
     const auto path = line.text(flag);
     if (!path) continue;
-    for (const auto& [other, what] : taken) {
-      if (is_same_file(*path, other))
-        throw ArgumentError(fmt::format("--{} would overwrite {}, which is {}", flag, quote(*path), what));
-    }
+    refuse_if_taken(flag, *path);
     taken.emplace_back(*path, fmt::format("that of --{}", flag));
     // A timing cache that has every winner is only read.
     if (flag != "timingCacheFile") check_writable(*path);
   }
   if (const auto folder = line.text("saveOutputs")) {
+    for (std::size_t i = 0; const dsl::NamedNode& output : model.data().outputs)
+      refuse_if_taken("saveOutputs", fs::path(*folder) / output_file_name(output.name, i++));
     std::error_code error;
     fs::create_directories(*folder, error);
     if (error || access(folder->c_str(), W_OK) != 0) cannot_write(*folder, error ? error.value() : errno);

@@ -1,8 +1,10 @@
 #include "cli/io/input_file.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <cmath>
+#include <utility>
 
 #include "cli/commands/memory.hpp"
 #include "cli/io/console.hpp"
@@ -78,6 +80,25 @@ std::int64_t InputFile::count(DType dtype) const {
   return static_cast<std::int64_t>(raw_.size() / size_of(dtype));
 }
 
+bool InputFile::looks_wider_than(DType dtype) const {
+  if (dtype != i32 || raw_.size() < 2 * size_of(i64) || raw_.size() % size_of(i64) != 0) return false;
+  bool differs_as_i32 = false;
+  for (std::size_t at = 0; at < raw_.size(); at += size_of(i64)) {
+    const std::int64_t wide = dsl::load(&raw_[at], i64).integer();
+    if (!std::in_range<std::int32_t>(wide)) return false;
+    // Both halves of 0 and of -1 are the number itself.
+    differs_as_i32 |= wide != 0 && wide != -1;
+  }
+  return differs_as_i32;
+}
+
+void InputFile::refuse_as_wider() const {
+  refuse(fmt::format(
+      "its raw bytes look like {} i64 numbers, but the input is i32; save it as i32 or with numpy.save, or "
+      "confirm with --shapes that it holds {} i32 numbers",
+      count(i64), count(i32)));
+}
+
 Tensor InputFile::read(DType dtype, const Sizes& shape) const {
   if (typed_) {
     if (typed_->shape() != shape)
@@ -88,10 +109,14 @@ Tensor InputFile::read(DType dtype, const Sizes& shape) const {
   refuse_text(dtype);
   const std::size_t elements = runtime::element_count(shape);
   if (raw_.size() != elements * size_of(dtype)) {
+    const bool fits_other_dtype = elements > 0 && raw_.size() % elements == 0 &&
+                                  std::has_single_bit(raw_.size() / elements) && raw_.size() / elements <= 8;
     refuse(fmt::format(
-        "it has {}, but {} {} takes {}; raw bytes must have the input's dtype, and --shapes "
-        "gives their shape",
-        counted(raw_.size(), "raw byte"), to_string(dtype), shape_text(shape), elements * size_of(dtype)));
+        "it has {}, but {} {} takes {}; {}raw bytes must have the input's dtype, and --shapes gives their "
+        "shape",
+        counted(raw_.size(), "raw byte"), to_string(dtype), shape_text(shape), elements * size_of(dtype),
+        fits_other_dtype ? fmt::format("it may hold {}-bit elements, but ", 8 * raw_.size() / elements)
+                         : ""));
   }
   // Going by way of u8 makes each boolean 0 or 1.
   return Tensor::from_host(raw_.data(), elements, dtype == boolean ? u8 : dtype, dtype, shape, Device::cpu());

@@ -17,6 +17,10 @@ class InputFile {
   std::optional<Sizes> shape() const;
   /// How many elements it holds, if they are of this dtype.
   std::int64_t count(DType) const;
+  /// Whether raw bytes that are to be i32 read as i64 numbers, which NumPy and PyTorch write by default.
+  /// Their length cannot be trusted to give a size then.
+  bool looks_wider_than(DType) const;
+  [[noreturn]] void refuse_as_wider() const;
   /// On the cpu device. Another dtype is converted if no value changes, but for the rounding of floats.
   Tensor read(DType, const Sizes& shape) const;
 

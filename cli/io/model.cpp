@@ -62,7 +62,8 @@ std::optional<Sizes> known_shape(const OnnxInput& input, const Model& model) {
   const auto file = model.files.find(input.name);
   *open = 1;
   const std::int64_t each = runtime::element_count(shape);
-  if (file == model.files.end() || each == 0) return std::nullopt;
+  if (file == model.files.end() || each == 0 || file->second.looks_wider_than(input.dtype))
+    return std::nullopt;
   *open = file->second.count(input.dtype) / each;
   return shape;
 }
@@ -75,12 +76,14 @@ Tensor constant_for(const OnnxInput& input, const Model& model) {
                     "in; give them with --loadInputs={}:FILE",
                     quote(input.name), input.name));
   }
-  return file->second.read(input.dtype,
-                           known_shape(input, model).value_or(Sizes{file->second.count(input.dtype)}));
+  const std::optional<Sizes> shape = known_shape(input, model);
+  if (!shape && file->second.looks_wider_than(input.dtype)) file->second.refuse_as_wider();
+  return file->second.read(input.dtype, shape.value_or(Sizes{file->second.count(input.dtype)}));
 }
 
 void import_onnx(Model& model, std::string_view bytes, const CommandLine& line) {
   const OnnxSource source = open_onnx(model.path, bytes);
+  model.data_files = source.data_files;
   for (const OnnxInput& input : source.inputs) model.input_names.push_back(input.name);
   read_input_flags(model, line);
   // More models can be imported with fixed shapes, but fixing only some would cut the ties between inputs.

@@ -13,6 +13,8 @@ struct Model {
   std::string_view kind;
   Graph graph = {};
   std::optional<Bundle> bundle = {};
+  /// The external data of an ONNX model.
+  std::vector<std::filesystem::path> data_files = {};
   /// The names that flags may use: the graph's inputs, and those of an ONNX model that became constants.
   std::vector<std::string> input_names = {};
   /// From --loadInputs.

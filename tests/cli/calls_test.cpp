@@ -102,4 +102,19 @@ TEST_CASE("a destination is checked before the work, and is never a file that th
   CHECK(shell.read("scale.json") == model);
 }
 
+TEST_CASE("--saveOutputs writes over no input, model or export") {
+  const Shell shell;
+  shell.write_npy("y.npy", {1, 2}, f32, {2});
+  const std::string input = shell.read("y.npy");
+  const std::string run = "kerf run chain.json $ONCE ";
+  shell.fails(run + "--loadInputs=x:y.npy --saveOutputs=.", 2, "\"./y.npy\", which is input \"x\"");
+  shell.fails("ln -s . here; ln -s y.npy x.npy; " + run + "--loadInputs=x:x.npy --saveOutputs=here", 2,
+              "which is input");
+  CHECK(shell.read("y.npy") == input);
+  shell.fails("mkdir out; " + run + "--exportOutput=here/out/y.npy --saveOutputs=out", 2,
+              "that of --exportOutput");
+  shell.fails("cp chain.json out/y.npy; kerf run out/y.npy --saveOutputs=out", 2, "which is the model");
+  shell.ok(run + "--loadInputs=x:y.npy --saveOutputs=out");
+}
+
 }  // namespace kerf::test

@@ -123,9 +123,54 @@ TEST_CASE("--check compares the kernels' results with the reference's") {
   // The reference adds in double, so no tolerance at all finds the rounding.
   shell.fails(run + " --rtol=0", 1, "output \"y\": ");
   shell.ok(run + " --rtol=0 --atol=0.001");
-  check_contains(shell.ok("kerf run chain.json $ONCE --check").err, "with itself");
   // The mock driver runs no kernel.
   shell.fails("$GPU kerf run chain.json $ONCE --shapes=x:64 --check", 1, "differ from the reference");
+}
+
+TEST_CASE("--check with no GPU checks the kernels on the emulator") {
+  const Shell shell;
+  const std::string shapes = " $ONCE --shapes=x:3000,offsets:9 --check";
+  shell.ok("kerf precompile ragged.json --shapes=x:3000,offsets:9 --arch=sm_90 --saveEngine=ragged.kerf");
+  for (const std::string run :
+       {"kerf run ragged.json", "kerf run ragged.json --device=cpu", "kerf run ragged.kerf"}) {
+    check_contains(shell.ok(run + shapes).out, "of the kernels on emulator");
+    shell.fails(run + shapes + " --rtol=0", 1, "differ from the reference");
+  }
+}
+
+TEST_CASE("a size that no shape gives comes from --set or a bundle's profile, and otherwise is 1") {
+  const Shell shell;
+  Graph g;
+  g.output("y", g.iota(g.dim("L"), f32) + g.input("x", f32, {}));
+  g.dim("unused");
+  g.save(shell / "g.json");
+  shell.write_raw("x", {10}, f32);
+  CHECK(shell.output_of("g.json --loadInputs=x:x --set=L:3 --check") == Numbers{10, 11, 12});
+  CHECK(shell.output_of("g.json --loadInputs=x:x") == Numbers{10});
+  shell.ok("kerf precompile g.json --set=L:2 --arch=sm_90 --saveEngine=g.kerf");
+  CHECK(shell.output_of("g.kerf --loadInputs=x:x") == Numbers{10, 11});
+  shell.fails("kerf run g.kerf --set=L:3", 2, "outside every profile");
+}
+
+TEST_CASE("raw i64 numbers are not taken for twice as many i32") {
+  const Shell shell;
+  shell.write_raw("x", {1, 10, 100, 1000}, f32);
+  shell.write_raw("wide", {0, 2, 4}, i64);
+  const std::string run = "kerf run ragged.json $ONCE --loadInputs=x:x,offsets:";
+  shell.fails(run + "wide", 1, "look like 3 i64 numbers, but the input is i32");
+  shell.fails(run + "wide --shapes=offsets:3", 1, "it may hold 64-bit elements");
+  shell.write_raw("zeros", {0, 0, 0, 0}, i32);
+  shell.ok(run + "zeros");
+
+  // Where something else gives the length, numbers that only look like i64 are read as they are.
+  Graph g;
+  const Value mask = g.input("mask", i32, {g.dim("n")});
+  g.output("y", mask * g.input("x", f32, {g.dim("n")}));
+  g.save(shell / "g.json");
+  shell.write_raw("mask", {1, 0, 1, 0}, i32);
+  CHECK(shell.output_of("g.json --loadInputs=mask:mask,x:x") == Numbers{1, 0, 100, 0});
+  CHECK(shell.output_of("g.json --loadInputs=mask:mask --shapes=mask:4").size() == 4);
+  shell.fails("kerf run g.json --loadInputs=mask:wide,x:x", 1, "input \"mask\"");
 }
 
 }  // namespace kerf::test

@@ -1,4 +1,5 @@
 // The command on ONNX's own test cases. The importer's tests cover the operators.
+#include "../importer/model_builder.hpp"
 #include "shell.hpp"
 
 namespace kerf::test {
@@ -47,6 +48,18 @@ TEST_CASE("an ONNX model that cannot be imported ends with status 1") {
   fetch_case(shell, "test_matmul_2d");
   shell.fails("kerf --onnx=model.onnx", 1, "MatMul");
   shell.fails("head -c 40 model.onnx >cut.onnx; kerf run cut.onnx", 1, "\"cut.onnx\"");
+}
+
+TEST_CASE("no flag writes over a model's external data") {
+  const Shell shell;
+  StoredTensor weights(code_of(f32), {2});
+  weights.external = {{"location", "weights"}};
+  ModelBuilder model(18);
+  model.output(model.initializer(weights));
+  shell.write("m.onnx", model.bytes());
+  shell.write_raw("weights", {3, 4}, f32);
+  shell.fails("kerf run m.onnx --saveEngine=weights", 2, "which is the model's external data");
+  CHECK(shell.output_of("m.onnx") == Numbers{3, 4});
 }
 
 }  // namespace kerf::test

@@ -40,6 +40,8 @@ TEST_CASE_FIXTURE(ExternalModel, "external data is read from the model's folder"
   publish_file(folder / "sub" / "all.bin", "abc" + two_floats + "tail");
   CHECK(load({{"location", "./sub/all.bin"}, {"offset", "3"}, {"length", "8"}}) == expected);
 
+  CHECK(OnnxModel::load(folder / "model.onnx").data_files() == std::vector{folder / "./sub/all.bin"});
+
   fs::create_directory_symlink(folder, scratch.path() / "alias");
   CHECK_NOTHROW(OnnxModel::load(scratch.path() / "alias" / "model.onnx"));
   CHECK_NOTHROW(OnnxModel::from_bytes(bytes({{"location", "data.bin"}}), folder));

@@ -42,6 +42,8 @@ class OnnxModel {
 
   /// In the model's order.
   std::vector<OnnxInput> inputs() const;
+  /// The files that hold its external data.
+  std::vector<std::filesystem::path> data_files() const;
   /// Inputs and outputs keep their names and order. Throws an ArgumentError if the options do not fit
   /// the model, and a GraphError that names the node whose operands do not fit it.
   Graph to_graph(const OnnxOptions& = {}) const;

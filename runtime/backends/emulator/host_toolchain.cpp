@@ -47,8 +47,9 @@ std::vector<std::string> compiler_flags() {
                                  "-pipe",
                                  "-w"};
   if (std::string_view(KERF_SANITIZE).empty()) {
-    flags.emplace_back(
-        "-nostdlib");  // The process has the C library already, and linking it takes longer than compiling.
+    // A kernel names all that it needs, since the host may have loaded none of it. That excludes the C++
+    // library, which is slow to link.
+    flags.insert(flags.end(), {"-nostdlib", "-lm", "-lc", "-lgcc", "-Wl,--no-undefined"});
   } else {
     flags.insert(flags.end(), {"-fsanitize=" KERF_SANITIZE, "-fno-sanitize=pointer-overflow",
                                "-fno-sanitize-recover=all"});
@@ -76,8 +77,9 @@ class HostToolchain final : public Toolchain {
     const std::string input = folder.path() / "kernel.cpp";
     const std::string output = folder.path() / "kernel.so";
     publish_file(input, source);
+    // The source must come before the libraries.
     std::vector<std::string> arguments = compiler_flags();
-    arguments.insert(arguments.end(), {"-I", folder.path(), input, "-o", output});
+    arguments.insert(arguments.begin(), {"-I", folder.path(), input, "-o", output});
     try {
       run_compiler(arguments, folder);
     } catch (const CompileError& error) {

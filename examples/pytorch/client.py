@@ -7,6 +7,7 @@ import sys
 
 try:
     import torch
+    from torch.autograd import forward_ad
 except ImportError:
     print("PyTorch is not installed.", file=sys.stderr)
     sys.exit(77)  # Test drivers take this as "skipped".
@@ -46,15 +47,32 @@ def run_on_views(program: Program, offsets: torch.Tensor) -> None:
         "sliced": torch.cat([x, x], 1)[:, 1:5],
         "transposed": x.t().contiguous().t(),
         "broadcast": x[:1].expand_as(x),
+        "lazily negated": torch.complex(x, x).conj().imag,
     }
     for name, view in views.items():
         check(name, view, program({"x": view, "offsets": offsets, "gain": GAIN}))
+
+
+def check_refused(what: str, program: Program, inputs: dict[str, torch.Tensor | float]) -> None:
     try:
-        program({"x": x.half(), "offsets": offsets, "gain": GAIN})
+        program(inputs)
     except KerfError as error:
-        print(f"  refused, as it should be: {error}")
+        print(f"  {what} is refused, as it should be: {error}")
     else:
-        raise AssertionError("an input of the wrong type was taken")
+        raise AssertionError(f"{what} was taken")
+
+
+def run_on_misfits(program: Program, offsets: torch.Tensor) -> None:
+    x = whole_numbers(program.device)
+    inputs: dict[str, torch.Tensor | float] = {"x": x, "offsets": offsets, "gain": GAIN}
+    trained = x.clone().requires_grad_()
+    check_refused("the wrong type", program, inputs | {"x": x.half()})
+    check_refused("a trained tensor", program, inputs | {"x": trained})
+    check_refused("a trained scalar", program, inputs | {"gain": torch.tensor(GAIN, requires_grad=True)})
+    with forward_ad.dual_level():
+        check_refused("a tensor with a tangent", program, inputs | {"x": forward_ad.make_dual(x, x)})
+    with torch.no_grad():
+        check("a trained tensor, with gradients off", x, program(inputs | {"x": trained}))
 
 
 def run_on_streams(program: Program, offsets: torch.Tensor) -> None:
@@ -88,6 +106,7 @@ def main() -> int:
     program = Program(options.bundle, options.device, options.library)
     offsets = torch.tensor(OFFSETS, device=program.device)
     run_on_views(program, offsets)
+    run_on_misfits(program, offsets)
     if options.device == "cuda":
         run_on_streams(program, offsets)
     return 0

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint8, c_uint16, c_void_p
 
 import torch
+from torch.autograd.forward_ad import unpack_dual
 from torch.utils.dlpack import to_dlpack
 
 
 class KerfError(RuntimeError):
-    """A call of the C API failed."""
+    """A call was refused, or failed."""
 
 
 class _DataType(ctypes.Structure):
@@ -46,17 +47,24 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 )
 
 
-def _as_tensor(value: torch.Tensor | float) -> torch.Tensor:
-    if isinstance(value, torch.Tensor):
-        return value.detach()
-    return torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else torch.int64, device="cpu")
+def _as_tensor(name: str, value: torch.Tensor | float) -> torch.Tensor:
+    if not isinstance(value, torch.Tensor):
+        dtype = torch.float64 if isinstance(value, float) else torch.int64
+        return torch.tensor(value, dtype=dtype, device="cpu")
+    if (value.requires_grad and torch.is_grad_enabled()) or unpack_dual(value).tangent is not None:
+        raise KerfError(
+            f'"{name}" requires a gradient, which would be lost: autograd cannot see into a kerf program. '
+            "Pass it detached, or call the program from a torch.autograd.Function."
+        )
+    # DLPack would drop the sign of a view that PyTorch negates lazily.
+    return value.detach().resolve_neg()
 
 
 class _Args:
     """An array of kerf_arg. A DLPack capsule's contents begin with a DLTensor, and keep its memory alive."""
 
     def __init__(self, values: Mapping[str, torch.Tensor | float]) -> None:
-        self._capsules = {name.encode(): to_dlpack(_as_tensor(value)) for name, value in values.items()}
+        self._capsules = {key.encode(): to_dlpack(_as_tensor(key, value)) for key, value in values.items()}
         rows = [_Arg(name, _capsule_pointer(held, b"dltensor")) for name, held in self._capsules.items()]
         self.array = (_Arg * len(rows))(*rows)
         self.count = c_size_t(len(rows))

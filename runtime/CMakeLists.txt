@@ -4,12 +4,11 @@ target_include_directories(kerf_runtime SYSTEM PUBLIC ${KERF_CUDA_INCLUDE_DIR} $
 
 # The last place in which NVRTC is looked for at run time is beside the headers that kerf was built with.
 cmake_path(GET KERF_CUDA_INCLUDE_DIR PARENT_PATH cuda_root)
-set(nvrtc ${cuda_root}/lib64/libnvrtc.so.13)
-if(NOT EXISTS ${nvrtc})
-  set(nvrtc ${cuda_root}/lib/libnvrtc.so.13)
-endif()
+find_library(nvrtc NAMES libnvrtc.so.13 libnvrtc.so.12 HINTS ${cuda_root} PATH_SUFFIXES lib64 lib NO_CACHE)
+cmake_path(GET nvrtc PARENT_PATH nvrtc_folder)
 set(KERF_NVRTC_AT_BUILD ${nvrtc} PARENT_SCOPE)
-set_source_files_properties(backends/cuda/nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS KERF_NVRTC_AT_BUILD="${nvrtc}")
+set_source_files_properties(backends/cuda/nvrtc_library.cpp PROPERTIES
+                            COMPILE_DEFINITIONS KERF_NVRTC_FOLDER="${nvrtc_folder}")
 set_source_files_properties(backends/emulator/host_toolchain.cpp PROPERTIES
                             COMPILE_DEFINITIONS KERF_SANITIZE="${KERF_SANITIZE}")
 

@@ -1,6 +1,7 @@
 #include "runtime/warnings.hpp"
 
 #include <mutex>
+#include <set>
 
 #include "kerf/diagnostics.hpp"
 
@@ -10,6 +11,7 @@ namespace {
 struct Sink {
   std::mutex mutex;
   WarningHandler handler;
+  std::set<std::string> said_once;
 };
 
 Sink& sink() {
@@ -29,6 +31,14 @@ void runtime::warn(std::string_view message) {
   const WarningHandler handler = sink().handler;
   lock.unlock();
   if (handler) handler(message);
+}
+
+void runtime::warn_once(std::string_view message) {
+  std::unique_lock lock(sink().mutex);
+  // With no handler yet, it is kept for a later one.
+  const bool is_new = sink().handler && sink().said_once.emplace(message).second;
+  lock.unlock();
+  if (is_new) warn(message);
 }
 
 }  // namespace kerf

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <set>
 
 #include "cli/commands/building.hpp"
 #include "cli/commands/commands.hpp"
@@ -18,8 +17,7 @@ namespace {
 void report_driver() {
   const runtime::DriverFacts driver = runtime::driver_facts();
   if (driver.problem.empty()) {
-    say("Driver: {}, for CUDA {}.{}", driver.path, driver.cuda_version / 1000,
-        driver.cuda_version % 1000 / 10);
+    say("Driver: {}, for CUDA {}", driver.path, driver.version.text());
   } else {
     say("Driver: unusable: {}", driver.problem);
   }
@@ -35,6 +33,8 @@ void report_gpus() {
     const double peak = 2e3 * gpu.memory_clock_khz * gpu.memory_bus_bits / 8;
     say("GPU {}: {}, sm_{}, {} multiprocessors, {:.1f} GB at up to {:.0f} GB/s", ordinal, gpu.name, gpu.arch,
         gpu.multiprocessors, static_cast<double>(gpu.memory_bytes) / 1e9, peak / 1e9);
+    if (const std::string problem = runtime::problem_with(gpu); !problem.empty())
+      say("  unusable: {}", problem);
   }
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES"))
     say("  CUDA_VISIBLE_DEVICES is {}", quote(visible));
@@ -44,12 +44,12 @@ void report_nvrtc() {
   const NvrtcInfo nvrtc = nvrtc_info();
   if (nvrtc.problem.empty()) {
     say("NVRTC: {}, version {}\n  compiles for: {}", nvrtc.path, nvrtc.version, join(nvrtc.archs, ", "));
+    if (!runtime::driver_runs(runtime::CudaVersion::parse(nvrtc.version)))
+      say("  too new for this driver, so it only precompiles for other machines");
   } else {
     say("NVRTC: unusable, so a GPU runs only bundles: {}", nvrtc.problem);
   }
-  for (std::set<std::string> shown; const std::string& place : nvrtc.searched) {
-    if (shown.insert(place).second) say("  looked for: {}", place);
-  }
+  for (const std::string& place : nvrtc.searched) say("  looked for: {}", place);
 }
 
 void report_cache(const CommandLine& line) {

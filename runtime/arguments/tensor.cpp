@@ -1,11 +1,14 @@
 #include "kerf/tensor.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "dsl/ir/scalar.hpp"
 #include "runtime/access.hpp"
+#include "runtime/arguments/npy.hpp"
 #include "runtime/arguments/strides.hpp"
 #include "runtime/backends/backend.hpp"
+#include "support/disk.hpp"
 #include "support/text.hpp"
 
 namespace kerf {
@@ -86,6 +89,23 @@ void Tensor::to_host(void* host, DType convert_to) const {
   Access::backend(device()).download(raw.empty() ? host : raw.data(), data(), size() * size_of(dtype()));
   if (!raw.empty()) dsl::convert_elements(raw.data(), dtype(), host, convert_to, size());
 }
+
+Tensor Tensor::to(Device target) const {
+  if (target == device()) return *this;
+  if (!device().is_cuda()) return from_host(data(), size(), dtype(), dtype(), shape(), target);
+  const Tensor on_host = empty(dtype(), shape(), target.is_cuda() ? Device::cpu() : target);
+  to_host(on_host.data(), dtype());
+  return on_host.to(target);
+}
+
+Tensor Tensor::load(const std::filesystem::path& path, Device device) {
+  const std::size_t memory_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  const std::string bytes = load_file(path, memory_bytes);
+  return reading([&] { return "cannot load " + quote(path.string()); }, [&] { return parse_npy(bytes); })
+      .to(device);
+}
+
+void Tensor::save(const std::filesystem::path& path) const { save_file(path, to_npy(*this)); }
 
 std::size_t Tensor::size() const { return element_count(Access::shape(view_)); }
 Device Tensor::device() const { return Access::owner(view_)->device; }

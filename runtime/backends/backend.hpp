@@ -31,6 +31,11 @@ struct KernelCall {
   std::span<const std::int64_t> parameters;
 };
 
+/// What `KernelRunner::load` throws for code that does not suit the device. Other code may.
+struct CodeRefused : DeviceError {
+  using DeviceError::DeviceError;
+};
+
 /// A device that runs generated kernels.
 class KernelRunner {
  public:

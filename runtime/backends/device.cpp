@@ -10,6 +10,7 @@
 #include "runtime/backends/backend.hpp"
 #include "runtime/backends/cuda/gpu.hpp"
 #include "runtime/backends/emulator/emulator.hpp"
+#include "runtime/warnings.hpp"
 
 namespace kerf {
 namespace runtime {
@@ -59,7 +60,14 @@ Device Device::cpu() {
   return Device(backend);
 }
 
-Device Device::best() { return cuda_count() > 0 ? cuda() : cpu(); }
+Device Device::best() {
+  static const auto* const search = new runtime::GpuSearch(runtime::find_working_gpu());
+  const Device device = search->found ? Device(search->found) : cpu();
+  if (!search->problem.empty())
+    runtime::warn_once(fmt::format("the best device is {}, because {}", device.name(), search->problem));
+  return device;
+}
+
 int Device::cuda_count() { return runtime::gpu_count(); }
 std::string Device::name() const { return backend_->name(); }
 bool Device::is_cuda() const { return backend_->arch() != 0; }

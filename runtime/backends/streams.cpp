@@ -5,6 +5,7 @@
 #include "runtime/access.hpp"
 #include "runtime/backends/cuda/driver.hpp"
 #include "runtime/backends/cuda/gpu.hpp"
+#include "runtime/backends/cuda/versions.hpp"
 
 namespace kerf::runtime {
 namespace {
@@ -84,8 +85,12 @@ double Event::milliseconds_since(const Event& start) const {
   start.synchronize();
   synchronize();
   float milliseconds = 0;
-  KERF_DRIVER(cuEventElapsedTime, &milliseconds, static_cast<CUevent>(start.handle_.get()),
-              static_cast<CUevent>(handle_.get()));
+  // CUDA 12.8 renamed this call, and cuda.h knows it by only one name.
+  static auto* const elapsed = driver_function<decltype(cuEventElapsedTime)>(
+      driver_version() < CudaVersion{12, 8} ? "cuEventElapsedTime" : "cuEventElapsedTime_v2");
+  check_driver(
+      elapsed(&milliseconds, static_cast<CUevent>(start.handle_.get()), static_cast<CUevent>(handle_.get())),
+      "cuEventElapsedTime");
   return milliseconds;
 }
 

@@ -5,6 +5,7 @@
 
 #include "dsl/ops/build.hpp"
 #include "runtime/access.hpp"
+#include "runtime/backends/cuda/versions.hpp"
 #include "runtime/bundle/bundle_file.hpp"
 #include "runtime/cache/plan_cache.hpp"
 #include "runtime/program/compiled.hpp"
@@ -33,6 +34,7 @@ void compile_code(BundleData& data, const std::set<int>& archs) {
       std::ranges::copy(compile_jobs(*plans, toolchain), std::back_inserter(jobs));
   }
   const std::vector<Binary> binaries = compile_all(jobs, data.options);
+  data.nvrtc_version = nvrtc_version();
   const std::size_t each = binaries.size() / archs.size();
   for (std::size_t first = 0; const int arch : archs) {
     const auto own = std::span(binaries).subspan(std::exchange(first, first + each), each);
@@ -42,37 +44,54 @@ void compile_code(BundleData& data, const std::set<int>& archs) {
   }
 }
 
-/// A cubin runs on its own major version, from its own minor one up, and PTX on any GPU that is not older.
-const std::vector<Binary>& code_for(const Bundle& bundle, Device gpu) {
-  const BundleData& data = Access::data(bundle);
-  if (const auto* cubins = data.cubins_for(gpu)) return *cubins;
-  const int wanted = Access::backend(gpu).arch();
-  const std::string lack =
-      fmt::format("the bundle has kernels for {}, but {} needs {}",
-                  data.cubins.empty() ? "no GPU" : join(bundle.archs(), ", "), gpu.name(), arch_name(wanted));
-  const auto later = data.ptx.upper_bound(wanted);
-  if (later == data.ptx.begin()) throw DeviceError(lack + "; precompile for that too");
-  require_compiling(data.options, lack + ", for which the driver would compile its PTX");
-  warn(lack + "; the driver compiles its PTX, which precompiling for that too would spare");
-  return std::prev(later)->second;
+std::set<int> archs_of(const CodeByArch& code) {
+  const auto archs = std::views::keys(code);
+  return {archs.begin(), archs.end()};
 }
 
-Prebuilt prebuilt_from(const BundleData& data, const std::vector<Binary>& code) {
+Program program_from(const BundleData& data, const std::vector<Binary>& code, Device gpu) {
   const auto probe_code = code.begin() + static_cast<std::ptrdiff_t>(variant_count(data.plans));
-  return {data.plans,
-          {code.begin(), probe_code},
-          std::make_shared<const Prebuilt>(Prebuilt{data.probe_plans, {probe_code, code.end()}})};
+  return compile_graph(
+      data.graph, gpu, data.options,
+      Prebuilt{data.plans,
+               {code.begin(), probe_code},
+               std::make_shared<const Prebuilt>(Prebuilt{data.probe_plans, {probe_code, code.end()}})});
+}
+
+/// From the nearest cubins that the GPU accepts, else from the nearest PTX.
+Program program_on_gpu(const BundleData& data, Device gpu) {
+  require_driver_for(CudaVersion::parse(data.nvrtc_version), "the bundle was compiled by", "precompile with");
+  const int wanted = Access::backend(gpu).arch();
+  std::string lack = fmt::format("the bundle has kernels for {}, but {} needs {}",
+                                 data.cubins.empty() ? "no GPU" : join(arch_names(data.archs()), ", "),
+                                 gpu.name(), arch_name(wanted));
+  for (const int arch : cubin_archs_for(wanted, data.archs())) {
+    try {
+      return program_from(data, data.cubins.at(arch), gpu);
+    } catch (const CodeRefused& error) {
+      lack = fmt::format("{}, which is {}, refused the bundle's kernels for {} ({})", gpu.name(),
+                         arch_name(wanted), arch_name(arch), error.what());
+    }
+  }
+  const auto arch = ptx_arch_for(wanted, archs_of(data.ptx));
+  if (!arch) throw DeviceError(lack + "; precompile for that too");
+  require_compiling(data.options, lack + ", for which the driver would compile its PTX");
+  warn(lack + "; the driver compiles its PTX, which precompiling for that too would spare");
+  return program_from(data, data.ptx.at(*arch), gpu);
+}
+
+std::vector<std::string> unoptimised_cubins(const BundleData& data) {
+  std::vector<std::string> sentences;
+  for (const auto& [arch, code] : data.cubins) {
+    for (const std::string& sentence : unoptimised_kernels(data.plans, code))
+      sentences.push_back(fmt::format("for {}, {}", arch_name(arch), sentence));
+  }
+  return sentences;
 }
 
 }  // namespace
 
-const std::vector<Binary>* BundleData::cubins_for(Device gpu) const {
-  const int wanted = Access::backend(gpu).arch();
-  for (const auto& [arch, binaries] : std::views::reverse(cubins)) {
-    if (arch / 10 == wanted / 10 && arch <= wanted) return &binaries;
-  }
-  return nullptr;
-}
+std::set<int> BundleData::archs() const { return archs_of(cubins); }
 
 Bundle make_bundle(dsl::GraphRef graph, const std::set<int>& archs, const Options& options,
                    std::optional<Device> timed_on) {
@@ -97,7 +116,9 @@ Bundle precompile(const Graph& graph, const std::vector<std::string>& archs, con
   if (archs.empty()) throw ArgumentError("precompile: name at least one architecture, such as \"sm_90\"");
   std::set<int> numbers;
   for (const std::string& name : archs) numbers.insert(parse_arch(name));
-  return make_bundle(freeze(graph), numbers, options);
+  Bundle bundle = make_bundle(freeze(graph), numbers, options);
+  for (const std::string& line : unoptimised_cubins(Access::data(bundle))) warn(line);
+  return bundle;
 }
 
 void Bundle::save(const std::filesystem::path& path) const { save_file(path, write_bundle(*data_)); }
@@ -108,9 +129,23 @@ Bundle Bundle::load(const std::filesystem::path& path, const Options& site) {
       [&] { return "cannot load " + quote(path.string()); }, [&] { return read_bundle(bytes, site); })));
 }
 
+std::vector<std::byte> Bundle::to_bytes() const {
+  const std::string file = write_bundle(*data_);
+  const auto bytes = std::as_bytes(std::span(file));
+  return {bytes.begin(), bytes.end()};
+}
+
+Bundle Bundle::from_bytes(std::span<const std::byte> bytes, const Options& site) {
+  const std::string_view file(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return Bundle(std::make_shared<const BundleData>(
+      reading([] { return "cannot load a bundle from memory"; }, [&] { return read_bundle(file, site); })));
+}
+
 Program Bundle::program(Device device) const {
   const BundleData& data = *data_;
-  if (!Access::backend(device).runner()) return compile_graph(data.graph, device, data.options);
+  // The reference device takes only the size of the workspace from the plans, if there are any.
+  if (!Access::backend(device).runner())
+    return compile_graph(data.graph, device, data.options, Prebuilt{data.plans, {}});
   if (data.is_outdated()) {
     const std::string cause = "the bundle's plans are those of another version of kerf";
     try {
@@ -121,11 +156,10 @@ Program Bundle::program(Device device) const {
       throw CompileError(fmt::format("{}, so it must be built again: {}", cause, error.what()));
     }
   }
+  if (device.is_cuda()) return program_on_gpu(data, device);
   // The emulator plans afresh, since stored source may not suit this release's skeletons.
   return compile_graph(data.graph, device, data.options,
-                       device.is_cuda()
-                           ? prebuilt_from(data, code_for(*this, device))
-                           : build_for(device, make_plans(*data.graph, data.requests), data.options));
+                       build_for(device, make_plans(*data.graph, data.requests), data.options));
 }
 
 Graph Bundle::graph() const {
@@ -136,12 +170,8 @@ Graph Bundle::graph() const {
 
 Options Bundle::options() const { return data_->options; }
 
-std::vector<std::string> Bundle::archs() const {
-  std::vector<std::string> names;
-  names.reserve(data_->cubins.size());
-  for (const auto& entry : data_->cubins) names.push_back(arch_name(entry.first));
-  return names;
-}
+std::vector<std::string> Bundle::archs() const { return arch_names(data_->archs()); }
+std::string Bundle::nvrtc_version() const { return data_->nvrtc_version; }
 
 std::size_t Bundle::code_bytes() const {
   std::set<std::string_view> distinct;
@@ -155,9 +185,12 @@ std::size_t Bundle::code_bytes() const {
 
 std::string Bundle::explain(Explain options) const {
   const BundleData& data = *data_;
-  return runtime::explain(*data.graph, data.requests,
-                          data.is_outdated() ? make_plans(*data.graph, data.requests) : data.plans,
-                          options.source);
+  if (data.is_outdated())
+    return runtime::explain(*data.graph, data.requests, make_plans(*data.graph, data.requests),
+                            options.source);
+  std::string text = runtime::explain(*data.graph, data.requests, data.plans, options.source);
+  for (const std::string& line : unoptimised_cubins(data)) text += line + '\n';
+  return text;
 }
 
 }  // namespace kerf

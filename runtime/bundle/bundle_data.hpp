@@ -7,6 +7,8 @@
 
 namespace kerf::runtime {
 
+using CodeByArch = std::map<int, std::vector<Binary>>;
+
 struct BundleData {
   dsl::GraphRef graph;
   Options options;
@@ -16,9 +18,11 @@ struct BundleData {
   Plans plans;
   /// For the probe of a checked program, if it has one.
   Plans probe_plans;
-  /// By architecture: in the order of `compile_jobs`, for `plans` and then `probe_plans`.
-  std::map<int, std::vector<Binary>> cubins;
-  std::map<int, std::vector<Binary>> ptx;
+  /// In the order of `compile_jobs`, for `plans` and then `probe_plans`.
+  CodeByArch cubins;
+  CodeByArch ptx;
+  /// Of the NVRTC that made them, or empty if that is not known.
+  std::string nvrtc_version;
 
   /// Of a loaded bundle, the graph as it stood in the file.
   std::string graph_text;
@@ -26,8 +30,8 @@ struct BundleData {
   std::string outdated_file;
 
   bool is_outdated() const { return !outdated_file.empty(); }
-  /// Null if none run on this GPU.
-  const std::vector<Binary>* cubins_for(Device gpu) const;
+  /// Those of its cubins.
+  std::set<int> archs() const;
 };
 
 /// With no architectures it holds a graph and plans for the host devices. `timed_on` is for tuning, which

@@ -76,14 +76,12 @@ Options options_from_json(const Json& json, Options options) {
 
 // ---- code ----
 
-using Code = std::map<int, std::vector<Binary>>;
-
 /// Equal binaries share a section, whichever thread made them and wherever they came from.
 class CodeWriter {
  public:
   explicit CodeWriter(std::vector<std::string_view>& sections) : sections_(sections) {}
 
-  Json add(const Code& code) {
+  Json add(const CodeByArch& code) {
     Json::Object json;
     for (const auto& [arch, binaries] : code)
       json.emplace_back(arch_name(arch),
@@ -102,8 +100,8 @@ class CodeWriter {
   std::map<std::string_view, std::size_t> numbers_;
 };
 
-Code code_from_json(const Json& json, const std::vector<Binary>& binaries, std::size_t count) {
-  Code code;
+CodeByArch code_from_json(const Json& json, const std::vector<Binary>& binaries, std::size_t count) {
+  CodeByArch code;
   for (const auto& [name, sections] : json.object()) {
     std::vector<Binary>& own = code[parse_arch(name)];
     for (const Json& section : sections.array())
@@ -149,6 +147,7 @@ BundleData read_sections(std::string_view bytes, const std::vector<std::string_v
   if (data.graph->outputs.empty()) throw FileError("its graph has no outputs");
   data.options = options_from_json(manifest["options"], site);
   data.requests = make_requests(*data.graph, data.options);
+  if (const Json* nvrtc = manifest.find("nvrtc")) data.nvrtc_version = nvrtc->string();
   if (manifest["plan_version"].integer() == plan_version) {
     read_plans_and_code(manifest, sections, data);
   } else {
@@ -186,6 +185,8 @@ std::string join_sections(const std::vector<std::string_view>& sections, std::ui
 
 std::vector<std::string_view> split_sections(std::string_view bytes) {
   if (bytes.empty()) damaged("it is empty");
+  if (bytes.size() > max_file_bytes)
+    throw FileError(fmt::format("it is larger than the limit of {} bytes", max_file_bytes));
   if (!looks_like_bundle(bytes))
     throw FileError("it is no kerf bundle; Bundle::save writes those, and Graph::load reads graph files");
   if (bytes.size() < header_size + checksum_size) damaged("it is cut short");
@@ -220,6 +221,7 @@ std::string write_bundle(const BundleData& data) {
   std::vector<std::string_view> sections(first_code_section);
   CodeWriter code(sections);
   const std::string manifest = Json(Json::Object{{"plan_version", plan_version},
+                                                 {"nvrtc", data.nvrtc_version},
                                                  {"options", options_to_json(data.options)},
                                                  {"cubins", code.add(data.cubins)},
                                                  {"ptx", code.add(data.ptx)}})

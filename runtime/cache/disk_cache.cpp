@@ -14,6 +14,7 @@
 #include "runtime/warnings.hpp"
 #include "support/disk.hpp"
 #include "support/files.hpp"
+#include "support/fork.hpp"
 #include "support/text.hpp"
 
 namespace kerf {
@@ -134,6 +135,7 @@ Folders& folders() {
 void keep_within_limit(const Cache& cache, std::uint64_t added_bytes) {
   const std::uint64_t limit = cache.limit_bytes();
   const std::uint64_t slack = limit / 16;
+  const NoFork scanning;
   const std::lock_guard lock(folders().mutex);
   Folders::Memory& memory = folders().by_path[cache.folder()];
   memory.written_bytes += added_bytes;

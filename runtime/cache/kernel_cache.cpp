@@ -13,6 +13,7 @@
 #include "kerf/diagnostics.hpp"
 #include "runtime/cache/disk_cache.hpp"
 #include "support/files.hpp"
+#include "support/fork.hpp"
 
 namespace kerf::runtime {
 namespace {
@@ -47,6 +48,7 @@ void count(std::uint64_t CacheCounters::* counter, double compile_seconds = 0) {
 }
 
 std::string key_of(const CompileJob& job) {
+  const NoFork identifying;
   static const auto* const skeletons = [] {
     std::string all;
     for (const auto& [name, text] : codegen::device_headers()) all += sha256(name) + sha256(text);
@@ -56,24 +58,31 @@ std::string key_of(const CompileJob& job) {
                 *job.source);
 }
 
-std::string read_or_compile(const CompileJob& job, const std::string& key, const Cache& cache,
-                            const Options& options) {
+struct Obtained {
+  Binary binary;
+  /// Whether it was compiled just now, and so is not on disk yet.
+  bool is_new = false;
+};
+
+Obtained read_or_compile(const CompileJob& job, const std::string& key, const Cache& cache,
+                         const Options& options) {
   if (auto binary = read_entry(cache, key)) {
     count(&CacheCounters::disk_hits);
-    return *std::move(binary);
+    return {std::make_shared<const std::string>(*std::move(binary))};
   }
   count(&CacheCounters::misses);
   require_compiling(options, "a kernel is in no cache");
   const auto start = std::chrono::steady_clock::now();
-  std::string binary = job.toolchain->compile(*job.source);
+  auto binary = std::make_shared<const std::string>(job.toolchain->compile(*job.source));
   count(&CacheCounters::compiles,
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  write_entry(cache, key, binary);
-  return binary;
+  return {std::move(binary), true};
 }
 
-Binary obtain(const CompileJob& job, const Cache& cache, const Options& options) {
-  const std::string key = key_of(job);
+/// Of all threads that want one kernel, one reads or compiles it, and the others wait for that one.
+Obtained obtain_once(const CompileJob& job, const std::string& key, const Cache& cache,
+                     const Options& options) {
+  const NoFork compiling;
   const std::string name = (cache.folder() / key).string();
   std::unique_lock lock(state().mutex);
   // Another thread's failure may be its own, as when it was forbidden to compile, so a waiter then tries
@@ -83,7 +92,7 @@ Binary obtain(const CompileJob& job, const Cache& cache, const Options& options)
     lock.unlock();
     if (theirs.get()) {
       count(&CacheCounters::memory_hits);
-      return theirs.get();
+      return {theirs.get()};
     }
     lock.lock();
   }
@@ -92,17 +101,24 @@ Binary obtain(const CompileJob& job, const Cache& cache, const Options& options)
   state().entries.emplace(name, promise.get_future());
   lock.unlock();
   try {
-    auto binary = std::make_shared<const std::string>(read_or_compile(job, key, cache, options));
+    Obtained obtained = read_or_compile(job, key, cache, options);
     lock.lock();
-    state().bytes += binary->size();
-    promise.set_value(binary);
-    return binary;
+    state().bytes += obtained.binary->size();
+    promise.set_value(obtained.binary);
+    return obtained;
   } catch (...) {
     lock.lock();
     state().entries.erase(name);
     promise.set_value(nullptr);
     throw;
   }
+}
+
+Binary obtain(const CompileJob& job, const Cache& cache, const Options& options) {
+  const std::string key = key_of(job);
+  const auto [binary, is_new] = obtain_once(job, key, cache, options);
+  if (is_new) write_entry(cache, key, *binary);
+  return binary;
 }
 
 }  // namespace
@@ -146,22 +162,6 @@ std::vector<Binary> compile_all(const std::vector<CompileJob>& jobs, const Optio
   work();
   for (std::future<void>& helper : helpers) helper.get();
   if (failure) std::rethrow_exception(failure);
-  return binaries;
-}
-
-std::optional<std::vector<Binary>> find_all_on_disk(const std::vector<CompileJob>& jobs,
-                                                    const Options& options) {
-  const Cache cache(options);
-  std::vector<Binary> binaries;
-  for (const CompileJob& job : jobs) {
-    auto binary = read_entry(cache, key_of(job));
-    if (!binary) return std::nullopt;
-    binaries.push_back(std::make_shared<const std::string>(*std::move(binary)));
-  }
-  for (std::size_t done = 0; done <= jobs.size(); ++done) {
-    if (done > 0) count(&CacheCounters::disk_hits);
-    if (options.progress) options.progress(done, jobs.size());
-  }
   return binaries;
 }
 

@@ -16,9 +16,6 @@ struct CompileJob {
 /// The binary of each job. What is not cached is compiled, on all cores, and once however many threads ask.
 std::vector<Binary> compile_all(const std::vector<CompileJob>&, const Options&);
 
-/// The same if the disk holds every one. Otherwise it counts and reports nothing.
-std::optional<std::vector<Binary>> find_all_on_disk(const std::vector<CompileJob>&, const Options&);
-
 /// Throws a CompileError that starts with `need` if the options or the environment forbid compiling.
 void require_compiling(const Options&, std::string_view need);
 

@@ -6,7 +6,9 @@
 #include <mutex>
 
 #include "runtime/access.hpp"
+#include "runtime/function/build_lock.hpp"
 #include "runtime/function/call_shapes.hpp"
+#include "runtime/function/program_table.hpp"
 #include "runtime/function/saved_plan.hpp"
 #include "runtime/program/compiled.hpp"
 #include "runtime/warnings.hpp"
@@ -17,12 +19,6 @@ namespace {
 
 using Arguments = std::vector<detail::Argument>;
 constexpr std::string_view results_name = "returned";
-
-struct Built {
-  Program program;
-  /// Those of the vectors among the results.
-  std::vector<std::size_t> lengths;
-};
 
 Device device_of(const Arguments& arguments) {
   for (const detail::Argument& argument : arguments) {
@@ -63,23 +59,20 @@ class LazyPrograms {
   detail::Flat<Tensor> call(const Arguments& arguments, const detail::Trace& trace) {
     const Call call{arguments, trace, options_.device ? *options_.device : device_of(arguments)};
     const CallShapes exact(arguments, options_);
-    if (const Built* built = find(key_of(call, exact))) return run(*built, call, exact);
+    if (const BuiltRef built = programs_.find(key_of(call, exact))) return run(*built, call, exact);
     CallShapes wide = exact;
     std::optional<std::string> misfit = wide.widen();
     if (!misfit) {
-      const Built& built = obtain(call, wide, true);
+      const BuiltRef built = obtain(call, wide, true);
       // Within the ranges too, a named size of 1 does not broadcast as a constant 1 does.
-      misfit = refusal(built.program, wide.args());
-      if (!misfit) return run(built, call, wide);
+      misfit = refusal(built->program, wide.args());
+      if (!misfit) return run(*built, call, wide);
     }
     if (options_.strict) throw ArgumentError("Function: " + *misfit);
-    return run(obtain(call, exact, false), call, exact);
+    return run(*obtain(call, exact, false), call, exact);
   }
 
-  std::size_t count() const {
-    const std::lock_guard lock(table_mutex_);
-    return programs_.size();
-  }
+  std::size_t count() const { return programs_.size(); }
 
  private:
   struct Call {
@@ -101,26 +94,21 @@ class LazyPrograms {
     }
   }
 
-  const Built* find(const std::string& key) const {
-    const std::lock_guard lock(table_mutex_);
-    const auto found = programs_.find(key);
-    return found == programs_.end() ? nullptr : &found->second;
-  }
-
-  const Built& obtain(const Call& call, const CallShapes& shapes, bool fits_profiles) {
+  BuiltRef obtain(const Call& call, const CallShapes& shapes, bool fits_profiles) {
     const std::string key = key_of(call, shapes);
-    if (const Built* built = find(key)) return *built;
-    const std::lock_guard building(build_mutex_);
-    if (const Built* built = find(key)) return *built;
+    if (BuiltRef built = programs_.find(key)) return built;
+    const std::lock_guard building(build_lock_);
+    if (BuiltRef built = programs_.find(key)) return built;
     // Leaving out a default is no misfit, so each number of arguments has its own first call.
     const auto first = first_keys_.find(call.arguments.size());
     if (options_.strict && first != first_keys_.end())
       throw ArgumentError(fmt::format("Function: it is strict and was built for {}, but is called with {}",
                                       first->second, key));
-    Built built = build(call, shapes, fits_profiles && first_keys_.empty() && !options_.plan.empty());
-    if (fits_profiles) first_keys_.emplace(call.arguments.size(), key);
-    const std::lock_guard lock(table_mutex_);
-    return programs_.emplace(key, std::move(built)).first->second;
+    const auto built = std::make_shared<const Built>(
+        build(call, shapes, fits_profiles && first_keys_.empty() && !options_.plan.empty()));
+    const bool is_first = fits_profiles && first_keys_.emplace(call.arguments.size(), key).second;
+    programs_.add(key, built, is_first);
+    return built;
   }
 
   Built build(const Call& call, const CallShapes& shapes, bool uses_plan) {
@@ -154,16 +142,15 @@ class LazyPrograms {
     const Arguments moved =
         call.device.is_cuda() ? on_host(call.arguments, call.device, copies) : call.arguments;
     std::vector<Tensor> results = built.program(CallShapes(moved, options_).args()).list(results_name);
-    for (Tensor& x : results)
-      x = Tensor::from_host(x.data(), x.size(), x.dtype(), x.dtype(), x.shape(), call.device);
+    for (Tensor& x : results) x = x.to(call.device);
     return {std::move(results), built.lengths};
   }
 
   const FunctionOptions options_;
   /// Calls that have a program need only this, and so never wait for a build.
-  mutable std::mutex table_mutex_;
-  std::map<std::string, Built> programs_;
-  std::mutex build_mutex_;
+  ProgramTable programs_;
+  /// It guards the members below.
+  BuildLock build_lock_;
   /// By the number of arguments.
   std::map<std::size_t, std::string> first_keys_;
   bool has_warned_ = false;

@@ -4,6 +4,7 @@
 
 #include "dsl/file/graph_file.hpp"
 #include "runtime/access.hpp"
+#include "runtime/backends/cuda/versions.hpp"
 #include "runtime/bundle/bundle_file.hpp"
 #include "runtime/warnings.hpp"
 #include "support/disk.hpp"
@@ -36,6 +37,12 @@ std::string_view difference(const std::optional<BundleData>& saved, const dsl::G
   return saved->is_outdated() ? "is of another version of kerf" : "";
 }
 
+/// Whether it has cubins that this GPU and its driver run.
+bool serves(const BundleData& saved, Device gpu) {
+  return driver_runs(CudaVersion::parse(saved.nvrtc_version)) &&
+         !cubin_archs_for(Access::backend(gpu).arch(), saved.archs()).empty();
+}
+
 }  // namespace
 
 Program load_or_build(const std::filesystem::path& plan, const dsl::GraphRef& graph, Device device,
@@ -44,14 +51,18 @@ Program load_or_build(const std::filesystem::path& plan, const dsl::GraphRef& gr
   std::string_view why = difference(saved, *graph, options);
   std::set<int> archs;
   if (why.empty()) {
-    if (!device.is_cuda() || saved->cubins_for(device))
+    if (!device.is_cuda() || serves(*saved, device))
       return Access::make<Bundle>(std::make_shared<const BundleData>(*std::move(saved))).program(device);
-    why = "has no kernels for this GPU";
+    why = "has no kernels for this GPU and driver";
     // Machines with different GPUs may share one path.
-    for (const auto& entry : saved->cubins) archs.insert(entry.first);
+    archs = saved->archs();
   }
-  if (device.is_cuda()) archs.insert(Access::backend(device).arch());
   try {
+    if (device.is_cuda()) {
+      // Another machine's NVRTC may have known architectures that this one does not.
+      std::erase_if(archs, [](int arch) { return !nvrtc_archs().contains(arch); });
+      archs.insert(nvrtc_target(Access::backend(device).arch()).arch);
+    }
     const Bundle bundle = make_bundle(graph, archs, options, device);
     Program program = bundle.program(device);
     bundle.save(plan);

@@ -165,6 +165,14 @@ kerf_status kerf_load(const char* path, const char* device, kerf_program** progr
   });
 }
 
+kerf_status kerf_load_bytes(const void* bundle, size_t size, const char* device, kerf_program** program) {
+  return guarded([&] {
+    *given(program, "program") = nullptr;
+    const std::span bytes(static_cast<const std::byte*>(given(bundle, "bundle")), size);
+    *program = new kerf_program(Bundle::from_bytes(bytes).program(device_called(given(device, "device"))));
+  });
+}
+
 void kerf_free(kerf_program* program) { delete program; }
 
 size_t kerf_inputs(const kerf_program* program, const kerf_port** ports) {

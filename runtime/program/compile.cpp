@@ -1,22 +1,29 @@
 // From a graph to a Program.
+#include <fmt/core.h>
+
 #include "dsl/ops/build.hpp"
 #include "runtime/access.hpp"
 #include "runtime/cache/plan_cache.hpp"
 #include "runtime/program/compiled.hpp"
 #include "runtime/program/profiles.hpp"
 #include "runtime/tuning/tuning.hpp"
+#include "runtime/warnings.hpp"
 
 namespace kerf {
 namespace runtime {
 namespace {
 
-std::vector<Binary> gpu_binaries(const Plans& plans, int arch, const Options& options) {
-  // Opening NVRTC takes longer than all else in a start from a warm cache.
-  if (const auto unopened = unopened_nvrtc_toolchain(arch, options.fast_math)) {
-    if (auto binaries = find_all_on_disk(compile_jobs(plans, *unopened), options))
-      return *std::move(binaries);
+std::vector<Binary> gpu_code(const Plans& plans, Device gpu, const Options& options) {
+  const int own_arch = Access::backend(gpu).arch();
+  const auto [arch, needs_ptx] = nvrtc_target(own_arch);
+  if (needs_ptx) {
+    const std::string lack = fmt::format("NVRTC {} does not know {}", nvrtc_version(), arch_name(own_arch));
+    require_compiling(options, lack + ", so the driver would compile PTX");
+    warn_once(fmt::format("{}; the driver compiles its PTX for {}, which a newer NVRTC would spare", lack,
+                          arch_name(arch)));
   }
-  return compile_all(compile_jobs(plans, *nvrtc_toolchain(arch, options.fast_math)), options);
+  return parts_of(compile_all(compile_jobs(plans, *nvrtc_toolchain(arch, options.fast_math)), options),
+                  needs_ptx ? &GpuCode::ptx : &GpuCode::cubin);
 }
 
 std::unique_ptr<const Executor> make_executor(const dsl::GraphRef& graph,
@@ -41,12 +48,25 @@ Compiled::Compiled(dsl::GraphRef snapshot, Device target, const Options& options
       executor(make_executor(graph, requests, device, options, built)),
       checker(options.checked ? std::make_unique<const Checker>(*graph, device, options,
                                                                 built ? built->probe.get() : nullptr)
-                              : nullptr) {}
+                              : nullptr) {
+  if (executor) {
+    for (const std::string& line : executor->unoptimised()) warn(line);
+  } else if (built) {
+    reference_plans_ = std::move(built->plans);
+  }
+}
+
+const Plans& Compiled::plans() const {
+  if (executor) return executor->plans();
+  const std::lock_guard lock(planning_);
+  if (reference_plans_.empty()) reference_plans_ = make_plans(*graph, requests);
+  return reference_plans_;
+}
 
 Prebuilt build_for(Device device, Plans plans, const Options& options) {
   const Backend& backend = Access::backend(device);
   std::vector<Binary> binaries =
-      device.is_cuda() ? parts_of(gpu_binaries(plans, backend.arch(), options), &GpuCode::cubin)
+      device.is_cuda() ? gpu_code(plans, device, options)
                        : compile_all(compile_jobs(plans, *backend.runner()->toolchain()), options);
   return {std::move(plans), std::move(binaries)};
 }

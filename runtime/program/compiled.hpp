@@ -1,5 +1,7 @@
 // What a Program holds.
 #pragma once
+#include <mutex>
+
 #include "runtime/program/checker.hpp"
 #include "runtime/program/executor.hpp"
 
@@ -17,6 +19,10 @@ class Compiled {
  public:
   Compiled(dsl::GraphRef snapshot, Device, const Options&, std::optional<Prebuilt> = {});
 
+  /// The reference device runs no plan, but asks for the workspace of one, so that a caller who works there
+  /// works on a GPU too. It plans only when this is first called.
+  const Plans& plans() const;
+
   const dsl::GraphRef graph;
   const Device device;
   const std::vector<codegen::Request> requests;
@@ -25,6 +31,10 @@ class Compiled {
   const std::unique_ptr<const Executor> executor;
   /// Null unless `Options::checked`.
   const std::unique_ptr<const Checker> checker;
+
+ private:
+  mutable std::mutex planning_;
+  mutable Plans reference_plans_;
 };
 
 /// Compiles the plans for a device that runs kernels.

@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "dsl/symbolic/bounds.hpp"
 #include "runtime/access.hpp"
-#include "support/text.hpp"
 
 namespace kerf::runtime {
 using namespace codegen;
@@ -41,7 +39,10 @@ void Launches::enqueue_one(std::size_t launch, void* stream) const {
 
 Executor::Executor(const dsl::GraphData& graph, Plans plans, const std::vector<Binary>& binaries,
                    Device device)
-    : graph_(graph), runner_(Access::backend(device).runner()), plans_(std::move(plans)) {
+    : graph_(graph),
+      runner_(Access::backend(device).runner()),
+      plans_(std::move(plans)),
+      unoptimised_(unoptimised_kernels(plans_, binaries)) {
   std::unordered_map<const std::string*, std::shared_ptr<LoadedKernel>> loaded;
   auto binary = binaries.begin();
   for (const Plan& plan : plans_) {
@@ -59,26 +60,6 @@ Executor::Executor(const dsl::GraphData& graph, Plans plans, const std::vector<B
                                            buffer.dtype, evaluate(buffer.shape, {}), device));
     }
   }
-}
-
-std::size_t Executor::workspace_bytes(const Resolved& run) const {
-  return dsl::evaluate(plans_[run.profile].workspace_bytes, run.sizes);
-}
-
-std::size_t Executor::max_workspace_bytes(std::size_t profile, const Request& request) const {
-  std::string unbounded;
-  const Dim bytes = dsl::substitute(plans_[profile].workspace_bytes, [&](const dsl::Atom& size) {
-    const dsl::Interval range = request.sizes[size.slot].range;
-    if (range.high == dsl::Interval::unbounded) unbounded = graph_.declarations.size_names[size.slot];
-    return dsl::size_symbol(size.slot, size.name, range);
-  });
-  const std::int64_t most = dsl::range_of(bytes).high;
-  if (most != dsl::Interval::unbounded) return most;
-  if (unbounded.empty()) throw ArgumentError("the workspace for the largest sizes does not fit in 64 bits");
-  throw ArgumentError(
-      fmt::format("the workspace grows with {}, which no profile bounds; give it a max in every profile, or "
-                  "ask for the workspace of given shapes",
-                  quote(unbounded)));
 }
 
 std::size_t Executor::launch_count(const Resolved& run) const {

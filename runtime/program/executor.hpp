@@ -39,9 +39,8 @@ class Executor {
   Executor(const dsl::GraphData&, Plans, const std::vector<Binary>& binaries, Device);
 
   const Plans& plans() const { return plans_; }
-  std::size_t workspace_bytes(const Resolved&) const;
-  /// Throws an ArgumentError if the profile leaves it unbounded.
-  std::size_t max_workspace_bytes(std::size_t profile, const codegen::Request&) const;
+  /// As `unoptimised_kernels` gives them.
+  const std::vector<std::string>& unoptimised() const { return unoptimised_; }
   std::size_t launch_count(const Resolved&) const;
   /// The result refers to this executor's kernels and constants.
   Launches lay_out(const Resolved&, void* workspace) const;
@@ -52,6 +51,7 @@ class Executor {
   const dsl::GraphData& graph_;
   const KernelRunner* runner_;
   Plans plans_;
+  std::vector<std::string> unoptimised_;
   /// For each plan, the two variants of each kernel.
   std::vector<std::vector<std::shared_ptr<LoadedKernel>>> kernels_;
   std::unordered_map<int, Tensor> constants_;

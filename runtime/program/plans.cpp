@@ -4,6 +4,7 @@
 
 #include "codegen/explain.hpp"
 #include "codegen/planner.hpp"
+#include "dsl/symbolic/bounds.hpp"
 #include "runtime/program/profiles.hpp"
 #include "support/text.hpp"
 
@@ -41,6 +42,38 @@ std::vector<Binary> parts_of(std::span<const Binary> binaries, std::string_view 
     parts.push_back(own);
   }
   return parts;
+}
+
+std::vector<std::string> unoptimised_kernels(const Plans& plans, std::span<const Binary> code) {
+  std::vector<std::string> sentences;
+  for (std::size_t profile = 0; profile < plans.size(); ++profile) {
+    for (std::size_t kernel = 0; kernel < plans[profile].kernels.size(); ++kernel, code = code.subspan(2)) {
+      const std::string_view fast = why_unoptimised(*code[0]);
+      const std::string_view general = why_unoptimised(*code[1]);
+      if (fast.empty() && general.empty()) continue;
+      sentences.push_back(fmt::format(
+          "kernel {} of profile {} is compiled with no optimisation{}, and so is slow: {}", kernel + 1,
+          profile, fast.empty() ? " for strided or unaligned tensors" : "", fast.empty() ? general : fast));
+    }
+  }
+  return sentences;
+}
+
+std::size_t max_workspace_bytes(const dsl::GraphData& graph, const codegen::Plan& plan,
+                                const codegen::Request& request) {
+  std::string unbounded;
+  const Dim bytes = dsl::substitute(plan.workspace_bytes, [&](const dsl::Atom& size) {
+    const dsl::Interval range = request.sizes[size.slot].range;
+    if (range.high == dsl::Interval::unbounded) unbounded = graph.declarations.size_names[size.slot];
+    return dsl::size_symbol(size.slot, size.name, range);
+  });
+  const std::int64_t most = dsl::range_of(bytes).high;
+  if (most != dsl::Interval::unbounded) return most;
+  if (unbounded.empty()) throw ArgumentError("the workspace for the largest sizes does not fit in 64 bits");
+  throw ArgumentError(
+      fmt::format("the workspace grows with {}, which no profile bounds; give it a max in every profile, or "
+                  "ask for the workspace of given shapes",
+                  quote(unbounded)));
 }
 
 std::string explain(const dsl::GraphData& graph, const std::vector<codegen::Request>& requests,

@@ -19,6 +19,12 @@ std::size_t variant_count(const Plans&);
 /// The cubin or the PTX of each of NVRTC's binaries.
 std::vector<Binary> parts_of(std::span<const Binary>, std::string_view GpuCode::* part);
 
+/// A sentence for each kernel whose code is not optimised. `code` starts in the order of `compile_jobs`.
+std::vector<std::string> unoptimised_kernels(const Plans&, std::span<const Binary> code);
+
+/// For any sizes within the request. Throws an ArgumentError if that leaves it unbounded.
+std::size_t max_workspace_bytes(const dsl::GraphData&, const codegen::Plan&, const codegen::Request&);
+
 std::string explain(const dsl::GraphData&, const std::vector<codegen::Request>&, const Plans&,
                     bool with_source);
 

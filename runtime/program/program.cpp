@@ -32,11 +32,10 @@ auto in_call(std::string_view call, const Body& body) {
 }
 
 std::size_t workspace_needed(const Compiled& program, const Resolved& run) {
-  return program.executor ? program.executor->workspace_bytes(run) : 0;
+  return dsl::evaluate(program.plans()[run.profile].workspace_bytes, run.sizes);
 }
 
-Launches lay_out(const Compiled& program, const Resolved& run, const Launch& launch) {
-  const std::size_t needed = workspace_needed(program, run);
+Launches lay_out(const Compiled& program, const Resolved& run, const Launch& launch, std::size_t needed) {
   if (needed > 0 && (!launch.workspace || launch.workspace_bytes < needed)) {
     throw ArgumentError(fmt::format("these inputs need a workspace of {} bytes, but {} were given", needed,
                                     launch.workspace ? launch.workspace_bytes : 0));
@@ -86,7 +85,8 @@ Outputs Program::operator()(const Args& inputs, void* stream) const {
   return in_call("run", [&] {
     Resolved run = compiled_->signature.resolve_inputs(inputs);
     refuse_capture(*compiled_, stream, "this call allocates; use Program::run with your own memory");
-    const std::size_t bytes = workspace_needed(*compiled_, run);
+    // Where the caller sees no workspace, the reference device has no need to plan one.
+    const std::size_t bytes = compiled_->executor ? workspace_needed(*compiled_, run) : 0;
     Results results{compiled_, {}, Tensor::empty(u8, {static_cast<std::int64_t>(bytes)}, device())};
     for (std::size_t i = 0; const auto& [name, node] : compiled_->graph->outputs) {
       if (run.outputs[i++])
@@ -96,8 +96,8 @@ Outputs Program::operator()(const Args& inputs, void* stream) const {
     }
     const std::vector<View> views(results.tensors.begin(), results.tensors.end());
     for (std::size_t i = 0; i < views.size(); ++i) run.outputs[i] = &views[i];
-    execute(*compiled_, run, lay_out(*compiled_, run, {stream, results.workspace.data(), bytes}), stream,
-            nullptr);
+    execute(*compiled_, run, lay_out(*compiled_, run, {stream, results.workspace.data(), bytes}, bytes),
+            stream, nullptr);
     return Access::make<Outputs>(std::make_shared<const Results>(std::move(results)));
   });
 }
@@ -105,7 +105,8 @@ Outputs Program::operator()(const Args& inputs, void* stream) const {
 void Program::run(const Args& inputs_and_outputs, Launch launch) const {
   in_call("run", [&] {
     const Resolved run = compiled_->signature.resolve_inputs(inputs_and_outputs);
-    execute(*compiled_, run, lay_out(*compiled_, run, launch), launch.stream, launch.nvtx_range);
+    const Launches launches = lay_out(*compiled_, run, launch, workspace_needed(*compiled_, run));
+    execute(*compiled_, run, launches, launch.stream, launch.nvtx_range);
   });
 }
 
@@ -123,7 +124,7 @@ Binding Program::bind(const Args& inputs_and_outputs, Launch launch) const {
     const auto run = std::make_shared<BoundRun>(BoundRun{compiled_, inputs_and_outputs, launch.stream});
     if (launch.nvtx_range) run->nvtx_range = launch.nvtx_range;
     run->resolved = compiled_->signature.resolve_inputs(run->args);
-    run->launches = lay_out(*compiled_, run->resolved, launch);
+    run->launches = lay_out(*compiled_, run->resolved, launch, workspace_needed(*compiled_, run->resolved));
     return Access::make<Binding>(run);
   });
 }
@@ -155,9 +156,10 @@ std::size_t Program::max_workspace_bytes(std::optional<std::size_t> profile) con
                                       counted(count, "profile")));
     }
     std::size_t most = 0;
-    for (std::size_t i = 0; i < count && compiled_->executor; ++i) {
+    for (std::size_t i = 0; i < count; ++i) {
       if (profile.value_or(i) == i)
-        most = std::max(most, compiled_->executor->max_workspace_bytes(i, compiled_->requests[i]));
+        most = std::max(most, runtime::max_workspace_bytes(*compiled_->graph, compiled_->plans()[i],
+                                                           compiled_->requests[i]));
     }
     return most;
   });
@@ -177,11 +179,10 @@ Device Program::device() const { return compiled_->device; }
 
 std::string Program::explain(Explain options) const {
   const Compiled& program = *compiled_;
-  if (program.executor)
-    return runtime::explain(*program.graph, program.requests, program.executor->plans(), options.source);
-  return "The cpu device interprets the graph. A GPU would run this plan:\n" +
-         runtime::explain(*program.graph, program.requests, make_plans(*program.graph, program.requests),
-                          options.source);
+  std::string text = runtime::explain(*program.graph, program.requests, program.plans(), options.source);
+  if (!program.executor) return "The cpu device interprets the graph. A GPU would run this plan:\n" + text;
+  for (const std::string& line : program.executor->unoptimised()) text += line + '\n';
+  return text;
 }
 
 Tensor Outputs::operator[](std::string_view name) const {

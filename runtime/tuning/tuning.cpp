@@ -69,11 +69,8 @@ Args arguments_at_opt(const dsl::GraphData& graph, const Profile& profile, Devic
     require_opts(node->dims);
   }
   const InputGenerator generator(graph, sizes);
-  for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
-    const Tensor host = generator.generate(i);
-    args.emplace_back(graph.inputs[i].name, Tensor::from_host(host.data(), host.size(), host.dtype(),
-                                                              host.dtype(), host.shape(), device));
-  }
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i)
+    args.emplace_back(graph.inputs[i].name, generator.generate(i).to(device));
   for (const dsl::NamedNode& scalar : graph.scalars) args.emplace_back(scalar.name, 1);
   for (const auto& [name, node] : graph.outputs)
     args.emplace_back(name, Tensor::empty(node->dtype, evaluate(node->shape, sizes), device));

@@ -1,5 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 kerf_test_program(kerf-file-tests ${sources})
 target_link_libraries(kerf-file-tests PRIVATE kerf_random_graphs)
-add_dependencies(kerf-file-tests kerf_failing_nvrtc)
-target_compile_definitions(kerf-file-tests PRIVATE KERF_FAILING_NVRTC="$<TARGET_FILE:kerf_failing_nvrtc>")

@@ -1,4 +1,6 @@
 // Compiling ahead of time, with no GPU, into a file.
+#include <algorithm>
+
 #include "files/emulated_gpu.hpp"
 #include "files/samples.hpp"
 #include "harness/errors.hpp"
@@ -118,6 +120,43 @@ TEST_CASE_FIXTURE(Fixture, "a GPU takes the nearest cubin, else the nearest PTX"
   check_contains(*data.ptx.at(80).at(0), ".target sm_80");
 }
 
+TEST_CASE("a Jetson's cubin serves no other GPU, and a refused cubin gives way to the next") {
+  const Bundle bundle = precompile(times(2), {"sm_80", "sm_86", "sm_87"});
+  const auto taken_by = [&](int arch, const std::set<std::string>& refused = {}) {
+    EmulatedGpu gpu(arch, refused);
+    gpu.learn(bundle);
+    check_times(bundle.program(gpu.device()), 2);
+    return gpu.last_loaded();
+  };
+  CHECK(taken_by(87) == "sm_87 cubin");
+  CHECK(taken_by(89) == "sm_86 cubin");
+  CHECK(taken_by(89, {"sm_86 cubin"}) == "sm_80 cubin");
+  CHECK(taken_by(89, {"sm_86 cubin", "sm_80 cubin"}) == "sm_87 PTX");
+}
+
+TEST_CASE_FIXTURE(Fixture, "a bundle in memory is its file, and names its NVRTC") {
+  const Bundle built = precompile(times(2), {"sm_90"});
+  std::vector<std::byte> bytes = built.to_bytes();
+  CHECK(std::ranges::equal(bytes, std::as_bytes(std::span<const char>(bytes_of(built)))));
+  const Bundle copy = Bundle::from_bytes(bytes, {.no_compile = true});
+  CHECK_REFUSED(Bundle::from_bytes(std::span(bytes).first(100)), FileError,
+                "from memory: the bundle is damaged: it has 100 bytes");
+  CHECK_REFUSED(Bundle::from_bytes({}), FileError, "it is empty");
+  std::ranges::fill(bytes, std::byte{0});
+  check_times(copy.program(Device::cpu()), 2);
+  CHECK(copy.options().no_compile);
+  CHECK(copy.to_bytes() == built.to_bytes());
+  CHECK(copy.nvrtc_version() == nvrtc_info().version);
+}
+
+TEST_CASE("NVRTC's patch number is part of the cache's key") {
+  const std::string version = nvrtc_info().version;
+  CHECK(std::ranges::count(version, '.') == 2);
+  const auto nvrtc = runtime::nvrtc_toolchain(90);
+  check_contains(nvrtc->compile(""), "V" + version + "\n");
+  check_contains(nvrtc->identity(), version);
+}
+
 TEST_CASE_FIXTURE(Fixture, "fast math approximates, but fuses no multiply-add of the graph's") {
   Graph graph;
   const Value x = graph.input("x", f32, {8});
@@ -173,19 +212,7 @@ TEST_CASE_FIXTURE(Fixture, "plans of another version are rebuilt from the graph,
 TEST_CASE("child: has no NVRTC" * doctest::skip()) {
   check_contains(nvrtc_info().problem, "set KERF_NVRTC");
   CHECK(nvrtc_info().searched == std::vector<std::string>{"/no/nvrtc"});
-  CHECK_REFUSED(precompile(times(2), {"sm_90"}), CompileError, "NVRTC 13 was not found. Install");
-}
-
-TEST_CASE("child: has an NVRTC that runs out of registers" * doctest::skip()) {
-  const ScratchFolder empty;
-  CHECK(precompile(times(2), {"sm_90"}, {.cache_dir = empty.path()}).code_bytes() > 0);
-}
-
-TEST_CASE("a kernel for which ptxas finds no registers is compiled in other ways") {
-  CHECK(Child("child: has an NVRTC that runs out of registers",
-              {"KERF_NVRTC=" KERF_FAILING_NVRTC,
-               "LD_LIBRARY_PATH=" + std::filesystem::path(nvrtc_info().path).parent_path().string()})
-            .passes());
+  CHECK_REFUSED(precompile(times(2), {"sm_90"}), CompileError, "NVRTC 12.4 or later was not found. Install");
 }
 
 TEST_CASE("a missing NVRTC names the cure") {

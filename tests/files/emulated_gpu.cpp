@@ -27,6 +27,7 @@ std::unique_ptr<Toolchain> EmulatedGpu::toolchain() const { return nvrtc_toolcha
 std::unique_ptr<LoadedKernel> EmulatedGpu::load(const std::string& binary, const std::string& name) const {
   const auto origin = origins_.find(binary);
   if (origin == origins_.end()) throw DeviceError("the GPU does not know this code");
+  if (refused_.contains(origin->second.label)) throw CodeRefused("the GPU refuses this code");
   last_loaded_ = origin->second.label;
   const KernelRunner& emulator = *Access::backend(Device::emulator()).runner();
   return emulator.load(*compile_all({{emulator.toolchain().get(), &origin->second.source}}, {})[0], name);

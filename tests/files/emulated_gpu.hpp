@@ -1,6 +1,7 @@
 // A GPU of any architecture, for tests of what a bundle gives one.
 #pragma once
 #include <map>
+#include <set>
 
 #include "kerf/bundle.hpp"
 #include "runtime/backends/backend.hpp"
@@ -10,7 +11,9 @@ namespace kerf::test {
 /// Given a cubin or PTX, it finds the source from which NVRTC makes those bytes, and emulates that.
 class EmulatedGpu final : public runtime::Backend, public runtime::KernelRunner {
  public:
-  explicit EmulatedGpu(int arch) : arch_(arch) {}
+  /// It refuses the code that has one of these labels.
+  explicit EmulatedGpu(int arch, std::set<std::string> refused = {})
+      : arch_(arch), refused_(std::move(refused)) {}
   /// The kernels that it will be able to run.
   void learn(const Bundle&);
   Device device();
@@ -30,6 +33,7 @@ class EmulatedGpu final : public runtime::Backend, public runtime::KernelRunner 
     std::string label;
   };
   int arch_;
+  std::set<std::string> refused_;
   std::map<std::string, Origin, std::less<>> origins_;
   mutable std::string last_loaded_;
 };

@@ -154,6 +154,46 @@ TEST_CASE("threads that share a Function trace it once") {
   CHECK(traces == 1);
 }
 
+TEST_CASE("ever new shapes keep a bounded number of programs, and warn once") {
+  int traces = 0;
+  const Function doubled([&](const Value& x) { return ++traces, x * 2; });
+  const auto is_traced_for = [&](int n) {
+    const int before = traces;
+    CHECK(doubled(filled(f32, {n}, 1).to(Device::cpu())).to_vector<int>() == std::vector(n, 2));
+    return traces > before;
+  };
+  const Warnings warnings;
+  for (int n = 1; n <= 300; ++n) {
+    CHECK(is_traced_for(n) == (n != 3));
+    is_traced_for(3);
+  }
+  CHECK(doubled.program_count() == 128);
+  REQUIRE(warnings.all().size() == 1);
+  check_contains(warnings.all()[0], "FunctionOptions::batch");
+  CHECK_FALSE(is_traced_for(1));  // The first, which may have come from a plan.
+  CHECK_FALSE(is_traced_for(3));
+  CHECK(is_traced_for(2));
+}
+
+TEST_CASE("a Function that is called while it builds refuses, and stays usable") {
+  const Tensor x = filled(f32, {2}, 1).to(Device::cpu());
+  std::function<void()> within_trace;
+  const Function doubled([&](const Value& value) { return within_trace(), value * 2; });
+  within_trace = [&] { doubled(x); };
+  CHECK_REFUSED(doubled(x), GraphError, "it is called from within its own trace");
+  within_trace = [] {};
+  CHECK(doubled(x).to_vector<int>() == std::vector{2, 2});
+}
+
+TEST_CASE("a Function that is called from the progress of its build refuses") {
+  const Tensor x = filled(f32, {2}, 1).to(Device::emulator());
+  std::function<void()> on_progress;
+  const Function doubled([](const Value& value) { return value * 2; },
+                         {.compile = {.progress = [&](std::size_t, std::size_t) { on_progress(); }}});
+  on_progress = [&] { doubled(x); };
+  CHECK_THROWS_AS(doubled(x), GraphError);
+}
+
 TEST_CASE("a plan is loaded if it matches, and rebuilt if anything differs, whatever its time") {
   for (const Device device : all_devices()) {
     const ScratchFolder folder;

@@ -1,7 +1,5 @@
 #include "files/samples.hpp"
 
-#include <mutex>
-
 namespace kerf::test {
 namespace {
 
@@ -69,13 +67,5 @@ std::string message_of(const std::function<void()>& body) {
 
 DecimalCommaLocale::DecimalCommaLocale()
     : previous_(std::locale::global(std::locale(std::locale::classic(), new DecimalComma))) {}
-
-Warnings::Warnings() {
-  set_warning_handler([this](std::string_view message) {
-    static std::mutex mutex;
-    const std::lock_guard lock(mutex);
-    all_.emplace_back(message);
-  });
-}
 
 }  // namespace kerf::test

@@ -4,6 +4,7 @@
 #include <locale>
 
 #include "harness/run.hpp"
+#include "harness/warnings.hpp"
 #include "kerf/kerf.hpp"
 
 namespace kerf::test {
@@ -31,20 +32,6 @@ class DecimalCommaLocale {
 
  private:
   std::locale previous_;
-};
-
-/// Collects kerf's warnings for a scope.
-class Warnings {
- public:
-  Warnings();
-  Warnings(const Warnings&) = delete;
-  Warnings& operator=(const Warnings&) = delete;
-  ~Warnings() { set_warning_handler({}); }
-
-  const std::vector<std::string>& all() const { return all_; }
-
- private:
-  std::vector<std::string> all_;
 };
 
 }  // namespace kerf::test

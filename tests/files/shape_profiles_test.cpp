@@ -65,5 +65,17 @@ TEST_CASE("a batch range bounds axis 0 of every input") {
   CHECK_REFUSED(batch_profile(graph, {1, 4, 8}), ArgumentError, "which is b + 1, but input \"x\"");
 }
 
+TEST_CASE("opt changes neither which sizes are valid nor any exact result") {
+  Graph graph;
+  graph.output("y", cumsum(graph.input("x", i64, {graph.dim("n")}), 0));
+  for (const std::int64_t opt : {1, 30000}) {
+    const Program program = compile(graph, kernel_devices().back(), {.profiles = {{{"n", 1, opt, 30000}}}});
+    for (const std::int64_t n : {1, 30000}) {
+      const Inputs inputs{{"x", counting(i64, {n})}};
+      check_results(run(program, inputs), run_reference(graph, inputs));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace kerf::test

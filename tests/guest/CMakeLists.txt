@@ -3,6 +3,20 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp heap.cpp host.cpp)
 kerf_test_program(kerf-guest-tests ${sources})
 target_link_libraries(kerf-guest-tests PRIVATE kerf_mock_cuda)
 target_compile_definitions(kerf-guest-tests PRIVATE KERF_MOCK_CUDA="$<TARGET_FILE:kerf_mock_cuda>")
+add_dependencies(kerf-guest-tests kerf_failing_nvrtc)
+target_compile_definitions(kerf-guest-tests PRIVATE KERF_FAILING_NVRTC="$<TARGET_FILE:kerf_failing_nvrtc>")
+
+# A sanitized library cannot be loaded into a plain program.
+if(NOT KERF_SANITIZE)
+  add_executable(kerf-plugin-host plugin_host.cpp)
+  kerf_configure(kerf-plugin-host)
+  target_include_directories(kerf-plugin-host PRIVATE $<TARGET_PROPERTY:kerf,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_options(kerf-plugin-host PRIVATE -fno-exceptions)
+  target_link_libraries(kerf-plugin-host PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(kerf-plugin-host kerf)
+  add_test(NAME guest/plugin_host
+           COMMAND kerf-plugin-host $<TARGET_FILE:kerf> ${CMAKE_CURRENT_SOURCE_DIR}/top_k_of_logs.json)
+endif()
 
 add_executable(kerf-host-time host_time.cpp)
 kerf_configure(kerf-host-time)

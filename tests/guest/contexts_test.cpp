@@ -124,7 +124,7 @@ TEST_CASE("the facts of the driver and of a GPU need no context") {
     const runtime::DriverFacts driver = runtime::driver_facts();
     CHECK(std::filesystem::equivalent(driver.path, KERF_MOCK_CUDA));
     CHECK(driver.problem.empty());
-    CHECK(driver.cuda_version == CUDA_VERSION);
+    CHECK(driver.version.major == CUDA_VERSION / 1000);
     CHECK(runtime::gpu_facts(1).name == "Mock GPU");
     CHECK(runtime::gpu_facts(1).arch == 90);
   });

@@ -6,6 +6,10 @@
 #include "guest/host.hpp"
 #include "harness/errors.hpp"
 #include "harness/process.hpp"
+#include "harness/warnings.hpp"
+#include "runtime/access.hpp"
+#include "runtime/bundle/bundle_data.hpp"
+#include "support/disk.hpp"
 
 namespace kerf::test {
 namespace {
@@ -39,31 +43,58 @@ TEST_CASE("a bundle and a Function's plan run in a process that never loads NVRT
   CHECK(Child("child: has only the driver", {"SHIPPED=" + folder.path().string()}).passes());
 }
 
-TEST_CASE("child: has a warm cache" * doctest::skip()) {
-  compile(weighted_sum());
-  CHECK(cache_counters().disk_hits > 0);
-  CHECK_FALSE(is_nvrtc_loaded());
-  compile(weighted_sum(), {.fast_math = true});
-  CHECK(cache_counters().compiles > 0);
-}
-
-TEST_CASE("a warm cache answers without opening NVRTC") {
-  const ScratchFolder folder;
-  compile(weighted_sum(), {.cache_dir = folder.path()});
-  CHECK(Child("child: has a warm cache",
-              {"KERF_CACHE_DIR=" + folder.path().string(), "KERF_NVRTC=" + nvrtc_info().path})
-            .passes());
-}
-
-TEST_CASE("a driver that is too old for a bundle is named as the cause") {
+TEST_CASE("the driver's age is blamed only where it is the cause") {
   Graph graph;
   graph.output("y", graph.input("x", f32, {7}) - 580);
   const Bundle bundle = precompile(graph, {"sm_80"});
   mock_cuda::fail_next("cuModuleLoadData", CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
   CHECK_REFUSED(bundle.program(), DeviceError, "older than the NVRTC that made this PTX: update it");
-  mock_cuda::set_version(12080);
-  mock_cuda::fail_next("cuModuleLoadData", CUDA_ERROR_INVALID_IMAGE);
-  CHECK_REFUSED(bundle.program(), DeviceError, "supports CUDA 12.8 and kerf needs 13: install 580 or later");
+
+  const int major = std::stoi(bundle.nvrtc_version());
+  mock_cuda::set_version(1000 * (major - 1) + 80);
+  CHECK_REFUSED(bundle.program(), DeviceError, "the driver is too old for that");
+  CHECK_REFUSED(compile(graph), DeviceError, "update the driver, or set KERF_NVRTC");
+
+  mock_cuda::set_version(1000 * major);
+  mock_cuda::fail_next("cuModuleLoadData", CUDA_ERROR_OUT_OF_MEMORY);
+  CHECK_THROWS_WITH(bundle.program(), "cuModuleLoadData failed: mock fault (CUDA error 2)");
+  mock_cuda::set_version(CUDA_VERSION);
+}
+
+TEST_CASE("a cubin that the driver refuses gives way to PTX") {
+  Graph graph;
+  graph.output("y", graph.input("x", f32, {7}) - 209);
+  const Bundle bundle = precompile(graph, {"sm_90"});
+  const Warnings warnings;
+  mock_cuda::fail_next("cuModuleLoadData", CUDA_ERROR_NO_BINARY_FOR_GPU);
+  bundle.program();
+  REQUIRE(warnings.all().size() == 1);
+  check_contains(warnings.all()[0], "refused the bundle's kernels for sm_90");
+}
+
+/// Its only code is PTX that some drivers miscompile. The mark keeps it from being a module that is loaded.
+Bundle with_hazardous_ptx(const std::string& mark) {
+  runtime::BundleData data = runtime::Access::data(precompile(weighted_sum(), {"sm_80"}));
+  const std::string ptx = load_file(in_repository("tests/guest/lost_half.ptx")) + "// " + mark;
+  std::ranges::fill(data.ptx.at(80), std::make_shared<const std::string>(ptx));
+  return Bundle::from_bytes(
+      runtime::Access::make<Bundle>(std::make_shared<const runtime::BundleData>(data)).to_bytes());
+}
+
+TEST_CASE("PTX that a driver before 13.2 would miscompile is loaded with no optimisation") {
+  for (const int version : {13000, 13010, 13020}) {
+    CAPTURE(version);
+    const bool is_faulty = version < 13020;
+    const Bundle bundle = with_hazardous_ptx(std::to_string(version));
+    mock_cuda::set_version(version);
+    const Warnings warnings;
+    std::string explanation;
+    const Names calls = work_in([&] { explanation = bundle.program().explain(); });
+    CHECK(std::ranges::count(calls, "cuModuleLoadDataEx") == is_faulty);
+    CHECK(std::ranges::count(calls, "cuModuleLoadData") == !is_faulty);
+    for (const std::string& text : {explanation, warnings.all().back()})
+      CHECK((text.find("compiled with no optimisation") != std::string::npos) == is_faulty);
+  }
   mock_cuda::set_version(CUDA_VERSION);
 }
 

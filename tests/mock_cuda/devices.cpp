@@ -22,6 +22,7 @@ thread_local std::size_t context_depth = 0;
 std::atomic<int> allocations = 0;
 std::atomic<int> modules = 0;
 std::atomic<int> driver_version = CUDA_VERSION;
+std::array<std::atomic<int>, 2> archs{90, 90};
 
 /// Gives `value` as the result of a call that was let in.
 template <class T, class Value>
@@ -44,12 +45,22 @@ CUresult release(const char* call, void* data) {
   return CUDA_SUCCESS;
 }
 
-int attribute_value(CUdevice_attribute attribute) {
+int attribute_value(CUdevice_attribute attribute, CUdevice device) {
   switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return 9;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return 0;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return archs.at(device) / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return archs.at(device) % 10;
     default: return 100;
   }
+}
+
+CUresult load(const char* call, CUmodule* module, const void* image) {
+  if (const CUresult error = enter_unsafe(call)) return error;
+  // A cubin's header has a zero byte, which ends the search.
+  constexpr const char* mark = ".target sm_";
+  const char* const target = std::strstr(static_cast<const char*>(image), mark);
+  *module = new CUmod_st{{current_context(), target ? std::stoi(target + std::strlen(mark)) : 90}};
+  ++modules;
+  return CUDA_SUCCESS;
 }
 
 }  // namespace
@@ -58,6 +69,7 @@ CUcontext current_context() { return context_stack[context_depth]; }
 int live_allocations() { return allocations; }
 int live_modules() { return modules; }
 void set_version(int version) { driver_version = version; }
+void set_arch(int ordinal, int arch) { archs.at(ordinal) = arch; }
 
 }  // namespace mock_cuda
 
@@ -82,8 +94,8 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
   return enter("cuDeviceGetName");
 }
 
-CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
-  return answer(enter("cuDeviceGetAttribute"), value, attribute_value(attribute));
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  return answer(enter("cuDeviceGetAttribute"), value, attribute_value(attribute, device));
 }
 
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice /*device*/) {
@@ -126,13 +138,14 @@ CUresult cuMemAllocHost(void** data, std::size_t bytes) { return allocate("cuMem
 CUresult cuMemFreeHost(void* data) { return release("cuMemFreeHost", data); }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  if (const CUresult error = enter_unsafe("cuModuleLoadData")) return error;
-  // A cubin's header has a zero byte, which ends the search.
-  constexpr const char* mark = ".target sm_";
-  const char* const target = std::strstr(static_cast<const char*>(image), mark);
-  *module = new CUmod_st{{current_context(), target ? std::stoi(target + std::strlen(mark)) : 90}};
-  ++modules;
-  return CUDA_SUCCESS;
+  return load("cuModuleLoadData", module, image);
+}
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options,
+                            void** values) {
+  // The tests take this call to mean a load with no optimisation.
+  if (count != 1 || *options != CU_JIT_OPTIMIZATION_LEVEL || *values) return CUDA_ERROR_NOT_SUPPORTED;
+  return load("cuModuleLoadDataEx", module, image);
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* /*name*/) {

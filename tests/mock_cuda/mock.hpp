@@ -25,6 +25,8 @@ std::vector<Call> record(const std::function<void()>& body);
 void fail_next(const char* name, CUresult);
 /// What cuDriverGetVersion says from now on.
 void set_version(int);
+/// What this GPU says of itself from now on: 90 for sm_90.
+void set_arch(int ordinal, int arch);
 
 int live_allocations();
 int live_modules();

@@ -160,9 +160,17 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return enqueue("cuEventRecord", stream);
 }
 
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+// cuda.h declares only one of these two.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count();
   return enter("cuEventElapsedTime");
+}
+
+extern "C" CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {
+  int version = 0;
+  cuDriverGetVersion(&version);
+  return version < 12080 ? CUDA_ERROR_NOT_FOUND : cuEventElapsedTime(milliseconds, start, end);
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent /*event*/, unsigned /*flags*/) {

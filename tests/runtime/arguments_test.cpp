@@ -93,7 +93,7 @@ TEST_CASE("an input may have strides of 0") {
 TEST_CASE("a workspace must be large enough, aligned and apart") {
   Graph graph;
   graph.output("y", cumsum(graph.input("x", f32, {graph.dim("n")}), 0));
-  for (const Device device : kernel_devices()) {
+  for (const Device device : all_devices()) {
     const Program program = compile(graph, device);
     const Tensor x = filled(f32, {100000}, 1).to(device);
     const Args args{{"x", x}, {"y", Tensor::empty(f32, x.shape(), device)}};

@@ -64,9 +64,8 @@ void run_model(const kerf_program* program, Device device) {
   const std::array outputs{to_dlpack(y, device), to_dlpack(numbers, device)};
   args.insert(args.end(), {{"y", outputs.data()}, {"numbers", &outputs[1]}});
 
-  if (device != Device::cpu())
-    check_fails(kerf_run(program, args.data(), args.size(), nullptr, nullptr, 0), KERF_ARGUMENT_ERROR,
-                std::to_string(bytes).c_str());
+  check_fails(kerf_run(program, args.data(), args.size(), nullptr, nullptr, 0), KERF_ARGUMENT_ERROR,
+              std::to_string(bytes).c_str());
   REQUIRE(kerf_run(program, args.data(), args.size(), nullptr, workspace.data(), bytes) == KERF_SUCCESS);
   CHECK(y.to_vector<float>().front() == 0.5);
   CHECK(y.to_vector<float>().back() == 10000);
@@ -83,10 +82,21 @@ TEST_CASE("C runs a graph file and a bundle, whatever they are called") {
     run_model(load(folder.path() / "graph.kerf", name.c_str()).get(), device);
     const Handle bundle = load(folder.path() / "bundle.json", name.c_str());
     run_model(bundle.get(), device);
-    std::size_t bytes = 1;
+    std::size_t bytes = 0;
     CHECK(kerf_max_workspace_bytes(bundle.get(), &bytes) == KERF_SUCCESS);
-    CHECK((bytes == 0) == (device == Device::cpu()));
+    CHECK(bytes > 0);
   }
+}
+
+TEST_CASE("C loads a bundle from memory") {
+  const std::vector<std::byte> bytes = precompile(model(), {"sm_75"}).to_bytes();
+  kerf_program* program = nullptr;
+  REQUIRE(kerf_load_bytes(bytes.data(), bytes.size(), "cpu", &program) == KERF_SUCCESS);
+  const Handle handle(program, kerf_free);
+  run_model(program, Device::cpu());
+  check_fails(kerf_load_bytes(bytes.data(), 100, "cpu", &program), KERF_FILE_ERROR, "it has 100 bytes");
+  CHECK(program == nullptr);
+  check_fails(kerf_load_bytes(nullptr, 100, "cpu", &program), KERF_ARGUMENT_ERROR, "`bundle` is null");
 }
 
 TEST_CASE("C sees a program's ports") {

@@ -8,15 +8,15 @@
 #include "harness/process.hpp"
 #include "kerf/kerf.hpp"
 #include "runtime/backends/cuda/nvrtc.hpp"
-#include "support/disk.hpp"
 
 namespace kerf::test {
 namespace {
 
 using runtime::risks_losing_half;
 
-/// A cubin notes the options of ptxas.
-bool is_unoptimised(std::string_view code) { return code.find("-O 0 -arch") != std::string_view::npos; }
+bool is_unoptimised(std::string_view binary) {
+  return !runtime::why_unoptimised(runtime::GpuCode(binary).cubin).empty();
+}
 
 TEST_CASE("a half is at risk where its block replaces the other, and uses neither") {
   const std::string unpack = "$L1:\n\tmov.b64 \t{%r1, %r2}, %rd1;\n";
@@ -25,6 +25,7 @@ TEST_CASE("a half is at risk where its block replaces the other, and uses neithe
   const std::string keep_low = "\tmov.b64 \t%rd1, {%r1, %r3};\n";
   const std::string elsewhere = "\tmov.b64 \t%rd2, {%r1, %r3};\n";
   CHECK(risks_losing_half(unpack + fresh + keep_low));
+  CHECK(risks_losing_half("mov.b64 {%r1, %r2}, %rd1; mov.u32 %r3, 0; mov.b64 %rd1, {%r1, %r3};"));
   CHECK(risks_losing_half(unpack + fresh + "\tmov.b64 \t%rd1, {%r3, %r2};\n"));
   CHECK(risks_losing_half("\tcvt.u32.u64 \t%r1, %rd1;\n" + fresh + keep_low));
   CHECK(risks_losing_half(unpack + fresh + elsewhere + "\tmov.u64 \t%rd1, %rd2;\n"));
@@ -48,15 +49,15 @@ TEST_CASE("only a kernel with a half at risk is left unoptimised") {
       }})",
                                                              high));
   };
-  CHECK(is_unoptimised(compiled("%1")));
+  const bool is_faulty = runtime::CudaVersion::parse(nvrtc_info().version) < runtime::CudaVersion{13, 2};
+  CHECK(is_unoptimised(compiled("%1")) == is_faulty);
   CHECK_FALSE(is_unoptimised(compiled("high")));
 }
 
 TEST_CASE("the ranks of a selection need no such guard") {
   const Trial trial = Trial::load(in_repository("tests/fuzz/cases/ranks-that-share-a-register"));
-  const ScratchFolder folder;
-  precompile(trial.graph, {"sm_90"}, trial.options).save(folder.path() / "ranks.kerf");
-  CHECK_FALSE(is_unoptimised(load_file(folder.path() / "ranks.kerf")));
+  CHECK(precompile(trial.graph, {"sm_90"}, trial.options).explain().find("no optimisation") ==
+        std::string::npos);
 }
 
 }  // namespace

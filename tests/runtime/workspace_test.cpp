@@ -15,7 +15,7 @@ Graph two_scans() {
 
 TEST_CASE("the workspace of a profile is that of its largest sizes, and serves all others") {
   const Options options{.profiles = {{{"n", 0, 1000, 40000}}, {{"n", 40001, 50000, 3000000}}}};
-  for (const Device device : kernel_devices()) {
+  for (const Device device : all_devices()) {
     const Program program = compile(two_scans(), device, options);
     const auto needed = [&](std::int64_t n) {
       return program.workspace_bytes({{"x", View(nullptr, f32, {n})}});
@@ -46,12 +46,11 @@ TEST_CASE("plans that come from a file know the bounds of their workspace") {
 TEST_CASE("a workspace that grows without bound names the size") {
   Graph pointwise;
   pointwise.output("y", pointwise.input("x", f32, {pointwise.dim("n")}) + 1);
-  for (const Device device : kernel_devices()) {
+  for (const Device device : all_devices()) {
     CHECK_REFUSED(compile(two_scans(), device).max_workspace_bytes(), ArgumentError,
                   "grows with \"n\", which no profile bounds");
     CHECK(compile(pointwise, device).max_workspace_bytes() == 0);
   }
-  CHECK(compile(two_scans(), Device::cpu()).max_workspace_bytes() == 0);
 }
 
 TEST_CASE("try_run gives the result or the error, whose message outlives the call") {
@@ -63,7 +62,8 @@ TEST_CASE("try_run gives the result or the error, whose message outlives the cal
         Tensor::empty(u8, {static_cast<std::int64_t>(program.max_workspace_bytes())}, device);
     const Status refused = program.try_run({{"x", x}}, {nullptr, space.data(), space.size()});
     const Status done = program.try_run({{"x", x}, {"y", y}}, {nullptr, space.data(), space.size()});
-    CHECK(done.ok());
+    CHECK(done);
+    CHECK_FALSE(refused);
     CHECK(std::string(done.message()).empty());
     CHECK(y.to_vector<int>() == std::vector{10, 9, 6});
     CHECK(refused.code() == Status::argument_error);

@@ -3,32 +3,54 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
+
+#include "runtime/backends/backend.hpp"
+#include "runtime/backends/cuda/versions.hpp"
 
 namespace kerf::runtime {
 namespace {
 
 std::atomic<bool> is_leaving = false;
 
-/// Advice, if the driver's age explains the error.
-std::string on_age(const SharedLibrary& library, CUresult result) {
-  constexpr int needed = 13000;
-  int version = needed;
-  if (auto* ask = library.find<decltype(cuDriverGetVersion)>("cuDriverGetVersion")) ask(&version);
-  if (version > 0 && version < needed) {
-    return fmt::format(
-        "; the driver is too old, as it supports CUDA {}.{} and kerf needs 13: install 580 or later",
-        version / 1000, version % 1000 / 10);
-  }
-  if (result != CUDA_ERROR_UNSUPPORTED_PTX_VERSION) return "";
-  return "; the driver is older than the NVRTC that made this PTX: update it, or precompile for this GPU";
-}
-
 std::string error_text(const SharedLibrary& library, CUresult result) {
   const char* text = nullptr;
   if (auto* describe = library.find<decltype(cuGetErrorString)>("cuGetErrorString")) describe(result, &text);
-  return fmt::format("{} (CUDA error {}){}", text ? text : "unknown error", static_cast<int>(result),
-                     on_age(library, result));
+  return fmt::format(
+      "{} (CUDA error {}){}", text ? text : "unknown error", static_cast<int>(result),
+      result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+          ? "; the driver is older than the NVRTC that made this PTX: update it, or precompile for this GPU"
+          : "");
+}
+
+void start(const SharedLibrary& library) {
+  if (!library) {
+    // The loader names the file that it lacks, which is another one if the driver is there but incomplete.
+    const std::string& why = library.failures();
+    if (why.find(fmt::format(" {}: ", driver_file)) == std::string::npos ||
+        !why.ends_with(std::strerror(ENOENT)))
+      throw DeviceError("the NVIDIA driver cannot be loaded:" + why);
+    throw NoGpu(fmt::format("there is no NVIDIA driver ({}); Device::best() falls back to the host{}",
+                            driver_file, why));
+  }
+  if (const auto version = driver_version(); version && *version < oldest_cuda) {
+    throw DeviceError(fmt::format(
+        "the NVIDIA driver is too old, as it supports CUDA {} and kerf needs {}: install 550 or later",
+        version->text(), oldest_cuda.text()));
+  }
+  auto* initialise = library.find<decltype(cuInit)>("cuInit");
+  if (!initialise) throw DeviceError(library.path() + " is no NVIDIA driver");
+  const CUresult result = initialise(0);
+  if (result == CUDA_ERROR_NO_DEVICE) throw NoGpu("the NVIDIA driver sees no GPU");
+  if (result != CUDA_SUCCESS)
+    throw DeviceError("the NVIDIA driver did not start: " + error_text(library, result));
+}
+
+bool is_refusal_of_code(CUresult result) {
+  return result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_INVALID_IMAGE ||
+         result == CUDA_ERROR_INVALID_SOURCE;
 }
 
 }  // namespace
@@ -41,15 +63,8 @@ const SharedLibrary& driver_library() {
 
 const SharedLibrary& driver() {
   static const SharedLibrary* const started = [] {
-    const SharedLibrary& library = driver_library();
-    auto* initialise = library ? library.find<decltype(cuInit)>("cuInit") : nullptr;
-    if (!initialise) {
-      throw DeviceError(fmt::format("there is no NVIDIA driver ({}); Device::best() falls back to the host{}",
-                                    driver_file, library.failures()));
-    }
-    if (const CUresult result = initialise(0))
-      throw DeviceError("the NVIDIA driver did not start: " + error_text(library, result));
-    return &library;
+    start(driver_library());
+    return &driver_library();
   }();
   return *started;
 }
@@ -61,7 +76,9 @@ void watch_for_exit() {
 bool driver_is_leaving() { return is_leaving; }
 
 void throw_driver_error(CUresult result, const char* call) {
-  throw DeviceError(fmt::format("{} failed: {}", call, error_text(driver(), result)));
+  const std::string message = fmt::format("{} failed: {}", call, error_text(driver(), result));
+  if (is_refusal_of_code(result)) throw CodeRefused(message);
+  throw DeviceError(message);
 }
 
 ContextScope::ContextScope(CUcontext context) {

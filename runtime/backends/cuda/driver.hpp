@@ -9,9 +9,14 @@ namespace kerf::runtime {
 
 inline constexpr const char* driver_file = "libcuda.so.1";
 
+/// The machine has no driver or no GPU, as opposed to one that does not work.
+struct NoGpu : DeviceError {
+  using DeviceError::DeviceError;
+};
+
 /// The result of trying to open it, which does not start it.
 const SharedLibrary& driver_library();
-/// The initialised driver. Throws a DeviceError if there is none.
+/// The initialised driver. Throws a DeviceError if there is none, or it is broken or too old.
 const SharedLibrary& driver();
 [[noreturn]] void throw_driver_error(CUresult, const char* call);
 

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "runtime/backends/cuda/archs.hpp"
 #include "runtime/backends/cuda/driver.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -15,13 +16,8 @@ DriverFacts driver_facts() {
   const auto folders = environment("LD_LIBRARY_PATH");
   facts.search = fmt::format("{} in LD_LIBRARY_PATH ({}), then in the system's library folders", driver_file,
                              folders ? *folders : "not set");
-  const SharedLibrary& library = driver_library();
-  if (library) {
-    facts.path = library.path();
-    // This one works before the driver has started.
-    if (auto* ask = library.find<decltype(cuDriverGetVersion)>("cuDriverGetVersion"))
-      ask(&facts.cuda_version);
-  }
+  if (driver_library()) facts.path = driver_library().path();
+  facts.version = driver_version().value_or(CudaVersion());
   try {
     driver();
   } catch (const DeviceError& error) {
@@ -54,6 +50,11 @@ GpuFacts gpu_facts(int ordinal) {
           attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
           attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE),
           attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)};
+}
+
+std::string problem_with(const GpuFacts& gpu) {
+  if (gpu.arch >= oldest_arch) return "";
+  return fmt::format("it is {}, and kerf needs {} or later", arch_name(gpu.arch), arch_name(oldest_arch));
 }
 
 }  // namespace kerf::runtime

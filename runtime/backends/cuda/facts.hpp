@@ -3,6 +3,7 @@
 #include <string>
 
 #include "kerf/device.hpp"
+#include "runtime/backends/cuda/versions.hpp"
 
 namespace kerf::runtime {
 
@@ -13,8 +14,8 @@ struct DriverFacts {
   std::string search;
   /// Why there is no working driver, or empty.
   std::string problem;
-  /// The newest CUDA that it supports: 13000 for 13.0.
-  int cuda_version = 0;
+  /// The newest CUDA that it supports.
+  CudaVersion version;
 };
 /// A missing or broken driver is an answer, not an error.
 DriverFacts driver_facts();
@@ -31,5 +32,7 @@ struct GpuFacts {
 };
 /// It creates no context. Throws a DeviceError if there is no such GPU.
 GpuFacts gpu_facts(int ordinal);
+/// Why kerf cannot use it, or empty.
+std::string problem_with(const GpuFacts&);
 
 }  // namespace kerf::runtime

@@ -8,6 +8,8 @@
 #include "runtime/backends/cuda/facts.hpp"
 #include "runtime/backends/cuda/modules.hpp"
 #include "runtime/backends/cuda/nvrtc.hpp"
+#include "support/fork.hpp"
+#include "support/text.hpp"
 
 namespace kerf::runtime {
 namespace {
@@ -59,6 +61,8 @@ class Gpu final : public Backend, public KernelRunner {
   explicit Gpu(int ordinal) : ordinal_(ordinal) {
     const GpuFacts facts = gpu_facts(ordinal);
     name_ = fmt::format("cuda:{} ({})", ordinal, facts.name);
+    if (const std::string problem = problem_with(facts); !problem.empty())
+      throw DeviceError(fmt::format("{} is too old: {}", name_, problem));
     arch_ = facts.arch;
     CUdevice device = 0;
     KERF_DRIVER(cuDeviceGet, &device, ordinal);
@@ -73,9 +77,10 @@ class Gpu final : public Backend, public KernelRunner {
   int arch() const override { return arch_; }
   int ordinal() const override { return ordinal_; }
   const KernelRunner* runner() const override { return this; }
-  std::unique_ptr<Toolchain> toolchain() const override { return nvrtc_toolchain(arch_); }
+  std::unique_ptr<Toolchain> toolchain() const override { return nvrtc_toolchain(nvrtc_target(arch_).arch); }
 
   std::unique_ptr<LoadedKernel> load(const std::string& binary, const std::string& name) const override {
+    const NoFork loading;
     const ContextScope scope(context_);
     const BesideCapture beside;
     return std::make_unique<GpuKernel>(context_, modules_.load(binary), name);
@@ -159,6 +164,26 @@ int gpu_count() {
     }
   }();
   return count;
+}
+
+GpuSearch find_working_gpu() {
+  std::vector<std::string> problems;
+  int count = 0;
+  try {
+    KERF_DRIVER(cuDeviceGetCount, &count);
+  } catch (const NoGpu&) {
+    return {};
+  } catch (const DeviceError& error) {
+    return {nullptr, error.what()};
+  }
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    try {
+      return {&gpu(ordinal), join(problems, "; ")};
+    } catch (const DeviceError& error) {
+      problems.emplace_back(error.what());
+    }
+  }
+  return {nullptr, join(problems, "; ")};
 }
 
 }  // namespace kerf::runtime

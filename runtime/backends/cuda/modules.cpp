@@ -2,14 +2,30 @@
 
 #include <vector>
 
+#include "runtime/backends/cuda/gpu_code.hpp"
+
 namespace kerf::runtime {
+namespace {
+
+CUmodule load_module(const std::string& code) {
+  CUmodule module = nullptr;
+  if (is_ptx(code) && !why_unoptimised(code).empty()) {
+    CUjit_option option = CU_JIT_OPTIMIZATION_LEVEL;
+    void* level_zero = nullptr;  // The driver takes a number in place of the pointer.
+    KERF_DRIVER(cuModuleLoadDataEx, &module, code.c_str(), 1, &option, &level_zero);
+  } else {
+    KERF_DRIVER(cuModuleLoadData, &module, code.c_str());
+  }
+  return module;
+}
+
+}  // namespace
 
 std::shared_ptr<CUmodule> Modules::load(const std::string& binary) {
   const std::lock_guard lock(mutex_);
   if (const auto found = by_binary_.find(binary); found != by_binary_.end()) return found->second;
   if (loaded_bytes_ > idle_limit_bytes) unload_idle();
-  auto module = std::make_shared<CUmodule>();
-  KERF_DRIVER(cuModuleLoadData, module.get(), binary.c_str());
+  auto module = std::make_shared<CUmodule>(load_module(binary));
   by_binary_.emplace(binary, module);
   loaded_bytes_ += binary.size();
   return module;

@@ -1,27 +1,25 @@
-// NVRTC, opened at run time. It needs neither a GPU nor a driver.
+// NVRTC as a toolchain. Each of these opens it, and throws a CompileError if it is missing.
 #pragma once
 #include "runtime/backends/backend.hpp"
+#include "runtime/backends/cuda/archs.hpp"
+#include "runtime/backends/cuda/gpu_code.hpp"
 
 namespace kerf::runtime {
 
-/// 90 for "sm_90". Throws an ArgumentError for any other form.
-int parse_arch(const std::string& name);
-
-/// "sm_90" for 90.
-std::string arch_name(int arch);
-
-/// Throws a CompileError if NVRTC is missing or does not know the architecture.
+/// Its binaries are `GpuCode`. Throws a CompileError if NVRTC does not know the architecture.
 std::unique_ptr<Toolchain> nvrtc_toolchain(int arch, bool fast_math = false);
 
-/// Only for finding cached binaries: it has the identity that an installed NVRTC would have, going by its
-/// files' names. Null if they do not tell, or if the process has opened NVRTC already.
-std::unique_ptr<Toolchain> unopened_nvrtc_toolchain(int arch, bool fast_math);
+/// With its patch number, as in "13.0.88".
+const std::string& nvrtc_version();
+const std::set<int>& nvrtc_archs();
 
-/// One compile gives both a cubin and PTX, so that toolchain's binaries hold both, the cubin first.
-struct GpuCode {
-  explicit GpuCode(std::string_view binary);
-  std::string_view cubin;
-  std::string_view ptx;
+struct NvrtcTarget {
+  int arch;
+  /// Whether the GPU cannot run that architecture's cubins, so that the driver must compile the PTX.
+  bool needs_ptx;
 };
+/// What to compile for a GPU of this machine: its own architecture or, if NVRTC is older than the GPU, the
+/// nearest. Throws a DeviceError if the driver is too old for this NVRTC.
+NvrtcTarget nvrtc_target(int gpu_arch);
 
 }  // namespace kerf::runtime

@@ -25,7 +25,7 @@ Words split_at(std::string_view text, std::string_view separators) {
 class HalfTracker {
  public:
   bool is_risky(std::string_view line) {
-    Words words = split_at(line, " \t,;{}[]+");
+    Words words = split_at(line, " \t,{}[]+");
     if (!words.empty() && words[0].starts_with('@')) words.erase(words.begin());
     if (words.empty()) return false;
     const std::string_view op = words[0];
@@ -81,7 +81,7 @@ class HalfTracker {
 
 bool risks_losing_half(std::string_view ptx) {
   HalfTracker tracker;
-  return std::ranges::any_of(split_at(ptx, "\n"),
+  return std::ranges::any_of(split_at(ptx, ";\n"),
                              [&](std::string_view line) { return tracker.is_risky(line); });
 }
 

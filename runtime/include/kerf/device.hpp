@@ -12,13 +12,13 @@ struct Access;
 
 class Device {
  public:
-  /// Throws a DeviceError if there is no driver or no such GPU.
+  /// Throws a DeviceError if there is no driver or no such GPU, or if either is too old.
   static Device cuda(int ordinal = 0);
   /// The generated CUDA source, compiled and run on the host.
   static Device emulator();
   /// The reference interpreter.
   static Device cpu();
-  /// cuda(0) if there is one, else cpu().
+  /// The first GPU that works, else cpu(). It warns once if a driver or GPU is there but cannot be used.
   static Device best();
   /// 0 where there is no driver.
   static int cuda_count();

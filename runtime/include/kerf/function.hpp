@@ -66,7 +66,8 @@ class Function {
   }
 
   bool is_built() const { return program_count() > 0; }
-  /// More than one means that some calls did not fit the first.
+  /// More than one means that some calls did not fit the first. Past 128, the one used longest ago is
+  /// dropped.
   std::size_t program_count() const { return core_.program_count(); }
 
  private:

@@ -35,6 +35,8 @@ typedef struct kerf_program kerf_program;
 /* Loads a bundle, or compiles a graph file, for "cuda", "cuda:N", "cpu" or "emulator".
  * On failure *program is null. */
 kerf_status kerf_load(const char* path, const char* device, kerf_program** program);
+/* The same for a bundle in memory, which is not read after the call. */
+kerf_status kerf_load_bytes(const void* bundle, size_t size, const char* device, kerf_program** program);
 /* Takes null too. */
 void kerf_free(kerf_program* program);
 

@@ -11,7 +11,8 @@
 
 namespace KERF_API kerf {
 
-/// `min` and `max` bound what is valid. `opt` affects speed only.
+/// `min` and `max` bound what is valid. `opt` is the size to be fastest at. All three choose the kernels, and
+/// so the order in which floats are added: another profile may change the last bits of a sum.
 struct DimRange {
   std::string dim;
   std::int64_t min;

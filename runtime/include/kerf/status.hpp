@@ -26,6 +26,8 @@ class [[nodiscard]] Status {
   Status() = default;
 
   bool ok() const noexcept { return code_ == success; }
+  /// True on success.
+  explicit operator bool() const noexcept { return ok(); }
   Code code() const noexcept { return code_; }
   /// Empty on success. It lasts as long as this `Status` or a copy of it.
   const char* message() const noexcept { return message_; }

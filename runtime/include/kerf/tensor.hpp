@@ -1,5 +1,6 @@
 // Data on a device: borrowed as a View, or owned as a Tensor.
 #pragma once
+#include <filesystem>
 #include <initializer_list>
 #include <memory>
 #include <vector>
@@ -76,6 +77,15 @@ class Tensor {
   }
   /// The same into `size()` raw elements of host memory.
   void to_host(void* data, DType convert_to) const;
+
+  /// A copy on that device, or this tensor itself if it is there already. A copy waits for this tensor's
+  /// device.
+  Tensor to(Device) const;
+
+  /// From a NumPy .npy file. Throws a FileError.
+  static Tensor load(const std::filesystem::path&, Device);
+  /// As a .npy file. If it fails, an older file at the path stays whole.
+  void save(const std::filesystem::path&) const;
 
   DType dtype() const { return view_.dtype(); }
   Sizes shape() const { return view_.shape(); }

@@ -7,6 +7,7 @@
 #include "dsl/ir/call.hpp"
 #include "importer/limits.hpp"
 #include "importer/shapes.hpp"
+#include "importer/size_expression.hpp"
 #include "support/text.hpp"
 
 namespace kerf::importer {
@@ -46,8 +47,9 @@ void check_constants_are_given(const Model& model, const Needs& needs, const Onn
       missing.push_back(quote_name(input.name));
   }
   if (!missing.empty()) {
-    refuse("a shape, an axis or a k depends on the values of {}; give them in OnnxOptions::constants",
-           (missing.size() == 1 ? "the input " : "the inputs ") + join(missing, ", "));
+    refuse(
+        "a shape, an axis, a k or a branch depends on the values of {}; give them in OnnxOptions::constants",
+        (missing.size() == 1 ? "the input " : "the inputs ") + join(missing, ", "));
   }
 }
 
@@ -64,17 +66,25 @@ TensorData to_data(const ModelInput& input, const Tensor& tensor) {
 /// The sizes of the inputs. A name that one fixed shape gives a number has it in all inputs.
 class InputSizes {
  public:
-  InputSizes(Graph graph, Names& names) : graph_(std::move(graph)), names_(names) {}
+  InputSizes(const Model& model, Graph graph, Names& names) : graph_(std::move(graph)), names_(names) {
+    for (const ModelInput& input : model.inputs) {
+      if (!input.shape || model.initializers.contains(input.name)) continue;
+      std::ranges::copy_if(input.shape->names, std::inserter(plain_names_, plain_names_.end()),
+                           is_plain_name);
+    }
+  }
 
   void fix(const ModelInput& input, const Sizes& given) {
     const std::string subject = "input " + quote_name(input.name);
+    Sizes least = given;
+    std::ranges::replace(least, -1, 0);
     try {
-      count_elements(given, subject);
+      count_elements(least, subject);
     } catch (const GraphError& error) {
       throw ArgumentError(error.what());
     }
     const auto fits = [](std::int64_t declared, std::int64_t size) {
-      return declared < 0 || declared == size;
+      return declared < 0 || size < 0 || declared == size;
     };
     if (input.shape && !std::ranges::equal(input.shape->sizes, given, fits))
       refuse("{} has the shape {}, but is given {}", subject, text_of(*input.shape), text_of(given));
@@ -82,7 +92,7 @@ class InputSizes {
       refuse("{} is given both the shapes {} and {}", subject, text_of(earlier->second), text_of(given));
     for (std::size_t axis = 0; input.shape && axis < given.size(); ++axis) {
       const std::string& name = input.shape->names[axis];
-      if (name.empty()) continue;
+      if (name.empty() || given[axis] < 0) continue;
       const Dim& size = by_name_.emplace(name, given[axis]).first->second;
       if (size != given[axis])
         refuse("{} is given {} = {}, but elsewhere that is {}", subject, name, given[axis], to_string(size));
@@ -90,15 +100,16 @@ class InputSizes {
   }
 
   Shape shape_of(const ModelInput& input) {
-    if (const auto found = fixed_.find(input.name); found != fixed_.end())
-      return {found->second.begin(), found->second.end()};
-    if (!input.shape)
+    const auto fixed = fixed_.find(input.name);
+    if (fixed == fixed_.end() && !input.shape)
       refuse("the model leaves the rank of input {} open; give its shape in OnnxOptions::shapes",
              quote_name(input.name));
-    Shape shape(input.shape->sizes.begin(), input.shape->sizes.end());
+    const Sizes& given = fixed == fixed_.end() ? input.shape->sizes : fixed->second;
+    Shape shape(given.begin(), given.end());
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] == -1 && input.shape) shape[axis] = input.shape->sizes[axis];
       if (shape[axis] != -1) continue;
-      const std::string& name = input.shape->names[axis];
+      const std::string name = input.shape ? input.shape->names[axis] : "";
       shape[axis] = name.empty() ? new_size(fmt::format("{}_dim{}", input.name, axis)) : named(name);
     }
     return shape;
@@ -112,12 +123,18 @@ class InputSizes {
   }
 
   Dim named(const std::string& name) {
-    if (!by_name_.contains(name)) by_name_.emplace(name, new_size(name));
-    return by_name_.at(name);
+    if (const auto known = by_name_.find(name); known != by_name_.end()) return known->second;
+    const auto lookup = [&](std::string_view part) {
+      return plain_names_.contains(part) ? std::optional(named(std::string(part))) : std::nullopt;
+    };
+    const auto formula = is_plain_name(name) ? std::nullopt : parse_size_expression(name, lookup);
+    return by_name_.emplace(name, formula ? *formula : new_size(name)).first->second;
   }
 
   Graph graph_;
   Names& names_;
+  /// Those that are a whole dimension of some input, so that a run gives them a value.
+  std::set<std::string_view> plain_names_;
   std::map<std::string, Sizes> fixed_;
   std::map<std::string, Dim> by_name_;
   std::int64_t size_count_ = 0;
@@ -140,7 +157,8 @@ std::vector<OnnxInput> describe_inputs(const Model& model, const Needs& needs) {
     if (model.initializers.contains(name)) continue;
     const auto need = needs.find(name);
     inputs.push_back({name, dtype, shape ? std::optional(shape->sizes) : std::nullopt,
-                      need != needs.end() && need->second == Need::constant});
+                      need != needs.end() && need->second == Need::constant,
+                      shape ? shape->names : std::vector<std::string>()});
   }
   return inputs;
 }
@@ -149,7 +167,7 @@ NamedValues declare_inputs(const Model& model, const Needs& needs, const OnnxOpt
                            Names& names) {
   check_names(model, options);
   check_constants_are_given(model, needs, options);
-  InputSizes sizes(graph, names);
+  InputSizes sizes(model, graph, names);
   NamedValues values;
   for (const ModelInput& input : model.inputs) {
     if (const auto shape = options.shapes.find(input.name); shape != options.shapes.end())

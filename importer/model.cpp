@@ -14,10 +14,10 @@ using ElementType = std::variant<DType, std::string_view>;
 
 /// By code: kerf's dtype, or else ONNX's name.
 // clang-format off
-constexpr std::array<ElementType, 27> element_types{
+constexpr std::array<ElementType, 29> element_types{
     "undefined", f32, u8, i8, "uint16", i16, i32, i64, "string", boolean, f16, f64, "uint32", "uint64",
     "complex64", "complex128", bf16, "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz",
-    "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2"};
+    "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"};
 // clang-format on
 
 }  // namespace

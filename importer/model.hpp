@@ -25,13 +25,20 @@ using Attribute =
 
 struct ModelNode {
   /// As messages call it: `node 3 "name" (Add)`.
-  std::string label;
+  std::string label = {};
   /// With its domain in front, unless that is ONNX's own.
   std::string op;
-  /// An empty name is an optional operand or result that is left out.
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
-  std::map<std::string, Attribute, std::less<>> attributes;
+  /// The model's, or that of the function that it comes from.
+  std::int64_t opset;
+  /// An empty name is an optional operand or result that is left out. The operands of an If are its
+  /// condition, the outputs of its first branch, and those of its second.
+  std::vector<std::string> inputs = {};
+  std::vector<std::string> outputs = {};
+  std::map<std::string, Attribute, std::less<>> attributes = {};
+  /// The branch of an If that it lies in, or 0 for none.
+  int branch = 0;
+  /// Of an If. Its else branch has the next number.
+  int then_branch = 0;
 };
 
 struct DeclaredShape {
@@ -49,7 +56,9 @@ struct ModelInput {
 
 struct Model {
   std::int64_t opset = 0;
+  /// Those of all branches, each after the nodes that it reads.
   std::vector<ModelNode> nodes;
+  int branch_count = 1;
   std::vector<ModelInput> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, TensorData> initializers;

@@ -1,8 +1,8 @@
 #include "kerf/onnx.hpp"
 
 #include "importer/inputs.hpp"
-#include "importer/protobuf.hpp"
-#include "importer/storage.hpp"
+#include "importer/reading/protobuf.hpp"
+#include "importer/reading/storage.hpp"
 #include "importer/translate.hpp"
 #include "support/text.hpp"
 
@@ -22,20 +22,16 @@ auto reading(const std::string& source, const Read& read) {
   }
 }
 
-std::filesystem::path folder_of(const std::filesystem::path& file) {
-  return file.has_parent_path() ? file.parent_path() : ".";
-}
-
 }  // namespace
 
 OnnxModel OnnxModel::load(const std::filesystem::path& path) {
   return OnnxModel(std::make_shared<const Model>(reading<GraphError>(
-      quote(path.string()), [&] { return parse_model(read_message_file(path), folder_of(path)); })));
+      quote(path.string()), [&] { return parse_model(read_message_file(path), data_folder_of(path)); })));
 }
 
 OnnxModel OnnxModel::from_bytes(std::string_view bytes, const std::filesystem::path& data_folder) {
   return OnnxModel(std::make_shared<const Model>(
-      reading<GraphError>("the model", [&] { return parse_model(bytes, data_folder); })));
+      reading<GraphError>("the model", [&] { return parse_model(bytes, {data_folder}); })));
 }
 
 std::vector<OnnxInput> OnnxModel::inputs() const { return describe_inputs(*model_, find_needs(*model_)); }
@@ -48,7 +44,7 @@ Graph OnnxModel::to_graph(const OnnxOptions& options) const { return translate(*
 
 Tensor load_onnx_tensor(const std::filesystem::path& path, Device device) {
   const auto [dtype, shape, bytes] = reading<FileError>(
-      quote(path.string()), [&] { return parse_tensor(read_message_file(path), folder_of(path)); });
+      quote(path.string()), [&] { return parse_tensor(read_message_file(path), data_folder_of(path)); });
   return Tensor::from_host(bytes.data(), bytes.size() / size_of(dtype), dtype, dtype, shape, device);
 }
 

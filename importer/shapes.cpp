@@ -5,9 +5,10 @@
 
 #include "dsl/ops/build.hpp"
 #include "dsl/symbolic/bounds.hpp"
-#include "importer/element.hpp"
+#include "importer/folding/element.hpp"
 #include "importer/limits.hpp"
 #include "kerf/indexing.hpp"
+#include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
 
 namespace kerf::importer {
@@ -67,6 +68,27 @@ Shape checked(const Shape& shape) {
   return shape;
 }
 
+Dim plausible(const Dim& amount) {
+  const std::int64_t constant = amount.constant().value_or(0);
+  if (constant > max_elements || constant < -max_elements)
+    fail("{} is past the limit of 2^40 elements", constant);
+  return amount;
+}
+
+Value checked_take(const Value& x, const Value& index, int axis) {
+  Shape shape = x.shape();
+  const Shape index_shape = index.shape();
+  shape.insert(shape.erase(shape.begin() + axis), index_shape.begin(), index_shape.end());
+  checked(shape);
+  return take(x, index, axis);
+}
+
+Values checked_split(const Value& x, const Shape& sizes, int axis) {
+  Shape total{0};
+  for (const Dim& size : sizes) total[0] = checked(total)[0] + plausible(size);
+  return split_with_sizes(x, sizes, axis);
+}
+
 Values broadcastable(Values operands) {
   // By axis, counted from the end.
   std::map<int, Dim> long_sizes;
@@ -83,6 +105,68 @@ Values broadcastable(Values operands) {
   }
   checked(broadcast_shape(operands));
   return operands;
+}
+
+const Value& with_rank(const Value& x, int least, int most, std::string_view role) {
+  if (x.rank() >= least && x.rank() <= most) return x;
+  fail("its {} has the shape {}, but must have rank {}{}", role, to_string(x.shape()), least,
+       most == least      ? ""
+       : most == max_rank ? " or more"
+                          : fmt::format(" to {}", most));
+}
+
+std::int64_t fixed_size(const Dim& size, std::string_view role) {
+  if (!size.constant())
+    fail("its {} is {}, but must be a constant; fix the inputs' shapes when importing", role,
+         to_string(size));
+  return *size.constant();
+}
+
+Shape sizes_from(const Value& x, int first) {
+  const Shape shape = x.shape();
+  return {shape.begin() + first, shape.end()};
+}
+
+Shape joined_shapes(Shape first, const Shape& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Value with_shape(Value x, const Shape& shape, std::string_view role) {
+  if (!std::ranges::equal(x.shape(), shape, may_equal))
+    fail("its {} has the shape {}, but must have {}", role, to_string(x.shape()), to_string(shape));
+  for (int axis = 0; axis < x.rank(); ++axis) x = conform(x, axis, shape[axis]);
+  return x;
+}
+
+Value counting_along(const Dim& count, int axis, int rank) {
+  Shape shape(rank, 1);
+  shape[axis] = count;
+  return reshape(require_valid_shape(index_along(checked({count}), 0)), shape);
+}
+
+Value diagonal_numbers(const Dim& rows, const Dim& columns) {
+  return counting_along(columns, 1, 2) - counting_along(rows, 0, 2);
+}
+
+Value extended_position(const Value& positions, const Value& coordinate, const Dim& length) {
+  const Value is_inside = (positions >= 0) & (coordinate >= 0) & (coordinate < as_value(length));
+  return where(is_inside, positions * as_value(length) + coordinate, -1);
+}
+
+Value along_axis(const Value& list, const Value& x, int axis, std::string_view role) {
+  Shape shape(x.rank(), 1);
+  shape[axis] = x.size(axis);
+  return reshape(with_shape(list, {shape[axis]}, role), shape);
+}
+
+Value split_axis(const Value& x, int axis, const Dim& outer) {
+  Shape shape = x.shape();
+  const Dim length = shape[axis];
+  shape[axis] = length / outer;
+  shape.insert(shape.begin() + axis, outer);
+  const std::string condition = fmt::format("{} to be a multiple of {}", to_string(length), to_string(outer));
+  return reshape(require_zero(x, length % outer, condition), shape);
 }
 
 Value as_scalar(const Value& x, std::string_view role) {

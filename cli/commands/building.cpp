@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "cli/flags/profiles.hpp"
 #include "cli/io/console.hpp"
 #include "kerf/diagnostics.hpp"
@@ -22,6 +24,13 @@ void show_progress(std::size_t done, std::size_t total) {
              done == total ? erase_line : "");
 }
 
+bool asks_for_ampere(const CommandLine& line) {
+  const std::string level = line.text("hardwareCompatibilityLevel").value_or("none");
+  if (level != "none" && level != "ampere+" && level != "sameComputeCapability")
+    refuse_value("hardwareCompatibilityLevel", "none, ampere+ or sameComputeCapability", level);
+  return level == "ampere+";
+}
+
 }  // namespace
 
 Device chosen_device(const CommandLine& line) {
@@ -38,7 +47,7 @@ Device chosen_device(const CommandLine& line) {
 Options cache_options(const CommandLine& line) { return {.cache_dir = line.text("cacheDir").value_or("")}; }
 
 Builder::Builder(const CommandLine& line, Device device)
-    : line_(line), device_(device), site_(cache_options(line)) {
+    : line_(line), device_(device), serves_ampere_(asks_for_ampere(line)), site_(cache_options(line)) {
   if (line.has("noBuilderCache")) site_.cache_dir = scratch_.emplace().path();
   if (isatty(STDERR_FILENO)) site_.progress = show_progress;
   line.note_tolerated();
@@ -81,9 +90,14 @@ Options Builder::options(const Model& model, const NamedSizes& given) const {
 }
 
 std::vector<std::string> Builder::archs() const {
-  if (const auto list = line_.text("arch")) return split_list(*list);
-  if (!device_.is_cuda()) return {};
-  return {fmt::format("sm_{}", runtime::Access::backend(device_).arch())};
+  std::vector<std::string> archs;
+  if (const auto list = line_.text("arch")) {
+    archs = split_list(*list);
+  } else if (device_.is_cuda()) {
+    archs.push_back(fmt::format("sm_{}", runtime::Access::backend(device_).arch()));
+  }
+  if (serves_ampere_ && std::ranges::count(archs, "sm_80") == 0) archs.emplace_back("sm_80");
+  return archs;
 }
 
 void save_bundle(const Bundle& bundle, const std::string& path) {

@@ -21,7 +21,7 @@ class Builder {
   const Options& site() const { return site_; }
   /// Those, and what the flags ask for. Where they are silent, a bundle keeps its own.
   Options options(const Model&, const NamedSizes& given) const;
-  /// From --arch, or else the device's if it is a GPU.
+  /// From --arch, or else the device's if it is a GPU, and from --hardwareCompatibilityLevel.
   std::vector<std::string> archs() const;
 
  private:
@@ -29,6 +29,7 @@ class Builder {
 
   const CommandLine& line_;
   Device device_;
+  bool serves_ampere_;
   /// Stands in for the cache under --noBuilderCache.
   std::optional<TemporaryFolder> scratch_;
   Options site_;

@@ -2,7 +2,7 @@
 #include "cli/commands/building.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/memory.hpp"
-#include "cli/flags/run_options.hpp"
+#include "cli/commands/verify.hpp"
 #include "cli/io/console.hpp"
 #include "cli/io/destinations.hpp"
 #include "codegen/planner.hpp"
@@ -80,6 +80,14 @@ NamedTensors gather_inputs(const Model& model, const NamedSizes& sizes) {
   return inputs;
 }
 
+void report_profiles(const std::vector<Profile>& profiles) {
+  if (profiles.empty()) say("Profile 0: takes every shape that the model does");
+  for (std::size_t number = 0; number < profiles.size(); ++number) {
+    for (const auto& [dim, min, opt, max] : profiles[number])
+      say("Profile {}: {} has min {}, opt {} and max {}", number, quote(dim), min, opt, max);
+  }
+}
+
 void report_plan(const Program& program, const CommandLine& line, const RunOptions& run, std::size_t profile,
                  const NamedSizes& sizes) {
   if (line.has("dumpLayerInfo") || line.has("verbose")) fmt::print("{}", program.explain());
@@ -122,33 +130,6 @@ void report_outputs(const NamedTensors& outputs, const CommandLine& line) {
   }
 }
 
-void compare_with_reference(const Model& model, const Job& job, const Contexts& contexts,
-                            const Tolerance& tolerance) {
-  const Outputs expected = compile(model.graph, Device::cpu())(job.arguments(job.inputs));
-  for (const Context& context : contexts) {
-    std::string faults;
-    for (const auto& [name, tensor] : context.outputs()) {
-      if (const auto how = mismatch(tensor, expected[name], tolerance))
-        faults += fmt::format("\n  output {}: {}", quote(name), *how);
-    }
-    if (!faults.empty()) throw Error("the results differ from the reference device's:" + faults);
-  }
-  say("Check passed: {} of the kernels on {} as on the reference device",
-      counted(contexts.front().outputs().size(), "output"), contexts.front().device().name());
-}
-
-/// The reference device runs no kernels, so after a run on it they are run once on the emulator.
-void check_kernels(const Model& model, const Options& options, Job job, const Contexts& contexts,
-                   const Tolerance& tolerance) {
-  if (job.program.device() != Device::cpu()) return compare_with_reference(model, job, contexts, tolerance);
-  const Device emulator = Device::emulator();
-  job.program = model.bundle ? model.bundle->program(emulator) : compile(model.graph, emulator, options);
-  Contexts emulated;
-  emulated.emplace_back(job, false).compute();
-  emulated.front().streams().compute.synchronize();
-  compare_with_reference(model, job, emulated, tolerance);
-}
-
 }  // namespace
 
 void run_command(const CommandLine& line) {
@@ -164,6 +145,7 @@ void run_command(const CommandLine& line) {
   say("Device: {}{}", device.name(),
       line.has("device") || device.is_cuda() ? "" : " (the reference interpreter, since no GPU was found)");
 
+  if (line.has("dumpOptimizationProfile")) report_profiles(options.profiles);
   const std::size_t profile = chosen_profile(model, given, options, run.profile);
   if (line.has("skipInference"))
     return report_plan(build(model, line, builder, options, device), line, run, profile, given);
@@ -176,13 +158,15 @@ void run_command(const CommandLine& line) {
   if (options.profiles.size() > 1) say("Profile: {}", profile);
   report_plan(job.program, line, run, profile, sizes);
 
-  if (line.has("useCudaGraph") && !device.is_cuda()) note("--useCudaGraph changes nothing without a GPU");
+  if (run.uses_cuda_graph && !device.is_cuda()) note("--useCudaGraph changes nothing without a GPU");
   Contexts contexts;
-  while (contexts.size() < run.streams) contexts.emplace_back(job, line.has("useCudaGraph"));
+  while (contexts.size() < run.streams) contexts.emplace_back(job, run.uses_cuda_graph);
   for (const auto& [name, tensor] : contexts.front().outputs())
     say("Output {}: {} {}", quote(name), to_string(tensor.dtype()), shape_text(tensor.shape()));
+  const NamedTensors references = read_references(model, contexts.front().outputs());
   report_times(contexts, line, run);
   report_outputs(contexts.front().outputs(), line);
+  if (!references.empty()) check_against_references(contexts.front().outputs(), references, run);
   if (line.has("check")) check_kernels(model, options, job, contexts, run.tolerance);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 #include <utility>
 
 #include "cli/report/statistics.hpp"
@@ -145,6 +146,7 @@ Trace time_queries(const Contexts& contexts, const TimingOptions& options) {
     const bool is_measured = is_interrupted || origin.now() >= options.warm_up_ms;
     for (Flight& flight : round) flight.begin(origin, is_measured);
     measured += is_measured ? 1 : 0;
+    std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(options.idle_ms));
   }
   for (Flight& flight : rounds[(turn + 1) % rounds.size()]) flight.finish(origin, trace);
   if (!options.seconds) std::signal(SIGINT, old_handler);

@@ -11,6 +11,8 @@ struct TimingOptions {
   std::int64_t iterations = 10;
   /// Nothing: until the process is interrupted.
   std::optional<double> seconds = 3;
+  /// The pause after each iteration is enqueued.
+  double idle_ms = 0;
   bool transfers = true;
   /// Whether one query's copies may run during another's compute.
   bool overlaps = true;

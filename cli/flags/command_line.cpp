@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "cli/flags/trtexec_flags.hpp"
 #include "cli/io/console.hpp"
 #include "support/check.hpp"
 #include "support/text.hpp"
@@ -62,10 +63,12 @@ std::string advice(std::string_view typed, Command command) {
   return nearest.empty() ? fmt::format("; `kerf {} --help` lists the flags", info(command).name) : nearest;
 }
 
-const Flag& accepted_flag(std::string_view spelled, Command command) {
-  const auto [group, flag] = find_flag(spelled);
+const Flag& accepted_flag(std::string_view word, Command command) {
+  const std::string_view spelled = word.substr(0, word.find('='));
+  const auto [group, flag] = find_flag(current_name(spelled));
   if (!flag) throw ArgumentError(fmt::format("unknown flag {}{}", quote(spelled), advice(spelled, command)));
-  if (group->treatment == Treatment::refused)
+  const bool is_harmless = !flag->harmless.empty() && word == fmt::format("{}={}", spelled, flag->harmless);
+  if (group->treatment == Treatment::refused && !is_harmless)
     throw ArgumentError(fmt::format("--{} is refused: {}", flag->name, flag->help));
   if (group->serves(command)) return *flag;
   const auto home =
@@ -95,7 +98,7 @@ CommandLine::CommandLine(Command command, std::span<const std::string> words) : 
       continue;
     }
     const std::size_t equals = word->find('=');
-    const Flag& flag = accepted_flag(word->substr(0, equals), command);
+    const Flag& flag = accepted_flag(*word, command);
     std::string value;
     if (equals != std::string::npos) {
       if (flag.value.empty()) throw ArgumentError(fmt::format("--{} takes no value", flag.name));
@@ -119,6 +122,13 @@ std::optional<std::string> CommandLine::text(std::string_view name) const {
   return last == flags_.rend() ? std::nullopt : std::optional(last->value);
 }
 
+bool CommandLine::is_on(std::string_view name, std::string_view opposite) const {
+  const auto last = std::ranges::find_if(flags_.rbegin(), flags_.rend(), [&](const GivenFlag& given) {
+    return given.flag->name == name || given.flag->name == opposite;
+  });
+  return last != flags_.rend() && last->flag->name == name;
+}
+
 std::optional<std::int64_t> CommandLine::integer(std::string_view name, std::int64_t least,
                                                  std::int64_t most) const {
   const auto given = text(name);
@@ -140,7 +150,7 @@ std::optional<double> CommandLine::real(std::string_view name, double least) con
 
 void CommandLine::note_tolerated() const {
   for (const FlagGroup& group : flag_groups()) {
-    if (group.treatment != Treatment::tolerated) continue;
+    if (group.treatment == Treatment::obeyed) continue;
     for (const Flag& flag : group.flags) {
       if (has(flag.name)) note("--{} changes nothing: {}", flag.name, flag.help);
     }

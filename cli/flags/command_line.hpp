@@ -23,6 +23,8 @@ class CommandLine {
 
   /// These take trtexec's spelling of a name. Of a repeated flag, the last counts.
   bool has(std::string_view name) const { return text(name).has_value(); }
+  /// Whether a switch is given, and no opposite after it.
+  bool is_on(std::string_view name, std::string_view opposite) const;
   std::optional<std::string> text(std::string_view name) const;
   std::optional<std::int64_t> integer(std::string_view name, std::int64_t least, std::int64_t most) const;
   std::optional<double> real(std::string_view name, double least) const;

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <utility>
+
+#include "cli/flags/trtexec_flags.hpp"
 
 namespace kerf::cli {
 namespace {
@@ -24,17 +27,21 @@ constexpr auto model_flags = std::to_array<Flag>({
     {"onnx", "FILE", "MODEL, an ONNX model"},
     {"loadEngine", "FILE", "MODEL, a bundle"},
     {"shapes", "SHAPES", "the inputs' shapes, such as x:8x1024,offsets:9"},
-    {"loadInputs", "NAME:FILE,...", "inputs from .npy, ONNX tensor or raw files; others are generated"},
+    {"loadInputs", "NAME:FILE,...",
+     "inputs from .npy, .npz, .safetensors, ONNX or raw files; others are generated"},
     {"set", "NAME:NUMBER,...", "scalars, and named sizes"},
     {"minShapes", "SHAPES", "the smallest shapes of a profile"},
     {"optShapes", "SHAPES", "the shapes that a profile is planned for"},
     {"maxShapes", "SHAPES", "the largest shapes of a profile"},
     {"profile", "N", "starts profile N, which the next three shape flags describe"},
+    {"inputIOFormats", "TYPE:chw,...", "fails unless the inputs have these types"},
+    {"outputIOFormats", "TYPE:chw,...", "fails unless the outputs have these types"},
 });
 
 constexpr auto build_flags = std::to_array<Flag>({
     {"saveEngine", "FILE", "writes a bundle"},
     {"arch", "sm_NN,...", "the bundle's architectures (default: the GPU's)"},
+    {"hardwareCompatibilityLevel", "LEVEL", "ampere+ adds sm_80 to those (default none)"},
     {"best", "", "uses fast math, and tunes the kernels on the GPU"},
     {"minTiming", "N", "tuning takes the least of N averages (default 1)"},
     {"avgTiming", "N", "runs in each of those averages (default 8)"},
@@ -55,7 +62,10 @@ constexpr auto timing_flags = std::to_array<Flag>({
     {"streams", "N", "runs on N streams at once, each with its own buffers (default 1)"},
     {"infStreams", "N", "the same"},
     {"useCudaGraph", "", "captures the launches once and replays them"},
+    {"noCudaGraph", "", "launches the kernels one by one (the default)"},
     {"noDataTransfers", "", "leaves out the copies to and from the device"},
+    {"includeDataTransfers", "", "times those copies too (the default)"},
+    {"idleTime", "MS", "pauses between iterations (default 0)"},
     {"exposeDMA", "", "keeps copies from overlapping with compute"},
     {"skipInference", "", "only builds"},
 });
@@ -64,8 +74,11 @@ constexpr auto result_flags = std::to_array<Flag>({
     {"avgRuns", "N", "queries in each printed average (default 10)"},
     {"percentile", "P,...", "the summary's percentiles (default 90,95,99)"},
     {"check", "", "compares the kernels with the reference device; with no GPU, on the emulator"},
-    {"rtol", "X", "the relative tolerance of --check (default: by dtype)"},
-    {"atol", "X", "its absolute tolerance (default: rtol times the output's mean magnitude)"},
+    {"loadRefOutputs", "NAME:FILE,...", "compares the outputs with these files, and fails on a mismatch"},
+    {"accuracyThreshold", "X", "fails only if an output's loss against its file is above X"},
+    {"accuracyAlgorithm", "MEASURE", "that loss: l0 (default), l1, l2, lInf or cos"},
+    {"rtol", "X", "the relative tolerance of both comparisons (default: by dtype)"},
+    {"atol", "X", "their absolute tolerance (default: rtol times the output's mean magnitude)"},
     {"saveOutputs", "DIR", "writes each output as DIR/NAME.npy"},
     {"exportTimes", "FILE", "writes each query's times as JSON"},
     {"exportOutput", "FILE", "writes the outputs as JSON"},
@@ -74,6 +87,7 @@ constexpr auto result_flags = std::to_array<Flag>({
     {"profilingVerbosity", "LEVEL", "of that file: layer_names_only (default), detailed or none"},
     {"dumpOutput", "", "prints the outputs"},
     {"dumpProfile", "", "prints each kernel's times"},
+    {"dumpOptimizationProfile", "", "prints the range of each named size in each profile"},
     {"dumpLayerInfo", "", "prints the plan"},
     {"verbose", "", "the same, and what the cache did"},
 });
@@ -87,72 +101,44 @@ constexpr auto prune_flags = std::to_array<Flag>({
     {"maxSize", "BYTES", "what prune leaves at most, such as 500M or 2G (default: the cache's limit)"},
 });
 
-constexpr std::string_view own_types = "kerf computes in the model's own types";
-constexpr std::string_view own_workspace = "kerf takes the workspace that its plan needs";
-constexpr auto tolerated_flags = std::to_array<Flag>({
-    {"fp16", "", own_types},
-    {"bf16", "", own_types},
-    {"int8", "", own_types},
-    {"fp8", "", own_types},
-    {"stronglyTyped", "", own_types},
-    {"precisionConstraints", "MODE", own_types},
-    {"noTF32", "", "kerf never uses TF32"},
-    {"workspace", "MB", own_workspace},
-    {"memPoolSize", "POOLS", own_workspace},
-    {"explicitBatch", "", "shapes always include the batch"},
-    {"builderOptimizationLevel", "N", "kerf has one level, and --best tunes beyond it"},
-    {"tacticSources", "LIST", "kerf writes every kernel itself"},
-    {"sparsity", "MODE", "kerf has no matrix products"},
-    {"allowGPUFallback", "", "every kernel runs on the GPU"},
-    {"separateProfileRun", "", "kernels are always timed in a run of their own"},
-    {"useSpinWait", "", "kerf waits as the driver does by default, which is to spin"},
-    {"threads", "", "one thread drives all streams"},
-});
-
-constexpr std::string_view no_plugins =
-    "TensorRT plugins are written against TensorRT's own runtime, so kerf cannot load them; "
-    "export the model with standard ONNX operators";
-constexpr std::string_view no_precisions = "kerf computes in the model's own types; put casts into the model";
-constexpr std::string_view no_refit = "weights are part of a bundle; make them inputs, or build it again";
-constexpr auto refused_flags = std::to_array<Flag>({
-    {"plugins", "LIB", no_plugins},
-    {"staticPlugins", "LIB", no_plugins},
-    {"dynamicPlugins", "LIB", no_plugins},
-    {"setPluginsToSerialize", "LIB", no_plugins},
-    {"layerPrecisions", "SPEC", no_precisions},
-    {"layerOutputTypes", "SPEC", no_precisions},
-    {"inputIOFormats", "SPEC", no_precisions},
-    {"outputIOFormats", "SPEC", no_precisions},
-    {"refit", "", no_refit},
-    {"dumpRefit", "", no_refit},
-    {"useDLACore", "N", "kerf's kernels are CUDA, which a DLA cannot run"},
-    {"useManagedMemory", "", "kerf times device memory only"},
-});
-
 constexpr unsigned only(Command command) { return 1U << static_cast<int>(command); }
 constexpr unsigned building = only(Command::run) | only(Command::precompile);
 
-constexpr auto group_table = std::to_array<FlagGroup>({
-    {"Model", building | only(Command::explain), model_flags},
-    {"Building", building, build_flags},
-    {"Cache", building | only(Command::cache) | only(Command::doctor), cache_flags},
-    {"Timing", only(Command::run), timing_flags},
-    {"Results", only(Command::run), result_flags},
-    {"Output", only(Command::explain), explain_flags},
-    {"Pruning", only(Command::cache), prune_flags},
-    {"Accepted for trtexec's sake, with no effect", building, tolerated_flags, Treatment::tolerated},
-    {"", building, refused_flags, Treatment::refused},
-});
-
 std::string usage_of(const Flag& flag) {
   return fmt::format("--{}{}{}", flag.name, flag.value.empty() ? "" : "=", flag.value);
+}
+
+std::string names_in_lines(std::span<const Flag> flags) {
+  constexpr std::size_t width = 100;
+  std::string text;
+  std::string line = " ";
+  for (const Flag& flag : flags) {
+    if (line.size() + flag.name.size() > width) text += std::exchange(line, " ") + '\n';
+    line += fmt::format(" --{}", flag.name);
+  }
+  return text + line + '\n';
 }
 
 }  // namespace
 
 std::span<const CommandInfo> commands() { return command_table; }
 const CommandInfo& info(Command command) { return command_table.at(static_cast<std::size_t>(command)); }
-std::span<const FlagGroup> flag_groups() { return group_table; }
+
+std::span<const FlagGroup> flag_groups() {
+  static const auto groups = std::to_array<FlagGroup>({
+      {"Model", building | only(Command::explain), model_flags},
+      {"Building", building, build_flags},
+      {"Cache", building | only(Command::cache) | only(Command::doctor), cache_flags},
+      {"Timing", only(Command::run), timing_flags},
+      {"Results", only(Command::run), result_flags},
+      {"Output", only(Command::explain), explain_flags},
+      {"Pruning", only(Command::cache), prune_flags},
+      {"Accepted for trtexec's sake, with a note that they change nothing", building, tolerated_flags(),
+       Treatment::tolerated},
+      {"", building, refused_flags(), Treatment::refused},
+  });
+  return groups;
+}
 
 std::string overview() {
   std::string text = "Usage: kerf COMMAND [FLAG...]\n\n";
@@ -172,6 +158,10 @@ std::string help(Command command) {
   for (const FlagGroup& group : flag_groups()) {
     if (!group.serves(command) || group.treatment == Treatment::refused) continue;
     text += fmt::format("\n{}:\n", group.title);
+    if (group.treatment == Treatment::tolerated) {
+      text += names_in_lines(group.flags);
+      continue;
+    }
     for (const Flag& flag : group.flags) text += fmt::format("  {:<28} {}\n", usage_of(flag), flag.help);
   }
   return text +

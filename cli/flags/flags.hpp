@@ -26,6 +26,8 @@ struct Flag {
   std::string_view value;
   /// For the flags that are only tolerated or refused, the reason.
   std::string_view help;
+  /// A value with which a refused flag asks for nothing, and is only noted.
+  std::string_view harmless = {};
 };
 
 enum class Treatment : std::uint8_t { obeyed, tolerated, refused };

@@ -61,6 +61,27 @@ bool has_profile_flags(const CommandLine& line) {
   return line.has("profile") || std::ranges::any_of(bound_flags, [&](auto flag) { return line.has(flag); });
 }
 
+std::map<std::string, Sizes> pinned_shapes(const Model& model, const CommandLine& line) {
+  const std::map<std::int64_t, Bounds> profiles = read_bounds(model, line);
+  std::map<std::string, Sizes> pinned;
+  for (const auto& [number, bounds] : profiles) {
+    for (const auto& [name, shapes] : bounds) {
+      for (const std::optional<Sizes>& shape : shapes) {
+        if (!shape) continue;
+        Sizes& common = pinned.try_emplace(name, *shape).first->second;
+        for (std::size_t axis = 0; axis < common.size(); ++axis) {
+          if (axis >= shape->size() || common[axis] != (*shape)[axis]) common[axis] = unknown_size;
+        }
+      }
+    }
+  }
+  for (auto& [name, shape] : pinned) {
+    const auto lacks_input = [&name = name](const auto& profile) { return !profile.second.contains(name); };
+    if (std::ranges::any_of(profiles, lacks_input)) std::ranges::fill(shape, unknown_size);
+  }
+  return pinned;
+}
+
 std::vector<Profile> make_profiles(const Model& model, const CommandLine& line, const NamedSizes& given) {
   const std::vector<std::string>& names = model.data().declarations.size_names;
   std::vector<Profile> profiles;

@@ -15,12 +15,6 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(space) + 1);
 }
 
-std::string_view unquoted(std::string_view text) {
-  text = trimmed(text);
-  return text.size() > 1 && text.front() == '\'' && text.back() == '\'' ? text.substr(1, text.size() - 2)
-                                                                        : text;
-}
-
 bool matches(std::string_view pattern, std::string_view name) {
   const std::size_t star = pattern.find('*');
   return star != std::string_view::npos && name.size() + 1 >= pattern.size() &&
@@ -37,21 +31,28 @@ std::size_t separator_in(std::string_view item, const std::vector<std::string>& 
   return last;
 }
 
-[[noreturn]] void refuse_name(std::string_view flag, std::string_view name, std::vector<std::string> names,
-                              std::string_view kind) {
-  constexpr std::size_t most_listed = 12;
-  std::string advice = suggestion(name, names);
-  if (advice.empty()) {
-    const bool has_more = names.size() > most_listed;
-    names.resize(std::min(names.size(), most_listed));
-    std::ranges::transform(names, names.begin(), quote);
-    advice =
-        fmt::format("; it has {}{}", names.empty() ? "none" : join(names, ", "), has_more ? " and more" : "");
-  }
-  throw ArgumentError(fmt::format("--{}: the model has no {} {}{}", flag, kind, quote(name), advice));
+[[noreturn]] void refuse_name(std::string_view flag, std::string_view name,
+                              const std::vector<std::string>& names, std::string_view kind) {
+  const std::string near = suggestion(name, names);
+  throw ArgumentError(fmt::format("--{}: the model has no {} {}{}", flag, kind, quote(name),
+                                  near.empty() ? "; it has " + listed(names) : near));
 }
 
 }  // namespace
+
+std::string_view unquoted(std::string_view text) {
+  text = trimmed(text);
+  return text.size() > 1 && text.front() == '\'' && text.back() == '\'' ? text.substr(1, text.size() - 2)
+                                                                        : text;
+}
+
+std::string listed(std::vector<std::string> names) {
+  constexpr std::size_t most_listed = 12;
+  const bool has_more = names.size() > most_listed;
+  names.resize(std::min(names.size(), most_listed));
+  std::ranges::transform(names, names.begin(), quote);
+  return names.empty() ? "none" : join(names, ", ") + (has_more ? " and more" : "");
+}
 
 std::vector<std::string> split_list(std::string_view text, char separator) {
   std::vector<std::string> parts;

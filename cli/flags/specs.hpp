@@ -10,6 +10,11 @@ namespace kerf::cli {
 /// The parts between separators, without the space around them. Single quotes hide a separator.
 std::vector<std::string> split_list(std::string_view text, char separator = ',');
 
+/// Without the space and single quotes around it.
+std::string_view unquoted(std::string_view);
+/// The first few in quotes, or "none", for a message.
+std::string listed(std::vector<std::string> names);
+
 using Assignments = std::map<std::string, std::string, std::less<>>;
 
 /// The value that a flag gives to each of `names`. A name may hold colons, stand in single quotes, or

@@ -42,6 +42,8 @@ void check_destinations(const CommandLine& line, const Model& model) {
   std::vector<std::pair<fs::path, std::string>> taken{{model.path, "the model"}};
   for (const fs::path& path : model.data_files) taken.emplace_back(path, "the model's external data");
   for (const auto& [name, file] : model.files) taken.emplace_back(file.path(), "input " + quote(name));
+  for (const auto& [name, file] : model.references)
+    taken.emplace_back(file.path(), "the reference for " + quote(name));
   const auto refuse_if_taken = [&](std::string_view flag, const fs::path& path) {
     for (const auto& [other, what] : taken) {
       if (!is_same_file(path, other)) continue;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cmath>
 
 #include "cli/flags/specs.hpp"
 #include "cli/report/statistics.hpp"
@@ -33,9 +34,13 @@ Json query_json(const Query& query) {
 }
 
 std::string values_text(const Tensor& tensor) {
-  const auto number = [](auto value) { return Json(value).dump(); };
-  return is_float(tensor.dtype()) ? array_text(tensor.to_vector<double>(), " ", number)
-                                  : array_text(tensor.to_vector<std::int64_t>(), " ", number);
+  const auto whole = [](std::int64_t value) { return Json(value).dump(); };
+  // JSON has no infinity, but its readers take a number beyond all doubles for one.
+  const auto real = [](double value) -> std::string {
+    return std::isinf(value) ? (value > 0 ? "1e999" : "-1e999") : Json(value).dump();
+  };
+  return is_float(tensor.dtype()) ? array_text(tensor.to_vector<double>(), " ", real)
+                                  : array_text(tensor.to_vector<std::int64_t>(), " ", whole);
 }
 
 Json buffer_json(const codegen::Buffer& buffer, const Sizes& sizes) {
@@ -80,8 +85,10 @@ std::string times_json(const Trace& trace) {
 
 std::string outputs_json(const NamedTensors& outputs) {
   const auto output_text = [](const NamedTensor& output) {
+    // Polygraphy cannot read the empty text that trtexec writes for rank 0.
+    const Sizes shape = output.tensor.shape().empty() ? Sizes{1} : output.tensor.shape();
     return fmt::format(R"({{"name": {}, "dimensions": "{}", "values": {}}})", Json(output.name).dump(),
-                       dimensions_text(output.tensor.shape()), values_text(output.tensor));
+                       dimensions_text(shape), values_text(output.tensor));
   };
   return array_text(outputs, line_each, output_text) + '\n';
 }

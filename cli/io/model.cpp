@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "cli/flags/profiles.hpp"
+#include "cli/flags/io_formats.hpp"
+#include "cli/io/onnx_inputs.hpp"
 #include "cli/onnx.hpp"
 #include "dsl/file/graph_file.hpp"
 #include "dsl/ops/build.hpp"
@@ -40,45 +39,15 @@ Kind kind_of(const std::filesystem::path& path, std::string_view bytes, const Co
 void read_input_flags(Model& model, const CommandLine& line) {
   for (const auto& [name, text] : all_assignments(line, "shapes", model.input_names, "input"))
     model.shapes[name] = parse_shape("shapes", text);
-  for (const auto& [name, path] : all_assignments(line, "loadInputs", model.input_names, "input")) {
-    if (path.empty()) throw ArgumentError(fmt::format("--loadInputs gives no file for {}", quote(name)));
-    const InputFile& file = model.files.try_emplace(name, name, path).first->second;
+  model.files = load_tensor_files(line, "loadInputs", model.input_names, "input");
+  for (const auto& [name, file] : model.files) {
     if (!file.shape()) continue;
     const Sizes& shape = model.shapes.try_emplace(name, *file.shape()).first->second;
     if (shape == file.shape()) continue;
     throw ArgumentError(fmt::format("--shapes gives {} the shape {}, but {} has {}", quote(name),
-                                    runtime::shape_text(shape), quote(path),
+                                    runtime::shape_text(shape), quote(file.path().string()),
                                     runtime::shape_text(*file.shape())));
   }
-}
-
-/// What the flags, the model and the length of a raw file say of this input alone.
-std::optional<Sizes> known_shape(const OnnxInput& input, const Model& model) {
-  if (const auto given = model.shapes.find(input.name); given != model.shapes.end()) return given->second;
-  if (!input.shape || std::ranges::count(*input.shape, -1) > 1) return std::nullopt;
-  Sizes shape = *input.shape;
-  const auto open = std::ranges::find(shape, -1);
-  if (open == shape.end()) return shape;
-  const auto file = model.files.find(input.name);
-  *open = 1;
-  const std::int64_t each = runtime::element_count(shape);
-  if (file == model.files.end() || each == 0 || file->second.looks_wider_than(input.dtype))
-    return std::nullopt;
-  *open = file->second.count(input.dtype) / each;
-  return shape;
-}
-
-Tensor constant_for(const OnnxInput& input, const Model& model) {
-  const auto file = model.files.find(input.name);
-  if (file == model.files.end()) {
-    throw ArgumentError(
-        fmt::format("the values of input {} decide a shape, an axis or a k, so they are built "
-                    "in; give them with --loadInputs={}:FILE",
-                    quote(input.name), input.name));
-  }
-  const std::optional<Sizes> shape = known_shape(input, model);
-  if (!shape && file->second.looks_wider_than(input.dtype)) file->second.refuse_as_wider();
-  return file->second.read(input.dtype, shape.value_or(Sizes{file->second.count(input.dtype)}));
 }
 
 void import_onnx(Model& model, std::string_view bytes, const CommandLine& line) {
@@ -86,30 +55,29 @@ void import_onnx(Model& model, std::string_view bytes, const CommandLine& line) 
   model.data_files = source.data_files;
   for (const OnnxInput& input : source.inputs) model.input_names.push_back(input.name);
   read_input_flags(model, line);
-  // More models can be imported with fixed shapes, but fixing only some would cut the ties between inputs.
-  const bool fixes_all = !has_profile_flags(line) && !line.has("set") &&
-                         std::ranges::all_of(source.inputs, [&](const OnnxInput& input) {
-                           return input.must_be_constant || known_shape(input, model);
-                         });
-  OnnxOptions options;
-  for (const OnnxInput& input : source.inputs) {
-    if (input.must_be_constant) {
-      options.constants.emplace(input.name, constant_for(input, model));
-    } else if (fixes_all || !input.shape) {
-      const auto shape = known_shape(input, model);
-      if (!shape) {
-        throw ArgumentError(fmt::format("the model leaves the rank of input {} open; give it with --shapes",
-                                        quote(input.name)));
-      }
-      options.shapes[input.name] = *shape;
-    }
+  model.graph = source.to_graph(onnx_options(source.inputs, model, line));
+}
+
+void open_graph(Model& model, std::string_view bytes, const CommandLine& line) {
+  if (model.bundle) {
+    model.graph = model.bundle->graph();
+  } else {
+    dsl::ValueAccess::graph(model.graph) =
+        reading([&] { return quote(model.path.string()); }, [&] { return dsl::read_graph(bytes); });
   }
-  model.graph = source.to_graph(options);
+  for (const dsl::NamedNode& input : model.data().inputs) model.input_names.push_back(input.name);
+  read_input_flags(model, line);
 }
 
 }  // namespace
 
 const dsl::GraphData& Model::data() const { return *dsl::ValueAccess::graph(graph); }
+
+std::vector<std::string> Model::output_names() const {
+  std::vector<std::string> names;
+  for (const dsl::NamedNode& output : data().outputs) names.push_back(output.name);
+  return names;
+}
 
 std::vector<std::filesystem::path> model_paths(const CommandLine& line) {
   std::vector<std::filesystem::path> paths(line.operands().begin(), line.operands().end());
@@ -135,19 +103,14 @@ Model open_model(const std::filesystem::path& path, const CommandLine& line, con
   const std::string bytes = load_file(path);
   const Kind kind = kind_of(path, bytes, line);
   Model model{path, kind == Kind::graph ? "graph file" : kind == Kind::bundle ? "bundle" : "ONNX model"};
+  if (kind == Kind::bundle) model.bundle = Bundle::load(path, site);
   if (kind == Kind::onnx) {
     import_onnx(model, bytes, line);
-    return model;
-  }
-  if (kind == Kind::bundle) {
-    model.bundle = Bundle::load(path, site);
-    model.graph = model.bundle->graph();
   } else {
-    dsl::ValueAccess::graph(model.graph) =
-        reading([&] { return quote(path.string()); }, [&] { return dsl::read_graph(bytes); });
+    open_graph(model, bytes, line);
   }
-  for (const dsl::NamedNode& input : model.data().inputs) model.input_names.push_back(input.name);
-  read_input_flags(model, line);
+  check_io_formats(model, line);
+  model.references = load_tensor_files(line, "loadRefOutputs", model.output_names(), "output");
   return model;
 }
 

@@ -1,7 +1,7 @@
 // A model file of any kind, with what the command line says of its inputs.
 #pragma once
 #include "cli/flags/specs.hpp"
-#include "cli/io/input_file.hpp"
+#include "cli/io/loading.hpp"
 #include "dsl/ir/graph_data.hpp"
 #include "kerf/bundle.hpp"
 
@@ -18,11 +18,14 @@ struct Model {
   /// The names that flags may use: the graph's inputs, and those of an ONNX model that became constants.
   std::vector<std::string> input_names = {};
   /// From --loadInputs.
-  std::map<std::string, InputFile, std::less<>> files = {};
+  TensorFiles files = {};
+  /// From --loadRefOutputs.
+  TensorFiles references = {};
   /// From --shapes, and from the files that know their own.
   std::map<std::string, Sizes, std::less<>> shapes = {};
 
   const dsl::GraphData& data() const;
+  std::vector<std::string> output_names() const;
 };
 
 /// The operands, and the values of --onnx and --loadEngine. There is at least one.

@@ -38,23 +38,22 @@ Sizes coordinates(std::int64_t index, Sizes shape) {
 }
 
 template <class T, class Agree>
-std::optional<std::string> compare(const std::vector<T>& actual, const std::vector<T>& expected,
-                                   const Sizes& shape, const Agree& agree) {
+std::optional<Mismatch> compare(const std::vector<T>& actual, const std::vector<T>& expected,
+                                const Sizes& shape, const Agree& agree) {
   std::size_t wrong = 0;
   std::size_t first = 0;
   for (std::size_t i = 0; i < actual.size(); ++i) {
     if (!agree(actual[i], expected[i]) && wrong++ == 0) first = i;
   }
   if (wrong == 0) return std::nullopt;
-  return fmt::format("{} of {} elements differ; the first, at {}, is {} and should be {}", wrong,
-                     actual.size(), runtime::shape_text(coordinates(first, shape)), actual[first],
-                     expected[first]);
+  return Mismatch{wrong, fmt::format("{} of {} elements differ; the first, at {}, is {} and should be {}",
+                                     wrong, actual.size(), runtime::shape_text(coordinates(first, shape)),
+                                     actual[first], expected[first])};
 }
 
 }  // namespace
 
-std::optional<std::string> mismatch(const Tensor& actual, const Tensor& expected,
-                                    const Tolerance& tolerance) {
+std::optional<Mismatch> mismatch(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
   if (!is_float(actual.dtype())) {
     return compare(actual.to_vector<std::int64_t>(), expected.to_vector<std::int64_t>(), actual.shape(),
                    std::equal_to());
@@ -62,14 +61,14 @@ std::optional<std::string> mismatch(const Tensor& actual, const Tensor& expected
   const std::vector<double> wanted = expected.to_vector<double>();
   const double relative = tolerance.relative.value_or(usual_tolerance(actual.dtype()));
   const double absolute = tolerance.absolute.value_or(relative * mean_magnitude(wanted));
-  const auto found =
-      compare(actual.to_vector<double>(), wanted, actual.shape(), [&](double is, double should) {
-        if (!std::isfinite(is) || !std::isfinite(should))
-          return is == should || (std::isnan(is) && std::isnan(should));
-        return std::abs(is - should) <= absolute + relative * std::abs(should);
-      });
-  if (!found) return std::nullopt;
-  return fmt::format("{} (--rtol={:g} --atol={:g})", *found, relative, absolute);
+  auto found = compare(actual.to_vector<double>(), wanted, actual.shape(), [&](double is, double should) {
+    if (!std::isfinite(is) || !std::isfinite(should)) return is_same_number(is, should);
+    return std::abs(is - should) <= absolute + relative * std::abs(should);
+  });
+  if (found) found->text += fmt::format(" (--rtol={:g} --atol={:g})", relative, absolute);
+  return found;
 }
+
+bool is_same_number(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 }  // namespace kerf::cli

@@ -1,4 +1,4 @@
-// Compares an output with the reference device's.
+// Compares an output with what it should be.
 #pragma once
 #include <optional>
 #include <string>
@@ -16,7 +16,15 @@ struct Tolerance {
   std::optional<double> absolute;
 };
 
+struct Mismatch {
+  /// Of the elements that differ.
+  std::size_t count;
+  std::string text;
+};
 /// How the two differ, or nothing if they agree. They have one dtype and shape.
-std::optional<std::string> mismatch(const Tensor& actual, const Tensor& expected, const Tolerance&);
+std::optional<Mismatch> mismatch(const Tensor& actual, const Tensor& expected, const Tolerance&);
+
+/// Equal, or both NaN.
+bool is_same_number(double, double);
 
 }  // namespace kerf::cli

@@ -1,7 +1,6 @@
-// The operators that cut, join, pad and pick.
+// The operators that cut, join and pad.
 #include <algorithm>
 
-#include "dsl/symbolic/bounds.hpp"
 #include "importer/shapes.hpp"
 #include "importer/site.hpp"
 #include "kerf/indexing.hpp"
@@ -13,14 +12,6 @@ using namespace dsl;
 namespace {
 
 Value concatenated(const Site& site) { return cat(site.all(), site.axis()); }
-
-/// An amount that an axis of some tensor could have.
-Dim plausible(const Dim& amount) {
-  const std::int64_t constant = amount.constant().value_or(0);
-  if (constant > max_elements || constant < -max_elements)
-    fail("{} is past the limit of 2^40 elements", constant);
-  return amount;
-}
 
 Values split_up(const Site& site) {
   const Value& x = site[0];
@@ -36,9 +27,7 @@ Values split_up(const Site& site) {
   }
   if (sizes.empty()) sizes.assign(count, length / count);
   if (std::ssize(sizes) != count) fail("it has {} sizes for {} results", sizes.size(), count);
-  Shape total{0};
-  for (const Dim& size : sizes) total[0] = checked(total)[0] + plausible(size);
-  return split_with_sizes(x, sizes, axis);
+  return checked_split(x, sizes, axis);
 }
 
 /// Exporters write an open end as any very large number.
@@ -88,9 +77,18 @@ Value border(const Value& x, int axis, const Dim& first, const Dim& count, std::
   return take(source, minimum(position % period, period - position % period), axis);
 }
 
-/// A negative amount crops, before anything is added.
-Value pad_axis(const Value& x, int axis, const Dim& before, const Dim& after, std::string_view mode,
-               const Value& fill) {
+/// A negative amount crops. It may crop past the axis, into what the other end adds.
+Value pad_with_fill(const Value& x, int axis, const Dim& before, const Dim& after, const Value& fill) {
+  Shape shape = x.shape();
+  shape[axis] = x.size(axis) + max(before, 0) + max(after, 0);
+  checked(shape);
+  const Dim length = x.size(axis) + before + after;
+  const Value source = require_nonnegative(x, length, "to crop no more than the axis holds");
+  return narrow(pad(source, axis, max(before, 0), max(after, 0), fill), axis, max(-before, 0), length);
+}
+
+/// A negative amount crops, before anything is copied.
+Value pad_with_copies(const Value& x, int axis, const Dim& before, const Dim& after, std::string_view mode) {
   Shape shape = x.shape();
   shape[axis] = shape[axis] + before + after;
   checked(shape);
@@ -99,7 +97,6 @@ Value pad_axis(const Value& x, int axis, const Dim& before, const Dim& after, st
   const Dim length = x.size(axis) - max(-before, 0) - max(-after, 0);
   const Value kept = narrow(require_nonnegative(x, length, "to crop no more than the axis holds"), axis,
                             max(-before, 0), length);
-  if (mode == "constant") return conform(pad(kept, axis, front, back, fill), axis, shape[axis]);
   Values parts{kept};
   if (front != 0) parts.insert(parts.begin(), border(kept, axis, -front, front, mode));
   if (back != 0) parts.push_back(border(kept, axis, length, back, mode));
@@ -119,52 +116,26 @@ Value padded(const Site& site) {
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const Dim before = plausible(pads[i]);
     const Dim after = plausible(pads[i + axes.size()]);
-    if (before != 0 || after != 0) x = pad_axis(x, axes[i], before, after, mode, fill);
+    if (before == 0 && after == 0) continue;
+    x = mode == "constant" ? pad_with_fill(x, axes[i], before, after, fill)
+                           : pad_with_copies(x, axes[i], before, after, mode);
+    checked(x.shape());
   }
   return x;
 }
 
-/// Negative indices count from the end. Those that are known now are checked now.
-Value wrapped_indices(const Site& site, int axis) {
-  const Dim length = site[0].size(axis);
-  const Value indices = cast(site[1], i64);
-  const std::optional<Shape> known = site.try_fold(site[1]);
-  for (const Dim& index : known.value_or(Shape())) {
-    if (proves_at_most(length, plausible(index)) || proves_less(index, -length))
-      fail("the index {} is outside axis {}, of size {}", to_string(index), axis, to_string(length));
-  }
-  if (known && std::ranges::all_of(*known, proves_nonnegative)) return site[1];
-  return where(indices < 0, indices + as_value(length), indices);
-}
-
-Value gathered(const Site& site) {
-  const int axis = site.axis(0);
-  if (site[1].rank() == 0) {
-    if (const auto index = site.try_fold(site[1])) return select(site[0], axis, plausible((*index)[0]));
-  }
-  Shape shape = site[0].shape();
-  const Shape index_shape = site[1].shape();
-  shape.insert(shape.erase(shape.begin() + axis), index_shape.begin(), index_shape.end());
-  checked(shape);
-  return take(site[0], wrapped_indices(site, axis), axis);
-}
-
-/// Unlike in kerf's gather, an index of size 1 on another axis reads only the first element there.
-Value gathered_elements(const Site& site) {
+Value centred(const Site& site) {
   Value x = site[0];
-  const int axis = site.axis(0);
-  const Value& indices = site[1];
-  if (indices.rank() != x.rank())
-    fail("the indices have the shape {}, but must have the rank of {}", to_string(indices.shape()),
-         to_string(x.shape()));
-  Shape shape = indices.shape();
-  shape[axis] = x.size(axis);
-  checked(shape);
-  for (int other = 0; other < x.rank(); ++other) {
-    const std::string condition = fmt::format("indices no larger than the data on axis {}", other);
-    x = narrow(require_nonnegative(x, x.size(other) - shape[other], condition), other, 0, shape[other]);
+  const std::vector<int> axes =
+      site.find<Sizes>("axes") ? to_axes(site.list("axes", 0), x.rank()) : all_axes(x.rank());
+  const Shape sizes = checked(site.list("shape", 1));
+  if (sizes.size() != axes.size()) fail("it has {} sizes for {} axes", sizes.size(), axes.size());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Dim growth = sizes[i] - x.size(axes[i]);
+    const Dim before = max(growth, 0) / 2 - max(-growth, 0) / 2;
+    x = pad_with_fill(x, axes[i], before, growth - before, false);
   }
-  return gather(x, wrapped_indices(site, axis), axis);
+  return x;
 }
 
 }  // namespace
@@ -172,9 +143,8 @@ Value gathered_elements(const Site& site) {
 Operators piece_operators() {
   using namespace slots;
   return {
+      {"CenterCropPad", 18, {any, sizes}, {"axes"}, one<centred>},
       {"Concat", 4, {any, more}, {"axis"}, one<concatenated>},
-      {"Gather", 1, {any, indices}, {"axis"}, one<gathered>},
-      {"GatherElements", 11, {any, indices}, {"axis"}, one<gathered_elements>},
       {"Pad", 2, {any}, {"mode", "pads", "value"}, one<padded>},
       {"Pad", 11, {any, sizes, maybe(same)}, {"mode"}, one<padded>},
       {"Pad", 18, {any, sizes, maybe(same), maybe(sizes)}, {"mode"}, one<padded>},

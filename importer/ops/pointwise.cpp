@@ -1,7 +1,6 @@
-// The operators on each element.
+// Arithmetic, logic and casts on each element.
 #include <cfloat>
 #include <cmath>
-#include <numbers>
 
 #include "importer/ops/arithmetic.hpp"
 #include "importer/shapes.hpp"
@@ -37,18 +36,31 @@ Value sign_or_nan(const Operand& x) {
 /// Opset 9 has it for integers too.
 Value erf_in_own_type(const Operand& x) { return convert(erf(x), x.value.dtype()); }
 
-bool is_literal_two(const Value& x) {
+std::optional<double> literal_value(const Value& x) {
   const dsl::Node& node = dsl::node_of(x);
-  return node.op == dsl::Op::literal &&
-         convert(dsl::Scalar::of_integer(node.number), node.dtype, f64).real() == 2;
+  if (node.op != dsl::Op::literal) return std::nullopt;
+  return convert(dsl::Scalar::of_integer(node.number), node.dtype, f64).real();
+}
+
+/// As a float a large exponent is always even, so the sign comes from the integer.
+Value power_by_integer(const Value& base, const Value& exponent) {
+  const Value real = convert(exponent, base.dtype());
+  if (std::abs(literal_value(exponent).value_or(HUGE_VAL)) <= 0x1p24) return pow(base, real);
+  const Value magnitude = pow(abs(base), real);
+  return where(exponent % 2 == 1, copysign(magnitude, base), magnitude);
 }
 
 /// The result has the base's dtype, whatever the exponent's.
 Value power(const Operand& base, const Operand& exponent) {
   const DType type = base.value.dtype();
-  if (is_literal_two(exponent.value)) return base * base;
+  if (literal_value(exponent.value) == 2) return base * base;
   const DType other = exponent.value.dtype();
-  const DType wide = other == type || (is_float(type) && other != f64) ? type : is_float(other) ? f64 : i64;
+  if (is_float(type) && !is_float(other))
+    return convert(power_by_integer(widened(base.value), exponent.value), type);
+  const DType wide = other == type                                   ? type
+                     : !is_float(other)                              ? i64
+                     : is_float(type) && type != f64 && other != f64 ? f32
+                                                                     : f64;
   const Value result = pow(convert(base.value, wide), convert(exponent.value, wide));
   if (is_float(type) || !is_float(wide)) return convert(result, type);
   // A GPU's pow may fall just short of a whole number, which truncating would make one less.
@@ -56,11 +68,22 @@ Value power(const Operand& base, const Operand& exponent) {
   return convert(where(abs(result - nearest) <= abs(nearest) * 0x1p-50, nearest, result), type);
 }
 
+/// A zero has the sign of the divisor too.
+Value signed_remainder(const Operand& x, const Operand& y) { return copysign(remainder(x, y), y); }
+
 Values modulo(const Site& site) {
-  return site.flag("fmod") ? combined<fmod>(site) : combined<remainder>(site);
+  if (site.flag("fmod")) return combined<fmod>(site);
+  return is_float(site[0].dtype()) && site.opset() >= 28 ? combined<signed_remainder>(site)
+                                                         : combined<remainder>(site);
 }
 
-Value average(const Site& site) { return combined<operator+ >(site)[0] / site.all().size(); }
+Values shifted(const Site& site) {
+  if (!site.find<std::string>("direction")) dsl::fail("the attribute \"direction\" is missing");
+  return site.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? combined<(operator<<)>(site)
+                                                               : combined<(operator>>)>(site);
+}
+
+Value mean_of_all(const Site& site) { return combined<operator+ >(site)[0] / site.all().size(); }
 
 Value choose(const Site& site) {
   const Values operands = broadcastable(site.all());
@@ -81,18 +104,6 @@ Value is_infinite(const Site& site) {
          ((site[0] == -HUGE_VAL) & site.flag("detect_negative", true));
 }
 
-Value leaky(const Value& x, const Value& slope) { return where(x < 0, x * slope, x); }
-Value leaky_by_attribute(const Site& site) { return leaky(site[0], site.real("alpha", 0.01F)); }
-/// Unlike kerf's prelu, it broadcasts the slope from the last axis.
-Value leaky_by_operand(const Site& site) { return leaky(site[0], broadcast_to(site[1], site[0].shape())); }
-
-Value gelu_of(const Site& site) {
-  const Value& x = site[0];
-  if (site.choice("approximate", {"none", "tanh"}) == "none") return gelu(x);
-  // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel below zero.
-  return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
-}
-
 // `saturate` and `round_mode` concern only the 8-bit floats, which kerf lacks.
 Value cast_to(const Site& site) { return cast(site[0], dtype_from_code(site.integer("to"), "its result")); }
 Value cast_like(const Site& site) { return cast(site[0], site[1].dtype()); }
@@ -104,28 +115,33 @@ Operators pointwise_operators() {
   return {
       {"Abs", 6, {number}, {}, unary<abs>},
       {"Ceil", 6, {real}, {}, unary<ceil>},
-      {"Cos", 7, {real}, {}, unary<cos>},
       {"Erf", 9, {number}, {}, unary<erf_in_own_type>},
       {"Exp", 6, {real}, {}, unary<exp>},
+      {"Expm1", 29, {real}, {}, unary<expm1>},
       {"Floor", 6, {real}, {}, unary<floor>},
       {"IsInf", 10, {real}, {"detect_negative", "detect_positive"}, one<is_infinite>},
       {"IsNaN", 9, {real}, {}, unary<isnan>},
       {"Log", 6, {real}, {}, unary<log>},
+      {"Log1p", 29, {real}, {}, unary<log1p>},
       {"Neg", 6, {number}, {}, unary<operator- >},
       {"Not", 1, {truth}, {}, unary<operator! >},
       {"Reciprocal", 6, {real}, {}, unary<reciprocal>},
       {"Round", 11, {real}, {}, unary<round>},
       {"Sign", 9, {number}, {}, unary<sign_or_nan>},
-      {"Sin", 7, {real}, {}, unary<sin>},
       {"Sqrt", 6, {real}, {}, unary<sqrt>},
-      {"Tanh", 6, {real}, {}, unary<tanh>},
 
-      {"Gelu", 20, {real}, {"approximate"}, one<gelu_of>},
-      {"LeakyRelu", 6, {real}, {"alpha"}, one<leaky_by_attribute>},
-      {"PRelu", 7, {number, same}, {}, one<leaky_by_operand>},
-      {"Relu", 6, {number}, {}, unary<relu>},
-      {"Sigmoid", 6, {real}, {}, unary<sigmoid>},
-      {"Softplus", 1, {real}, {}, unary<softplus>},
+      {"Acos", 7, {real}, {}, unary<acos>},
+      {"Acosh", 9, {real}, {}, unary<acosh>},
+      {"Asin", 7, {real}, {}, unary<asin>},
+      {"Asinh", 9, {real}, {}, unary<asinh>},
+      {"Atan", 7, {real}, {}, unary<atan>},
+      {"Atanh", 9, {real}, {}, unary<atanh>},
+      {"Cos", 7, {real}, {}, unary<cos>},
+      {"Cosh", 9, {real}, {}, unary<cosh>},
+      {"Sin", 7, {real}, {}, unary<sin>},
+      {"Sinh", 9, {real}, {}, unary<sinh>},
+      {"Tan", 7, {real}, {}, unary<tan>},
+      {"Tanh", 6, {real}, {}, unary<tanh>},
 
       {"Add", 7, {number, same}, {}, combined<operator+ >},
       {"Div", 7, {number, same}, {}, combined<divide>},
@@ -134,7 +150,7 @@ Operators pointwise_operators() {
       {"Pow", 7, {number, number}, {}, combined<power>},
       {"Sub", 7, {number, same}, {}, combined<operator- >},
       {"Max", 6, {number, more}, {}, combined<maximum>},
-      {"Mean", 6, {real, more}, {}, one<average>},
+      {"Mean", 6, {real, more}, {}, one<mean_of_all>},
       {"Min", 6, {number, more}, {}, combined<minimum>},
       {"Sum", 6, {number, more}, {}, combined<operator+ >},
       {"Clip", 6, {real}, {"min", "max"}, one<clip_to_attributes>},
@@ -149,6 +165,12 @@ Operators pointwise_operators() {
       {"Or", 7, {truth, same}, {}, combined<operator| >},
       {"Xor", 7, {truth, same}, {}, combined<operator^ >},
       {"Where", 9, {truth, any, same}, {}, one<choose>},
+
+      {"BitShift", 11, {integer, same}, {"direction"}, shifted},
+      {"BitwiseAnd", 18, {integer, same}, {}, combined<operator&>},
+      {"BitwiseNot", 18, {integer}, {}, unary<operator~ >},
+      {"BitwiseOr", 18, {integer, same}, {}, combined<operator| >},
+      {"BitwiseXor", 18, {integer, same}, {}, combined<operator^ >},
 
       {"Cast", 6, {any}, {"to"}, one<cast_to>},
       {"Cast", 19, {any}, {"to", "saturate"}, one<cast_to>},

@@ -10,8 +10,6 @@ namespace kerf::importer {
 using dsl::fail;
 namespace {
 
-Value identity(const Site& site) { return site[0]; }
-
 Value reshaped(const Site& site) {
   const Value& x = site[0];
   Shape shape = site.list("shape", 1);
@@ -89,16 +87,44 @@ Value tiled(const Site& site) {
   return x;
 }
 
+/// Whether a block's elements are neighbours among the channels (CRD), rather than far apart (DCR).
+bool has_blocks_innermost(const Site& site) { return site.choice("mode", {"DCR", "CRD"}) == "CRD"; }
+
+Value depth_to_space(const Site& site) {
+  const Shape from = with_rank(site[0], 4, 4, "operand").shape();
+  const Dim block = site.amount("blocksize", 1);
+  const Dim channels = from[1] / (block * block);
+  const Value blocks =
+      has_blocks_innermost(site)
+          ? permute(reshape(site[0], {from[0], channels, block, block, from[2], from[3]}), {0, 1, 4, 2, 5, 3})
+          : permute(reshape(site[0], {from[0], block, block, channels, from[2], from[3]}),
+                    {0, 3, 4, 1, 5, 2});
+  return reshape(blocks, {from[0], channels, from[2] * block, from[3] * block});
+}
+
+Value space_to_depth(const Site& site) {
+  const Shape from = with_rank(site[0], 4, 4, "operand").shape();
+  const Dim block = site.amount("blocksize", 1);
+  const Value blocks =
+      reshape(site[0], checked({from[0], from[1], from[2] / block, block, from[3] / block, block}));
+  return merge_axes(
+      has_blocks_innermost(site) ? permute(blocks, {0, 1, 3, 5, 2, 4}) : permute(blocks, {0, 3, 5, 1, 2, 4}),
+      1, 4);
+}
+
 }  // namespace
 
 Operators view_operators() {
   using namespace slots;
   return {
+      {"DepthToSpace", 1, {any}, {"blocksize"}, one<depth_to_space>},
+      {"DepthToSpace", 11, {any}, {"blocksize", "mode"}, one<depth_to_space>},
       {"Expand", 8, {any, sizes}, {}, one<expanded>},
       {"Flatten", 1, {any}, {"axis"}, one<flattened>},
-      {"Identity", 1, {any}, {}, one<identity>},
       {"Reshape", 5, {any, sizes}, {}, one<reshaped>},
       {"Reshape", 14, {any, sizes}, {"allowzero"}, one<reshaped>},
+      {"SpaceToDepth", 1, {any}, {"blocksize"}, one<space_to_depth>},
+      {"SpaceToDepth", 28, {any}, {"blocksize", "mode"}, one<space_to_depth>},
       {"Squeeze", 1, {any}, {"axes"}, one<squeezed>},
       {"Squeeze", 13, {any, maybe(sizes)}, {}, one<squeezed>},
       {"Tile", 6, {any, sizes}, {}, one<tiled>},

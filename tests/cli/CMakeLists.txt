@@ -17,7 +17,8 @@ endif()
 add_dependencies(kerf-cli-tests kerf-command)
 target_compile_definitions(kerf-cli-tests PRIVATE KERF_COMMAND="$<TARGET_FILE:kerf-command>"
                            KERF_MOCK_DRIVER_DIR="$<TARGET_FILE_DIR:kerf_mock_cuda>")
-target_compile_definitions(kerf-cli-tests PRIVATE KERF_ONNX_NODE_CASES="${KERF_ONNX_NODE_CASES}")
+target_compile_definitions(kerf-cli-tests PRIVATE KERF_ONNX_NODE_CASES="${KERF_ONNX_NODE_CASES}"
+                           KERF_CLI_TEST_FILES="${CMAKE_CURRENT_SOURCE_DIR}/files")
 
 # GPU containers put their driver in LD_LIBRARY_PATH. This one cannot load, so the mock must win.
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/other_driver/libcuda.so.1 "")

@@ -80,8 +80,8 @@ TEST_CASE("--exportOutput is valid JSON with every digit") {
   g.save(shell / "g.json");
   const std::string out = shell.ok("kerf run g.json $ONCE --exportOutput=o.json --dumpOutput").out;
   CHECK(shell.read("o.json") == R"([
-  {"name": "reals", "dimensions": "2x3", "values": [ 0.1, -0.0, 5e-324, "NaN", "-Infinity", 1.0 ]},
-  {"name": "whole", "dimensions": "", "values": [ -9223372036854775807 ]}
+  {"name": "reals", "dimensions": "2x3", "values": [ 0.1, -0.0, 5e-324, "NaN", -1e999, 1.0 ]},
+  {"name": "whole", "dimensions": "1", "values": [ -9223372036854775807 ]}
 ]
 )");
   check_contains(out, shell.read("o.json"));

@@ -78,7 +78,7 @@ TEST_CASE("the check allows rounding, and nothing else") {
   CHECK(agree({1.05}, {1}, f32, {0.1, 0}));
   CHECK(agree({0.05}, {0}, f32, {0, 0.1}));
   const auto matrix = [](int last) { return Tensor::from({0, 0, last, 0}, {2, 2}, Device::cpu()); };
-  CHECK(mismatch(matrix(7), matrix(8), {}) ==
+  CHECK(mismatch(matrix(7), matrix(8), {}).value().text ==
         "1 of 4 elements differ; the first, at [1, 0], is 7 and should be 8");
 }
 

@@ -48,6 +48,20 @@ TEST_CASE_FIXTURE(ExternalModel, "external data is read from the model's folder"
   CHECK_REFUSED(OnnxModel::from_bytes(bytes({{"location", "data.bin"}})), FileError, "needs a folder");
 }
 
+TEST_CASE_FIXTURE(ExternalModel,
+                  "external data may be a link into the folder of the model, or of the model's target") {
+  fs::create_symlink("data.bin", folder / "link.bin");
+  CHECK(load({{"location", "link.bin"}}) == Reals{1.5, -2});
+
+  const fs::path snapshot = scratch.path() / "snapshot";
+  fs::create_directory(snapshot);
+  fs::create_symlink("../model/model.onnx", snapshot / "linked.onnx");
+  fs::create_symlink("../model/data.bin", snapshot / "link.bin");
+  CHECK_NOTHROW(OnnxModel::load(snapshot / "linked.onnx"));
+  fs::copy_file(folder / "model.onnx", snapshot / "copied.onnx");
+  CHECK_REFUSED(OnnxModel::load(snapshot / "copied.onnx"), FileError, "leads out of the model's folder");
+}
+
 TEST_CASE_FIXTURE(ExternalModel, "external data cannot leave the model's folder") {
   const fs::path outside = scratch.path() / "outside.bin";
   publish_file(outside, two_floats);

@@ -56,7 +56,7 @@ TEST_CASE("options that do not fit the model are refused") {
   CHECK_REFUSED(with_constant("rows", Tensor::from({1}, {1}, Device::cpu())), ArgumentError,
                 "input \"rows\" is i64, but its constant is i32");
   CHECK_REFUSED(with_shape("x", {2, 5}), ArgumentError, "has the shape [N, 6], but is given [2, 5]");
-  CHECK_REFUSED(with_shape("x", {-1, 6}), ArgumentError, "has the negative size -1");
+  CHECK_REFUSED(with_shape("x", {-2, 6}), ArgumentError, "has the negative size -2");
 }
 
 TEST_CASE("a fixed shape fixes its named sizes in all inputs, and lets a size of 1 broadcast") {
@@ -79,6 +79,31 @@ TEST_CASE("an input of open rank needs a shape") {
   CHECK(!OnnxModel::from_bytes(model.bytes()).inputs()[0].shape);
   CHECK_REFUSED(graph_of(model), ArgumentError, "leaves the rank of input \"x\" open");
   CHECK(interface_of(graph_of(model, {.shapes = {{"x", {2, 3}}}})) == "x[2, 3] -> y[2, 3]");
+}
+
+TEST_CASE("a shape may leave some sizes open") {
+  ModelBuilder model(18);
+  model.node("Add", {model.input("a", f32, {"N", "C", 2}), model.input_of_open_rank("b", code_of(f32))},
+             {"y"});
+  model.output("y");
+  CHECK(interface_of(graph_of(model, {.shapes = {{"a", {-1, 3, -1}}, {"b", {1, -1}}}})) ==
+        "a[N, 3, 2] b[1, b_dim1] -> y[N, 3, 2]");
+}
+
+TEST_CASE("a dimension that is named by a formula of others follows from them") {
+  const auto shape_of = [](const std::string& name, const OnnxOptions& options = {}) {
+    ModelBuilder model(18);
+    model.output(model.input("y", f32, {name}));
+    model.input("x", f32, {"s0", "past"});
+    return to_string(compile(graph_of(model, options), Device::cpu()).inputs()[0].shape);
+  };
+  CHECK(shape_of("2*s0 + 1") == "[2 * s0 + 1]");
+  CHECK(shape_of("(s0 - 1)//2*2 + (s0 - 1) % 2 - -past", {.shapes = {{"x", {8, 3}}}}) == "[10]");
+  CHECK(shape_of("Max(1, Min(s0, past))", {.shapes = {{"x", {8, 3}}}}) == "[3]");
+  // Some exporters name a dimension by what held for their example only.
+  CHECK(shape_of("past + 1", {.shapes = {{"x", {8, 3}}, {"y", {11}}}}) == "[11]");
+  for (const std::string name : {"s0 + other", "s0 past", "s0/2", "(s0", "s0 +", "1 + 1", "batch-size"})
+    CHECK(shape_of(name) == "[" + name + "]");
 }
 
 TEST_CASE("an initializer is the default of its input") {

@@ -66,8 +66,39 @@ struct AttributeWriter {
     write(*proto.mutable_sparse_tensor(), value);
     return AttributeProto::SPARSE_TENSOR;
   }
+  AttributeProto::AttributeType operator()(const Branch& value) const {
+    proto.mutable_g()->ParseFromString(value.graph_bytes);
+    return AttributeProto::GRAPH;
+  }
+  AttributeProto::AttributeType operator()(const Reference& value) const {
+    proto.set_ref_attr_name(value.name);
+    return AttributeProto::UNDEFINED;
+  }
   AttributeProto& proto;
 };
+
+AttributeProto attribute_of(const Attributes::value_type& entry) {
+  AttributeProto attribute;
+  attribute.set_name(entry.first);
+  attribute.set_type(std::visit(AttributeWriter{attribute}, entry.second));
+  return attribute;
+}
+
+/// Adds a short string or message by its field's number, which the schema may be too old to know.
+void add_field(google::protobuf::MessageLite& message, char number, const std::string& bytes) {
+  if (bytes.empty()) return;
+  message.MergeFromString(std::string{static_cast<char>(number << 3 | 2), static_cast<char>(bytes.size())} +
+                          bytes);
+}
+
+/// The domain, name and overload.
+std::array<std::string, 3> parts_of(const std::string& op) {
+  const std::size_t first = op.find(':');
+  if (first == std::string::npos) return {"", op, ""};
+  const std::size_t second = std::min(op.find(':', first + 1), op.size());
+  return {op.substr(0, first), op.substr(first + 1, second - first - 1),
+          op.substr(std::min(second + 1, op.size()))};
+}
 
 onnx::TypeProto::Tensor& add_input(onnx::ModelProto& model, const std::string& name, int type_code) {
   onnx::ValueInfoProto& input = *model.mutable_graph()->add_input();
@@ -147,18 +178,31 @@ std::string ModelBuilder::number(std::int64_t value) {
 void ModelBuilder::node(const std::string& op, const Names& inputs, const Names& outputs,
                         const Attributes& attributes, const std::string& name) {
   onnx::NodeProto& proto = *model_->mutable_graph()->add_node();
-  const std::size_t colon = op.find(':');
-  if (colon != std::string::npos) proto.set_domain(op.substr(0, colon));
-  proto.set_op_type(op.substr(colon + 1));
+  const auto [domain, type, overload] = parts_of(op);
+  proto.set_domain(domain);
+  proto.set_op_type(type);
+  add_field(proto, 8, overload);
   proto.set_name(name);
   for (const std::string& input : inputs) proto.add_input(input);
   for (const std::string& output : outputs) proto.add_output(output);
-  for (const auto& [key, value] : attributes) {
-    AttributeProto& attribute = *proto.add_attribute();
-    attribute.set_name(key);
-    attribute.set_type(std::visit(AttributeWriter{attribute}, value));
-  }
+  for (const auto& entry : attributes) *proto.add_attribute() = attribute_of(entry);
 }
+
+void ModelBuilder::function(const std::string& op, const Names& inputs, const Names& outputs,
+                            const ModelBuilder& body, const Attributes& defaults) {
+  onnx::FunctionProto& proto = *model_->add_functions();
+  const auto [domain, name, overload] = parts_of(op);
+  proto.set_domain(domain);
+  proto.set_name(name);
+  add_field(proto, 13, overload);
+  for (const auto& entry : defaults) add_field(proto, 11, attribute_of(entry).SerializeAsString());
+  proto.mutable_input()->Add(inputs.begin(), inputs.end());
+  proto.mutable_output()->Add(outputs.begin(), outputs.end());
+  *proto.mutable_node() = body.model_->graph().node();
+  *proto.mutable_opset_import() = body.model_->opset_import();
+}
+
+Branch::Branch(const ModelBuilder& model) : graph_bytes(model.model_->graph().SerializeAsString()) {}
 
 std::string ModelBuilder::op(const std::string& op, const Names& inputs, const Attributes& attributes) {
   std::string result = fresh_name();

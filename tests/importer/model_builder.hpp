@@ -35,9 +35,19 @@ struct SparseTensor {
   Sizes shape;
 };
 
-using Attributes =
-    std::map<std::string,
-             std::variant<std::int64_t, double, std::string, Integers, Reals, StoredTensor, SparseTensor>>;
+class ModelBuilder;
+/// The graph of another model, as an attribute of an If.
+struct Branch {
+  Branch(const ModelBuilder&);
+  std::string graph_bytes;
+};
+/// In a function, an attribute of its call.
+struct Reference {
+  std::string name;
+};
+
+using Attributes = std::map<std::string, std::variant<std::int64_t, double, std::string, Integers, Reals,
+                                                      StoredTensor, SparseTensor, Branch, Reference>>;
 /// A fixed size, a name, or "" for an open size with no name.
 using DeclaredSize = std::variant<std::int64_t, std::string>;
 
@@ -57,16 +67,20 @@ class ModelBuilder {
   std::string list(const Integers&);
   std::string number(std::int64_t);
 
-  /// An operator of another domain is written "domain:Name".
+  /// An operator of another domain is written "domain:Name", or "domain:Name:overload".
   void node(const std::string& op, const Names& inputs, const Names& outputs, const Attributes& = {},
             const std::string& name = "");
   /// A node with one result.
   std::string op(const std::string& op, const Names& inputs, const Attributes& = {});
   void output(const std::string& name);
+  /// Defines an operator by the nodes and the opset of `body`.
+  void function(const std::string& op, const Names& inputs, const Names& outputs, const ModelBuilder& body,
+                const Attributes& defaults = {});
 
   std::string bytes() const;
 
  private:
+  friend Branch;
   std::string fresh_name() { return "t" + std::to_string(count_++); }
 
   std::shared_ptr<onnx::ModelProto> model_;

@@ -1,4 +1,5 @@
 // Models that are wrong, past a limit or damaged.
+#include <algorithm>
 #include <random>
 
 #include "importer/limits.hpp"
@@ -29,25 +30,27 @@ std::string refusal_of(const std::string& op, const std::vector<Integers>& lists
   return refusal_of(model);
 }
 
-TEST_CASE("one error lists every node with an unknown operator or attribute") {
+TEST_CASE("one error lists the unknown operators and attributes, and counts the nodes of each") {
   ModelBuilder model(17);
   const auto x = model.input_of_open_rank("x", 8);
-  model.node("MatMul", {x, x}, {"a"}, {}, "/fc/MatMul");
-  model.node("Relu", {x}, {"b"});
+  for (const std::string name : {"/first", "/second"}) model.node("LSTM", {x, x}, {name}, {}, name);
   model.node("Relu", {x}, {"c"}, {{"alpha", 1.0}, {"beta", 1.0}});
   model.node("com.microsoft:Gelu", {x}, {"d"});
   model.node("Gelu", {x}, {"e"});
   model.node("Split", {x}, {"f"}, {{"num_outputs", 1}});
   model.node("Add", {x, ""}, {"g", "h"});
   model.node("Neg", {x, x}, {});
-  CHECK(refusal_of(model) == R"(the model: kerf cannot import 7 nodes of this model, which names opset 17:
-  node 0 "/fc/MatMul" (MatMul): unknown operator
+  CHECK(refusal_of(model) == R"(the model: kerf cannot import 8 nodes of this model, which names opset 17:
+  node 0 "/first" (LSTM), the first of 2: unknown operator
   node 2 (Relu): unknown attribute "alpha"; unknown attribute "beta"
   node 3 (com.microsoft.Gelu): unknown operator
   node 4 (Gelu): the operator needs opset 20 or later
   node 5 (Split): unknown attribute "num_outputs"
   node 6 (Add): operand 1 is missing; it has 2 results, but gives at most 1
   node 7 (Neg): it has 2 operands, but takes at most 1; it has no result)");
+  for (int i = 0; i < 1000; ++i) model.op("Op" + std::to_string(i % 100), {x});
+  CHECK(std::ranges::count(refusal_of(model), '\n') == 21);
+  check_contains(refusal_of(model), "and 87 more operators");
 }
 
 TEST_CASE("an opset is refused if it is too new, or gives a node an older meaning") {
@@ -56,13 +59,13 @@ TEST_CASE("an opset is refused if it is too new, or gives a node an older meanin
     model.output(model.op(op, {model.input("x", f32, {2})}));
     return refusal_of(model);
   };
-  check_contains(in_opset(27, "Abs"), "it has opset 27, and kerf knows 7 to 26");
+  check_contains(in_opset(30, "Abs"), "it has opset 30, and kerf knows 7 to 29");
   check_contains(in_opset(5, "Abs"), "the operator needs opset 6 or later");
   check_contains(in_opset(0, "Abs"), "which names no opset");
   CHECK(in_opset(1, "Softplus") == "no error");
 }
 
-TEST_CASE("every name is defined once, before it is read") {
+TEST_CASE("every name is defined once, and not by what reads it") {
   ModelBuilder model(18);
   model.node("Neg", {model.input("x", f32, {})}, {"y"});
   check_contains(refusal_of(model), "it has no outputs");
@@ -70,8 +73,11 @@ TEST_CASE("every name is defined once, before it is read") {
   check_contains(refusal_of(model), "nothing gives the output \"z\"");
   SUBCASE("a cycle") {
     model.node("Neg", {"z"}, {"z"});
-    check_contains(refusal_of(model),
-                   "node 1 (Neg) reads \"z\", which no input, initializer or earlier node gives");
+    check_contains(refusal_of(model), "node 1 (Neg) reads \"z\", which depends on its result");
+  }
+  SUBCASE("never") {
+    model.node("Neg", {"w"}, {"z"});
+    check_contains(refusal_of(model), "node 1 (Neg) reads \"w\", which no input, initializer or node gives");
   }
   SUBCASE("twice") {
     model.node("Neg", {"y"}, {"x"});
@@ -93,7 +99,7 @@ TEST_CASE("operands and attributes that do not fit are an error of their node") 
   check_contains(refusal_of("Pad", {{0, 0, 0, 0}}, {{"mode", "wrap"}}),
                  "must be one of: constant, reflect, edge");
   check_contains(refusal_of("Pad", {{1, 1}}), "it has 2 pads for 2 axes");
-  check_contains(refusal_of("Pad", {{0, -4, 0, 2}}), "to crop no more than the axis holds");
+  check_contains(refusal_of("Pad", {{0, -4, 0, 0}}), "to crop no more than the axis holds");
   check_contains(refusal_of("Slice", {{0}, {1}, {0}, {0}}), "a step is 0");
   check_contains(refusal_of("Slice", {{0, 0}, {1}}), "it has 2 starts, 1 ends");
   check_contains(refusal_of("Gather", {{0, -3}}), "the index -3 is outside axis 0, of size 2");
@@ -103,6 +109,12 @@ TEST_CASE("operands and attributes that do not fit are an error of their node") 
   check_contains(refusal_of("Split", {{3}}), "the sizes add up to 3");
   check_contains(refusal_of("Split", {}, {{"num_outputs", 2}}), "num_outputs is 2, but it has 1 results");
   check_contains(refusal_of("TopK", {{4}}), "k = 4");
+  check_contains(refusal_of("Einsum", {}, {{"equation", "ijk->i"}}),
+                 "the term \"ijk\" does not fit the shape [2, 3]");
+  check_contains(refusal_of("Einsum", {}, {{"equation", "ij->k"}}), "one that no operand has");
+  check_contains(refusal_of("GatherND", {{0, 0, 0}}), "its tuples have 3 indices");
+  check_contains(refusal_of("DepthToSpace", {}, {{"blocksize", 2}}), "must have rank 4");
+  check_contains(refusal_of("LRN", {}, {{"size", 0}}), "holds 0, but must be from 1 to 2^40");
 }
 
 TEST_CASE("a size past the limits is refused") {
@@ -185,11 +197,13 @@ TEST_CASE("a model with changed bytes is imported or refused, and nothing else")
   std::mt19937 random(1);
   int imported = 0;
   int refused = 0;
-  for (const char* name : {"test_layer_normalization_4d_axis1_expanded", "test_logsoftmax_axis_1_expanded"}) {
-    const std::string whole = *read_file(std::filesystem::path(KERF_ONNX_NODE_CASES) / name / "model.onnx");
-    for (int i = 0; i < 500; ++i) {
+  for (const std::filesystem::path& folder : node_cases()) {
+    INFO(folder.string());
+    const std::string whole = *read_file(folder / "model.onnx");
+    for (int i = 0; i < 20; ++i) {
       std::string bytes = whole;
-      bytes[random() % bytes.size()] = static_cast<char>(random());
+      // Small numbers are the sizes, axes and dtypes that get past the parser.
+      bytes[random() % bytes.size()] = static_cast<char>(random() % (i % 2 == 0 ? 256 : 10));
       try {
         OnnxModel::from_bytes(bytes).to_graph();
         ++imported;

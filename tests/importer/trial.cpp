@@ -1,6 +1,13 @@
 #include "trial.hpp"
 
+#include "support/files.hpp"
+
 namespace kerf::test {
+
+std::set<std::filesystem::path> node_cases() {
+  const std::filesystem::path cases = environment("KERF_ONNX_NODE_CASES").value_or(KERF_ONNX_NODE_CASES);
+  return {std::filesystem::directory_iterator(cases), {}};
+}
 
 Graph graph_of(const ModelBuilder& model, const OnnxOptions& options) {
   return OnnxModel::from_bytes(model.bytes()).to_graph(options);
@@ -31,6 +38,10 @@ void Trial::check(Tolerance tolerance, Where where) const {
     INFO("on ", device.name());
     check_results(run(compile(graph, device), inputs_), expected_, tolerance, where);
   }
+}
+
+void Trial::check_reference(Tolerance tolerance, Where where) const {
+  check_results(run_reference(graph_of(*this), inputs_), expected_, tolerance, where);
 }
 
 }  // namespace kerf::test

@@ -1,11 +1,17 @@
 // Imports a small model, runs it, and compares what comes out.
 #pragma once
+#include <set>
+
 #include "harness/errors.hpp"
 #include "harness/run.hpp"
 #include "kerf/onnx.hpp"
 #include "model_builder.hpp"
 
 namespace kerf::test {
+
+/// The folders of ONNX's own cases, in order: Debian's, or those in the folder that KERF_ONNX_NODE_CASES
+/// names.
+std::set<std::filesystem::path> node_cases();
 
 Graph graph_of(const ModelBuilder&, const OnnxOptions& = {});
 
@@ -23,6 +29,8 @@ class Trial : public ModelBuilder {
 
   /// On every device.
   void check(Tolerance = {}, Where = Where::here()) const;
+  /// On the reference device alone, which compiles nothing.
+  void check_reference(Tolerance = {}, Where = Where::here()) const;
 
  private:
   Inputs inputs_;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kerf/diagnostics.hpp"
 #include "kerf/graph.hpp"
 #include "kerf/tensor.hpp"
 
@@ -20,22 +21,26 @@ struct OnnxInput {
   DType dtype;
   /// -1 stands for a size that the model leaves open. Nothing, if it leaves the rank open too.
   std::optional<Sizes> shape;
-  /// Its values decide a shape, an axis or a k, so `OnnxOptions::constants` must give them.
+  /// Its values decide a shape, an axis, a k or a branch, so `OnnxOptions::constants` must give them.
   bool must_be_constant = false;
+  /// For each axis, the name of its open size, or an empty one.
+  std::vector<std::string> size_names = {};
 };
 
 struct OnnxOptions {
   /// Values for inputs, on any device. These become constants, and are no inputs of the graph.
   std::map<std::string, Tensor> constants = {};
-  /// Fixed shapes for inputs. Without one, each size that the model leaves open is a named size.
+  /// Shapes for inputs, with -1 for a size that stays as the model has it. What stays open is a named size.
   std::map<std::string, Sizes> shapes = {};
+  /// Is told if the model has matrix products that are large enough to be slow.
+  WarningHandler warn = {};
 };
 
 /// A model that has been read and checked. It is immutable, and copies share it.
 class OnnxModel {
  public:
   /// Reads external data from the file's folder. Throws a FileError for what cannot be read, and a
-  /// GraphError that lists every node with an unknown operator or attribute.
+  /// GraphError that lists the operators and attributes that kerf lacks.
   static OnnxModel load(const std::filesystem::path&);
   /// The same from memory. With no folder, a model with external data is refused.
   static OnnxModel from_bytes(std::string_view, const std::filesystem::path& data_folder = {});

@@ -29,7 +29,7 @@ bool is_refused(const std::filesystem::path& folder) {
 int main(int count, char** arguments) {
   if (count != 2) return 2;
   const std::filesystem::path cases = arguments[1];
-  if (runs_cumsum(cases / "test_cumsum_1d") && is_refused(cases / "test_matmul_2d")) return 0;
+  if (runs_cumsum(cases / "test_cumsum_1d") && is_refused(cases / "test_lstm_defaults")) return 0;
   std::cerr << "kerf::onnx gave a wrong result\n";
   return 1;
 }

@@ -2,13 +2,13 @@
 # the C++ runtime. NVRTC and the CUDA driver are opened at run time.
 find_package(Threads REQUIRED)
 
-# Debian has no static fmt, so support/fmt.cpp compiles it. What that file must instantiate differs by version.
+# Only its headers are used: support/fmt.cpp compiles the rest. The macro keeps fmt::format in <fmt/core.h>.
 find_package(fmt REQUIRED)
 add_library(kerf_fmt INTERFACE)
 target_include_directories(kerf_fmt SYSTEM INTERFACE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
-if(NOT fmt_VERSION MATCHES "^9[.]")
-  target_link_libraries(kerf_fmt INTERFACE fmt::fmt-header-only)
-endif()
+target_compile_definitions(kerf_fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+
+find_path(KERF_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 find_library(KERF_BOOST_CONTEXT NAMES libboost_context.a REQUIRED)
 find_path(KERF_BOOST_INCLUDE_DIR boost/context/fiber.hpp REQUIRED)
@@ -20,12 +20,13 @@ find_path(KERF_CUDA_INCLUDE_DIR NAMES nvrtc.h
           PATHS /usr/local/cuda
           PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
 if(EXISTS ${KERF_CUDA_INCLUDE_DIR}/cuda.h)
-  file(STRINGS ${KERF_CUDA_INCLUDE_DIR}/cuda.h cuda_13 REGEX "^#define CUDA_VERSION 13[0-9][0-9][0-9]")
+  file(STRINGS ${KERF_CUDA_INCLUDE_DIR}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
+  string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
 endif()
-if(NOT cuda_13)
+if(NOT cuda_version GREATER_EQUAL 12040)
   unset(KERF_CUDA_INCLUDE_DIR CACHE)
-  message(FATAL_ERROR "kerf needs nvrtc.h and cuda.h of CUDA 13. Run scripts/setup, or install the "
-                      "CUDA Toolkit 13 and pass -DCUDAToolkit_ROOT=DIR.")
+  message(FATAL_ERROR "kerf needs nvrtc.h and cuda.h of CUDA 12.4 or later. Run scripts/setup, or install the "
+                      "CUDA Toolkit and pass -DCUDAToolkit_ROOT=DIR.")
 endif()
 
 # llvm-config, not LLVM's CMake package: that one fails unless every LLVM component is installed.

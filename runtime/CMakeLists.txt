@@ -1,6 +1,7 @@
 kerf_layer(runtime)
 target_link_libraries(kerf_runtime PUBLIC kerf_codegen ${KERF_BOOST_CONTEXT})
-target_include_directories(kerf_runtime SYSTEM PUBLIC ${KERF_CUDA_INCLUDE_DIR} ${KERF_BOOST_INCLUDE_DIR})
+target_include_directories(kerf_runtime SYSTEM PUBLIC ${KERF_CUDA_INCLUDE_DIR} ${KERF_BOOST_INCLUDE_DIR}
+                           ${KERF_DLPACK_INCLUDE_DIR})
 
 # The last place in which NVRTC is looked for at run time is beside the headers that kerf was built with.
 cmake_path(GET KERF_CUDA_INCLUDE_DIR PARENT_PATH cuda_root)
@@ -14,3 +15,10 @@ set_source_files_properties(backends/emulator/host_toolchain.cpp PROPERTIES
 
 kerf_embed(kerf_runtime kerf::runtime::emulator_headers runtime/backends/emulator/emulator.hpp
            ${CMAKE_CURRENT_SOURCE_DIR}/backends/emulator/hooks.hpp ${CMAKE_CURRENT_SOURCE_DIR}/backends/emulator/intrinsics.cuh)
+
+# A cached plan serves only the code that made it.
+file(GLOB_RECURSE planner_sources CONFIGURE_DEPENDS ../support/*.?pp ../dsl/*.?pp ../codegen/* bundle/* program/*)
+set(script ${PROJECT_SOURCE_DIR}/cmake/PlannerHash.cmake)
+add_custom_command(OUTPUT kerf_planner_hash.cpp DEPENDS ${planner_sources} ${script} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=kerf_planner_hash.cpp "-DFILES=${planner_sources}" -P ${script})
+target_sources(kerf_runtime PRIVATE kerf_planner_hash.cpp)

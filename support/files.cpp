@@ -50,12 +50,9 @@ std::optional<std::string> environment(const char* name) {
 
 std::vector<std::string> environment_list(const char* name) {
   const std::string list = environment(name).value_or("");
-  std::vector<std::string> parts;
-  for (std::size_t start = 0, end = 0; start < list.size(); start = end + 1) {
-    end = std::min(list.find(':', start), list.size());
-    if (end > start) parts.push_back(list.substr(start, end - start));
-  }
-  return parts;
+  llvm::SmallVector<llvm::StringRef> parts;
+  llvm::SplitString(list, parts, ":");
+  return {parts.begin(), parts.end()};
 }
 
 TemporaryFolder::TemporaryFolder() {

@@ -1,7 +1,5 @@
-// fmt's own functions, compiled once. Header-only, they would add half to the time of every other file.
-#ifndef FMT_HEADER_ONLY
-#include <fmt/format-inl.h>
-
-template auto fmt::detail::thousands_sep_impl<char>(locale_ref) -> thousands_sep_result<char>;
-template auto fmt::detail::decimal_point_impl<char>(locale_ref) -> char;
-#endif
+// fmt's own functions, compiled once: Debian has no static library, and header-only, fmt doubles the time of
+// every other file. FMT_API marks just the functions that a library of fmt holds, and `used` emits them.
+#define FMT_HEADER_ONLY
+#define FMT_API __attribute__((used))
+#include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "support/text.hpp"
 
 #include <fmt/core.h>
-#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace kerf {
 
@@ -19,12 +19,7 @@ std::string quote(std::string_view text) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string result;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0) result += separator;
-    result += parts[i];
-  }
-  return result;
+  return llvm::join(parts, separator);
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

@@ -11,10 +11,6 @@ namespace kerf {
 using namespace runtime;
 namespace {
 
-static_assert(sizeof(DLTensor) == 48 && offsetof(DLTensor, dtype) == 20 && offsetof(DLTensor, shape) == 24);
-
-/// DLPack's headers before 0.8 have no name for it.
-constexpr std::uint8_t bool_code = 6;
 /// Far above any real rank, so that a damaged tensor is refused before its shape is read.
 constexpr int max_rank = 1024;
 
@@ -47,7 +43,7 @@ DLDataType to_dlpack(DType type) {
   DLDataType result{kDLInt, static_cast<std::uint8_t>(8 * size_of(type)), 1};
   if (is_float(type)) result.code = type == bf16 ? kDLBfloat : kDLFloat;
   if (type == u8) result.code = kDLUInt;
-  if (type == boolean) result.code = bool_code;
+  if (type == boolean) result.code = kDLBool;
   return result;
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/backends/cuda/ptx_hazard.hpp"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <algorithm>
 #include <span>
 #include <unordered_map>
@@ -12,13 +14,9 @@ namespace {
 using Words = std::vector<std::string_view>;
 
 Words split_at(std::string_view text, std::string_view separators) {
-  Words words;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
-    if (end > start) words.push_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return words;
+  llvm::SmallVector<llvm::StringRef> words;
+  llvm::SplitString(text, words, separators);
+  return {words.begin(), words.end()};
 }
 
 /// Follows the halves of 64-bit registers through the instructions, in the order of the text.

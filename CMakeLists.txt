@@ -4,7 +4,11 @@ cmake_minimum_required(VERSION 3.22)
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Compiler flags of a Release build")
 endif()
-project(kerf VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A JIT engine for memory-bound GPU work")
+set(version_header ${CMAKE_CURRENT_SOURCE_DIR}/support/include/kerf/version.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} version REGEX "^#define KERF_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(kerf VERSION ${version} LANGUAGES CXX DESCRIPTION "A JIT engine for memory-bound GPU work")
 
 option(KERF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KERF_BUILD_PROGRAMS "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
@@ -43,6 +47,7 @@ target_include_directories(kerf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/dsl/include>
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(kerf SYSTEM INTERFACE $<BUILD_INTERFACE:${KERF_DLPACK_INCLUDE_DIR}>)
 set_target_properties(kerf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${kerf_abi_version})
 
 # The same code with its internals in reach, for the tests and the benchmark, which so need no other file.
@@ -54,8 +59,16 @@ add_subdirectory(importer)
 if(KERF_BUILD_TESTS)
   enable_testing()
 endif()
-if(KERF_BUILD_PROGRAMS)
+# Within another project, the command is built only if kerf_add_bundle needs it.
+if(KERF_BUILD_PROGRAMS OR KERF_INSTALL)
   add_subdirectory(cli)
+else()
+  add_subdirectory(cli EXCLUDE_FROM_ALL)
+endif()
+add_executable(kerf::command ALIAS kerf-command)
+include(cmake/kerfAddBundle.cmake)
+
+if(KERF_BUILD_PROGRAMS)
   add_subdirectory(bench)
   add_subdirectory(examples)
 endif()

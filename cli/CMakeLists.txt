@@ -7,7 +7,6 @@ file(MAKE_DIRECTORY ${root})
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/cli SYMBOLIC)
 target_include_directories(kerf_cli PUBLIC ${root} ${PROJECT_SOURCE_DIR}/importer/include)
 target_link_libraries(kerf_cli PUBLIC kerf_runtime)
-target_compile_definitions(kerf_cli PUBLIC KERF_VERSION="${PROJECT_VERSION}")
 
 add_executable(kerf-command main.cpp)
 kerf_configure(kerf-command)

@@ -34,14 +34,20 @@ install_packages() {
     fail "the installation failed; $advice"
 }
 
-# Prints the first folder that has the headers and the NVRTC of CUDA 13, or fails.
+# Prints the newest major version of CUDA to build with: 12 if the driver runs no later one, else 13.
+newest_cuda_major() {
+  if [[ $(nvidia-smi 2> /dev/null) == *"CUDA Version: 12."* ]]; then echo 12; else echo 13; fi
+}
+
+# Prints the first folder that has the headers and the NVRTC of a CUDA that suits kerf and the driver, or fails.
 find_cuda() {
-  local prefix folder
+  local prefix folder major
+  major=$(newest_cuda_major)
   for prefix in "${CUDAToolkit_ROOT:-}" "$root/.deps/cuda" "${CUDA_HOME:-}" "${CUDA_PATH:-}" \
-    "${CONDA_PREFIX:-}" /usr/local/cuda /usr/local/cuda-13* /opt/cuda /usr; do
+    "${CONDA_PREFIX:-}" /usr/local/cuda /usr/local/cuda-13* /usr/local/cuda-12* /opt/cuda /usr; do
     [[ -n $prefix ]] || continue
     for folder in "$prefix" "$prefix"/targets/*-linux; do
-      if is_cuda_13 "$folder"; then
+      if is_usable_cuda "$folder" "$major"; then
         realpath -s -- "$folder"
         return
       fi
@@ -50,9 +56,14 @@ find_cuda() {
   return 1
 }
 
-is_cuda_13() {
-  [[ -f $1/include/nvrtc.h ]] && grep -qs '^#define CUDA_VERSION 13[0-9][0-9][0-9]' "$1/include/cuda.h" &&
-    [[ -f $1/lib64/libnvrtc.so.13 || -f $1/lib/libnvrtc.so.13 || -f $1/lib/$(uname -m)-linux-gnu/libnvrtc.so.13 ]]
+# Whether the folder $1 holds CUDA 12.4 or later, of a major version up to $2.
+is_usable_cuda() {
+  local version nvrtc
+  [[ -f $1/include/nvrtc.h && -f $1/include/cuda.h ]] || return 1
+  version=$(sed -n 's/^#define CUDA_VERSION \([0-9]*\).*/\1/p' "$1/include/cuda.h")
+  nvrtc=libnvrtc.so.$((version / 1000))
+  ((version >= 12040 && version / 1000 <= $2)) &&
+    [[ -f $1/lib64/$nvrtc || -f $1/lib/$nvrtc || -f $1/lib/$(uname -m)-linux-gnu/$nvrtc ]]
 }
 
 # Configures the folder $build: KERF_BUILD_DIR, or else $1 in the repository. Further arguments go to CMake.

@@ -96,7 +96,7 @@ TEST_CASE_FIXTURE(Fixture, "the plans in a file run, with their profiles and che
 }
 
 TEST_CASE_FIXTURE(Fixture, "a GPU takes the nearest cubin, else the nearest PTX") {
-  const Bundle built = precompile(times(2), {"sm_80", "sm_86", "sm_103"});
+  const Bundle built = precompile(times(2), {"sm_75", "sm_86", "sm_90"});
   const std::string bytes = bytes_of(built);
   const auto taken_by = [&](int arch, bool no_compile = false) {
     EmulatedGpu gpu(arch);
@@ -105,19 +105,19 @@ TEST_CASE_FIXTURE(Fixture, "a GPU takes the nearest cubin, else the nearest PTX"
     return gpu.last_loaded();
   };
   const Warnings warnings;
-  CHECK(taken_by(80, true) == "sm_80 cubin");
+  CHECK(taken_by(75, true) == "sm_75 cubin");
   CHECK(taken_by(89, true) == "sm_86 cubin");
   CHECK(warnings.all().empty());
-  CHECK(taken_by(100) == "sm_80 PTX");
-  CHECK(taken_by(130) == "sm_103 PTX");
+  CHECK(taken_by(80) == "sm_75 PTX");
+  CHECK(taken_by(130) == "sm_90 PTX");
   CHECK(warnings.all().size() == 2);
-  CHECK_REFUSED(taken_by(90, true), CompileError, "would compile its PTX, and Options::no_compile forbids");
-  CHECK_REFUSED(taken_by(75), DeviceError,
-                "sm_80, sm_86, sm_103, but the GPU needs sm_75; precompile for that too");
+  CHECK_REFUSED(taken_by(80, true), CompileError, "would compile its PTX, and Options::no_compile forbids");
+  CHECK_REFUSED(taken_by(70), DeviceError,
+                "sm_75, sm_86, sm_90, but the GPU needs sm_70; precompile for that too");
 
   const runtime::BundleData data = read_bundle(bytes);
-  CHECK(data.cubins.at(80).at(0)->starts_with("\177ELF"));
-  check_contains(*data.ptx.at(80).at(0), ".target sm_80");
+  CHECK(data.cubins.at(75).at(0)->starts_with("\177ELF"));
+  check_contains(*data.ptx.at(75).at(0), ".target sm_75");
 }
 
 TEST_CASE("a Jetson's cubin serves no other GPU, and a refused cubin gives way to the next") {

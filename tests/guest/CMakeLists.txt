@@ -1,5 +1,13 @@
 # What kerf asks of the driver. These tests link the mock driver, so they are a program of their own.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp heap.cpp host.cpp)
+# scripts/setup gets it.
+find_path(KERF_OLDEST_NVRTC_DIR libnvrtc.so.12 PATHS ${PROJECT_SOURCE_DIR}/.deps/oldest-nvrtc NO_DEFAULT_PATH)
+if(KERF_OLDEST_NVRTC_DIR)
+  set_source_files_properties(oldest_nvrtc_test.cpp PROPERTIES
+                              COMPILE_DEFINITIONS KERF_OLDEST_NVRTC_DIR="${KERF_OLDEST_NVRTC_DIR}")
+else()
+  list(FILTER sources EXCLUDE REGEX "/oldest_nvrtc_test[.]cpp$")
+endif()
 kerf_test_program(kerf-guest-tests ${sources})
 target_link_libraries(kerf-guest-tests PRIVATE kerf_mock_cuda)
 target_compile_definitions(kerf-guest-tests PRIVATE KERF_MOCK_CUDA="$<TARGET_FILE:kerf_mock_cuda>")
@@ -25,6 +33,17 @@ set_target_properties(kerf-host-time PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJE
 add_test(NAME guest/host_time COMMAND kerf-host-time)
 set_tests_properties(guest/host_time PROPERTIES
                      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:kerf_mock_cuda>)
+
+# `kerf doctor` says why a driver or a GPU cannot be used.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/libcuda.so.1 "")
+add_test(NAME guest/doctor_on_a_broken_driver COMMAND kerf-command doctor)
+set_tests_properties(guest/doctor_on_a_broken_driver PROPERTIES
+                     ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/broken
+                     PASS_REGULAR_EXPRESSION "Driver: unusable: the NVIDIA driver cannot be loaded")
+add_test(NAME guest/doctor_on_an_old_gpu COMMAND kerf-command doctor)
+set_tests_properties(guest/doctor_on_an_old_gpu PROPERTIES
+                     ENVIRONMENT "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:kerf_mock_cuda>;MOCK_CUDA_ARCH=70"
+                     PASS_REGULAR_EXPRESSION "unusable: it is sm_70, and kerf needs sm_75 or later")
 
 if(TARGET kerf-bench)
   add_test(NAME guest/bench COMMAND ${CMAKE_COMMAND} -DBENCH=$<TARGET_FILE:kerf-bench>

@@ -2,11 +2,14 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <sstream>
 
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "harness/process.hpp"
 #include "kerf/kerf.hpp"
+#include "support/disk.hpp"
+#include "support/files.hpp"
 
 namespace kerf::test {
 namespace {
@@ -16,21 +19,34 @@ using Floats = std::vector<float>;
 TEST_CASE("the README's program gives what it says") {
 #include "manual/README_1.inc"
   CHECK(y == Floats{0, 0, 1, 0, 0, 5, 0, 0, 9});
+
+  const Program saved = compile(Graph::load(in_repository("examples/running_squares.json")), device);
+  const Outputs again = saved({{"x", Tensor::from<float>({1, 0, 0, 2, 0, 0, 3, 0, 0}, {3, 3}, device)},
+                               {"offsets", Tensor::from({0, 2, 3}, {3}, device)}});
+  CHECK(again["y"].to_vector<float>() == y);
 }
 
-TEST_CASE("the tutorial gives what it says") {
-  const WorkingFolder folder;
-#include "manual/tutorial_1.inc"
-#include "manual/tutorial_2.inc"
-  CHECK(result == Floats{2, 3, 0, 0, 5, 6});
-#include "manual/tutorial_3.inc"
-  check_contains(plan, "separate because");
-#include "manual/tutorial_4.inc"
-  CHECK(d_scores == Floats{-1, 1, 0});
-#include "manual/tutorial_5.inc"
-  CHECK(out.to_vector<float>() == result);
-#include "manual/tutorial_6.inc"
-  CHECK(shipped(inputs)["d_scores"].to_vector<float>() == d_scores);
+/// With no indentation, so that a part of a function reads the same in the manual and in its file.
+std::string unindented(const std::string& text) {
+  std::string result;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);)
+    result += line.erase(0, line.find_first_not_of(' ')) + '\n';
+  return result;
+}
+
+TEST_CASE("the tutorial's C++ and CMake stand word for word in its project") {
+  std::string project;
+  for (const auto& file : std::filesystem::directory_iterator(in_repository("examples/tutorial")))
+    project += unindented(read_file(file).value_or(""));
+  const std::string page = unindented(load_file(in_repository("docs/tutorial.md")));
+  for (const std::string fence : {"```cpp\n", "```cmake\n"}) {
+    REQUIRE(page.find(fence) != std::string::npos);
+    for (std::size_t at = 0; (at = page.find(fence, at)) != std::string::npos;) {
+      at += fence.size();
+      check_contains(project, page.substr(at, page.find("```", at) - at));
+    }
+  }
 }
 
 TEST_CASE("the manual's segments and monoid") {

@@ -16,13 +16,18 @@ namespace {
 
 constexpr std::size_t memory_bytes = std::size_t{4} << 30;
 
+int initial_arch() {
+  const char* const chosen = std::getenv("MOCK_CUDA_ARCH");
+  return chosen ? std::stoi(chosen) : 90;
+}
+
 std::array<CUctx_st, 2> primary_contexts{{{0}, {1}}};
 thread_local std::array<CUcontext, 16> context_stack{};
 thread_local std::size_t context_depth = 0;
 std::atomic<int> allocations = 0;
 std::atomic<int> modules = 0;
 std::atomic<int> driver_version = CUDA_VERSION;
-std::array<std::atomic<int>, 2> archs{90, 90};
+std::array<std::atomic<int>, 2> archs{initial_arch(), initial_arch()};
 
 /// Gives `value` as the result of a call that was let in.
 template <class T, class Value>

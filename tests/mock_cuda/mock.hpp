@@ -25,7 +25,7 @@ std::vector<Call> record(const std::function<void()>& body);
 void fail_next(const char* name, CUresult);
 /// What cuDriverGetVersion says from now on.
 void set_version(int);
-/// What this GPU says of itself from now on: 90 for sm_90.
+/// What this GPU says of itself from now on: 90 for sm_90. MOCK_CUDA_ARCH sets it for all, from the start.
 void set_arch(int ordinal, int arch);
 
 int live_allocations();

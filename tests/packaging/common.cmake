@@ -28,10 +28,31 @@ macro(make_scratch)
   file(COPY ${CMAKE_CURRENT_LIST_DIR}/consumer DESTINATION ${scratch})
 endmacro()
 
+# Makes kerf.git, a repository of the tree as it is now, which need not be committed, or under git at all.
+function(make_repository)
+  run(git init --quiet --bare --initial-branch=main kerf.git)
+  file(RELATIVE_PATH build_in_source ${SOURCE_DIR} ${BUILD_DIR})
+  file(WRITE ${scratch}/kerf.git/info/exclude "/${build_in_source}/\n")
+  set(git git --git-dir=${scratch}/kerf.git --work-tree=${SOURCE_DIR} -c user.name=test -c user.email=
+          -c commit.gpgSign=false)
+  run(${git} add --all)
+  run(${git} commit --quiet --message "The tree under test")
+endfunction()
+
+# Builds the consumer, and fails unless its program `embedded` then prints this.
+function(check_embedded_bundle expected)
+  run(${CMAKE_COMMAND} --build build)
+  output_of(printed ${scratch}/build/embedded)
+  if(NOT printed STREQUAL "kerf ${VERSION}, ${expected}")
+    message(FATAL_ERROR "the embedded bundle should be \"${expected}\", but is \"${printed}\"")
+  endif()
+endfunction()
+
 # Builds the consumer project with these options, and runs its programs: the first writes what the second loads.
 function(consume)
   run(${CMAKE_COMMAND} -S consumer -B build -G ${GENERATOR} -DCMAKE_CXX_COMPILER=${COMPILER} --no-warn-unused-cli ${ARGN})
-  run(${CMAKE_COMMAND} --build build)
+  check_embedded_bundle("sm_80, sm_90, n 1/4/8, n 9/99/999, gives 14")
+  run(build/c_embedded)
   run(build/consumer totals.json)
   run(build/c_consumer totals.json)
 endfunction()
@@ -40,7 +61,7 @@ endfunction()
 function(consume_package prefix)
   consume(-DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_FLAGS=${sanitize} -DCMAKE_C_FLAGS=${sanitize}
           -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON -DCMAKE_DISABLE_FIND_PACKAGE_LLVM=ON
-          -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DCMAKE_DISABLE_FIND_PACKAGE_Protobuf=ON)
+          -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DCMAKE_DISABLE_FIND_PACKAGE_Protobuf=ON ${ARGN})
   if(ONNX)
     run(build/onnx_consumer)
   endif()

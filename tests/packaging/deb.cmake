@@ -13,7 +13,5 @@ if(NOT depends MATCHES "libstdc" OR depends MATCHES "llvm|fmt|boost|cuda|nvidia|
 endif()
 run(dpkg-deb --extract ${package} root)
 consume_package(${scratch}/root/usr)
-if(PROGRAMS)
-  run(root/usr/${BINDIR}/kerf explain totals.json)
-endif()
+run(root/usr/${BINDIR}/kerf explain totals.json)
 file(REMOVE_RECURSE ${scratch})

@@ -20,4 +20,15 @@ run(./c_consumer totals.json)
 
 # A host that is built without exceptions can include the headers, and use try_run.
 run(${COMPILER} -std=c++20 -fno-exceptions -fsyntax-only -x c++ ${prefix}/include/kerf/kerf.hpp -w ${flags})
+
+# A host that has no DLPack header gets the one in the package. Only the compiler's own headers are in sight here.
+output_of(builtin_headers ${COMPILER} -print-file-name=include)
+run(${COMPILER} -x c -ffreestanding -nostdinc -isystem ${builtin_headers} -fsyntax-only ${prefix}/include/kerf/kerf.h
+    -w ${flags})
+
+execute_process(COMMAND ${COMPILER} -std=c++17 -fsyntax-only -Wfatal-errors ${scratch}/consumer/main.cpp ${flags}
+                ERROR_VARIABLE first_error)
+if(NOT first_error MATCHES "compile with -std=c[+][+]20")
+  message(FATAL_ERROR "a compiler that is not in C++20 mode should be told so first, but got:\n${first_error}")
+endif()
 file(REMOVE_RECURSE ${scratch})

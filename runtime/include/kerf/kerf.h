@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "kerf/dltensor.h"
+#include "kerf/version.h"
 
 #ifdef __cplusplus
 extern "C" {

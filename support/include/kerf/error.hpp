@@ -1,6 +1,11 @@
 // What kerf throws.
 #pragma once
+#if __cplusplus < 202002L
+#error "kerf's C++ headers need C++20: compile with -std=c++20, or use the C API in <kerf/kerf.h>"
+#endif
 #include <stdexcept>
+
+#include "kerf/version.h"
 
 // Marks the namespace blocks whose symbols the shared library exports.
 #define KERF_API [[gnu::visibility("default")]]

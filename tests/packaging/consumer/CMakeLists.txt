@@ -22,3 +22,17 @@ if(TARGET kerf::onnx)
   add_executable(onnx_consumer onnx.cpp)
   target_link_libraries(onnx_consumer PRIVATE kerf::onnx)
 endif()
+
+set(ARCHS sm_80 sm_90 CACHE STRING "Of the bundle `scaled`")
+add_executable(embedded embedded.cpp)
+target_link_libraries(embedded PRIVATE kerf::kerf)
+kerf_add_bundle(scaled scaled.cpp ARCHS ${ARCHS} EMBED embedded
+                PROFILE MIN x:1 OPT x:4 MAX x:8 PROFILE MIN x:9 OPT x:99 MAX x:999)
+
+add_executable(c_embedded embedded.c)
+target_link_libraries(c_embedded PRIVATE kerf::kerf)
+kerf_add_bundle(from_file negated.json ARCHS sm_90 FLAGS --set=n:5 EMBED c_embedded)
+
+if(ONNX_MODEL)
+  kerf_add_bundle(from_onnx ${ONNX_MODEL} ARCHS sm_90)
+endif()

@@ -1,0 +1,38 @@
+# Follows the README and the tutorial word for word, each in a fresh clone and with an empty home folder.
+cmake_minimum_required(VERSION 3.22)
+include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
+need(git)
+need(ninja)
+if(SANITIZE)
+  message("Skipped: the manual's commands cannot use the objects of a sanitized build")
+  return()
+endif()
+make_scratch()
+make_repository()
+
+# The README runs the tests, of which this is one. So there, ctest runs only a few.
+file(WRITE ${scratch}/bin/ctest "#!/bin/sh\nexec '${CMAKE_CTEST_COMMAND}' \"$@\" --tests-regex '^runtime/dlpack'\n")
+file(CHMOD ${scratch}/bin/ctest PERMISSIONS OWNER_READ OWNER_EXECUTE)
+set(ENV{PATH} "${scratch}/bin:$ENV{PATH}")
+set(ENV{CXX} ${COMPILER})
+set(ENV{CUDAToolkit_ROOT} ${CUDA_INCLUDE_DIR}/..)
+set(ENV{TMPDIR} ${scratch})
+unset(ENV{KERF_BUILD_DIR})
+
+foreach(page IN ITEMS docs/tutorial.md README.md)
+  cmake_path(GET page STEM name)
+  set(clone ${scratch}/${name}/clone)
+  set(ENV{HOME} "${scratch}/${name}/my home")
+  set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} "${CMAKE_CURRENT_LIST_DIR}/reuse_objects;${BUILD_DIR};${clone}/build;^kerf_")
+  file(MAKE_DIRECTORY $ENV{HOME})
+  run(git clone --quiet kerf.git ${clone})
+  # A test must install nothing on the machine.
+  file(WRITE ${clone}/scripts/setup "#!/bin/sh\n")
+  output_of(script awk -f ${CMAKE_CURRENT_LIST_DIR}/shell_script.awk ${clone}/${page})
+  file(WRITE ${scratch}/${name}.sh "${script}\n")
+  run(${CMAKE_COMMAND} -E chdir ${clone} bash -x ${scratch}/${name}.sh)
+endforeach()
+
+run(${CMAKE_COMMAND} -S ${clone} --preset default)
+run(${CMAKE_COMMAND} -E chdir ${clone} ctest --preset default)
+file(REMOVE_RECURSE ${scratch})

@@ -161,6 +161,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 }
 
 // cuda.h declares only one of these two.
+// NOLINTBEGIN(readability-identifier-naming)
 #undef cuEventElapsedTime
 extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count();
@@ -172,6 +173,7 @@ extern "C" CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CU
   cuDriverGetVersion(&version);
   return version < 12080 ? CUDA_ERROR_NOT_FOUND : cuEventElapsedTime(milliseconds, start, end);
 }
+// NOLINTEND(readability-identifier-naming)
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent /*event*/, unsigned /*flags*/) {
   return enter_in_context("cuStreamWaitEvent", stream);

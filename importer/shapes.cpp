@@ -107,7 +107,7 @@ Values broadcastable(Values operands) {
   return operands;
 }
 
-const Value& with_rank(const Value& x, int least, int most, std::string_view role) {
+Value with_rank(const Value& x, int least, int most, std::string_view role) {
   if (x.rank() >= least && x.rank() <= most) return x;
   fail("its {} has the shape {}, but must have rank {}{}", role, to_string(x.shape()), least,
        most == least      ? ""

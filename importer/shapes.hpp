@@ -30,7 +30,7 @@ Values checked_split(const Value&, const Shape& sizes, int axis);
 Values broadcastable(Values);
 
 /// Refuses an operand whose rank is not from `least` to `most`. `role` is what messages call it.
-const Value& with_rank(const Value&, int least, int most, std::string_view role);
+Value with_rank(const Value&, int least, int most, std::string_view role);
 /// A size that must be a constant.
 std::int64_t fixed_size(const Dim&, std::string_view role);
 /// The sizes from axis `first` on.

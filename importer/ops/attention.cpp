@@ -15,7 +15,7 @@ namespace {
 /// An operand as [batch, heads, length, width]. One of rank 3 has its heads side by side, and the attribute
 /// says how many.
 Value by_head(const Site& site, std::size_t i, std::string_view head_count) {
-  const Value& x = with_rank(site[i], 3, 4, fmt::format("operand {}", i));
+  const Value x = with_rank(site[i], 3, 4, fmt::format("operand {}", i));
   return x.rank() == 4 ? x : transpose(split_axis(x, 2, site.amount(head_count, 1)), 1, 2);
 }
 
@@ -30,7 +30,7 @@ Value rotated(const Site& site) {
   const Dim half = (given == 0 ? x.size(3) : given) / 2;
   const Values parts = split_with_sizes(x, {2 * half, x.size(3) - 2 * half}, 3);
   const auto table = [&](std::size_t i) {
-    const Value& cache = site.has(3) ? with_rank(site[i], 2, 2, "cache") : site[i];
+    const Value cache = site.has(3) ? with_rank(site[i], 2, 2, "cache") : site[i];
     const Value rows = site.has(3) ? checked_take(cache, wrapped_indices(site, site[3], cache, 0), 0) : cache;
     return unsqueeze(broadcast_to(widened(rows), {x.size(0), x.size(2), half}), 1);
   };

@@ -68,7 +68,7 @@ Value convolved_quantised(const Site& site) {
 /// Each channel by itself, over the inputs that the state kept and the new ones. The second result is the
 /// next state.
 Values convolved_causally(const Site& site) {
-  const Value& x = with_rank(site[0], 3, 3, "input");
+  const Value x = with_rank(site[0], 3, 3, "input");
   const Dim kernel = with_rank(site[1], 3, 3, "weight").size(2);
   const std::int64_t dilation = site.amount("dilation", 1, 1);
   const Shape state = checked({x.size(0), x.size(1), (kernel - 1) * dilation});

@@ -46,14 +46,14 @@ Value one_hot(const Site& site) {
 }
 
 Value triangle(const Site& site) {
-  const Value& x = with_rank(site[0], 2, max_rank, "operand");
+  const Value x = with_rank(site[0], 2, max_rank, "operand");
   const Value diagonal = diagonal_numbers(x.size(-2), x.size(-1));
   const Value k = site.has(1) ? as_scalar(site[1], "k") : Value(0);
   return where(site.flag("upper", true) ? diagonal >= k : diagonal <= k, x, false);
 }
 
 Value reversed_sequences(const Site& site) {
-  const Value& x = with_rank(site[0], 2, max_rank, "operand");
+  const Value x = with_rank(site[0], 2, max_rank, "operand");
   const std::vector<int> axes = to_axes({site.integer("time_axis", 0), site.integer("batch_axis", 1)}, 2);
   const Value time = counting_along(x.size(axes[0]), axes[0], x.rank());
   const Value length = along_axis(cast(site[1], i64), x, axes[1], "sequence_lens");

@@ -1,4 +1,6 @@
 // Reductions over windows, or over all, of the axes of [batch, channels, ...] from 2 on.
+#include <ranges>
+
 #include "importer/ops/arithmetic.hpp"
 #include "importer/ops/windows.hpp"
 #include "importer/shapes.hpp"
@@ -24,7 +26,7 @@ Value global_norm(const Site& site) {
 }
 
 Windows windows_of(const Site& site) {
-  const Value& x = with_rank(site[0], 3, max_rank, "operand");
+  const Value x = with_rank(site[0], 3, max_rank, "operand");
   if (!site.find<Sizes>("kernel_shape")) fail("the attribute \"kernel_shape\" is missing");
   const Sizes kernel = site.amounts("kernel_shape", 1, x.rank() - 2);
   return sliding_windows(site, x, {kernel.begin(), kernel.end()});
@@ -43,9 +45,9 @@ Value window_norms(const Site& site) {
 
 Value in_column_major_order(Value position, const Shape& lengths) {
   Value reordered = 0;
-  for (auto length = lengths.rbegin(); length != lengths.rend(); ++length) {
-    reordered = reordered * as_value(*length) + position % as_value(*length);
-    position = floor_div(position, as_value(*length));
+  for (const Dim& length : std::views::reverse(lengths)) {
+    reordered = reordered * as_value(length) + position % as_value(length);
+    position = floor_div(position, as_value(length));
   }
   return reordered;
 }

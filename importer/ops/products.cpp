@@ -33,7 +33,7 @@ Value general_product(const Site& site) {
 
 /// Each row is multiplied by the matrices that its indices choose.
 Value grouped_product(const Site& site) {
-  const Value& rows = with_rank(site[0], 2, 2, "input");
+  const Value rows = with_rank(site[0], 2, 2, "input");
   const Value weights = transposed_if(site.flag("transB"), with_rank(site[1], 3, 3, "weights"));
   const Value chosen = conform(with_rank(site[2], 2, 2, "group_indices"), 0, rows.size(0));
   const Value groups = wrapped_indices(site, chosen, weights, 0);

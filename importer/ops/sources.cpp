@@ -73,7 +73,7 @@ Value range(const Site& site) {
 }
 
 Value eye_like(const Site& site) {
-  const Value& x = with_rank(site[0], 2, 2, "operand");
+  const Value x = with_rank(site[0], 2, 2, "operand");
   return cast(diagonal_numbers(x.size(0), x.size(1)) == site.integer("k", 0), site.dtype("dtype", x.dtype()));
 }
 

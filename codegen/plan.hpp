@@ -19,7 +19,8 @@ inline std::int64_t per_vector(DType type) { return vector_bytes / bytes_of(type
 /// The 32-bit registers that hold a value.
 inline std::int64_t words_of(DType type) { return size_of(type) == 8 ? 2 : 1; }
 
-enum class BufferKind : std::uint8_t { input, output, constant, workspace };
+/// `faults` is a `FaultRecord`. The slot after its address holds the tag of the run.
+enum class BufferKind : std::uint8_t { input, output, constant, workspace, faults };
 
 struct Buffer {
   BufferKind kind;

@@ -69,12 +69,9 @@ void run_only_if(const Dim& applies, std::vector<Kernel>& kernels) {
 }
 
 Plan with_usual_lengths(const dsl::GraphData& lowered, const UsualLengths& usual, Plan wide) {
+  if (find_unmet_condition(lowered, usual.request)) return wide;
   Plan plan = wide;
-  try {
-    plan_kernels(lowered, usual.request, plan);
-  } catch (const ArgumentError&) {
-    return wide;  // The graph's conditions rule the usual lengths out.
-  }
+  plan_kernels(lowered, usual.request, plan);
   run_only_if(usual.applies, plan.kernels);
   run_only_if(1 - usual.applies, wide.kernels);
   wide.kernels[0].boundary = "it and the rest take the place of those before where " + usual.exceptions;
@@ -87,7 +84,7 @@ Plan with_usual_lengths(const dsl::GraphData& lowered, const UsualLengths& usual
 }  // namespace
 
 Plan make_plan(const dsl::GraphData& original, const Request& request) {
-  const dsl::GraphRef lowered = lower_segments(original, request);
+  const dsl::GraphRef lowered = lower_segments(*dsl::with_data_checks(original, request.checking), request);
   Plan plan;
   plan.slot_count = static_cast<int>(lowered->declarations.size_names.size() + lowered->scalars.size());
   const std::optional<UsualLengths> usual = plan_kernels(*lowered, request, plan);

@@ -2,6 +2,7 @@
 #pragma once
 #include <vector>
 
+#include "dsl/ops/data_checks.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 
 namespace kerf::codegen {
@@ -19,6 +20,7 @@ struct Request {
   std::vector<SizeBounds> sizes;
   bool tiles_only = false;
   bool small_tiles = false;
+  dsl::Checking checking = dsl::Checking::usual;
   /// For tuning: 0 leaves the heuristics alone, and each other number scales the work of a thread.
   int variation = 0;
   static constexpr int variations = 4;

@@ -16,6 +16,7 @@ struct Access {
   static const Compiled& compiled(const Program& program) { return *program.compiled_; }
   static const BoundRun& bound(const Binding& binding) { return *binding.run_; }
   static const BundleData& data(const Bundle& bundle) { return *bundle.data_; }
+  static const std::shared_ptr<Mailbox>& mailbox(const Faults& faults) { return faults.mailbox_; }
   static Status caught() noexcept { return Status::caught(); }
 
   static const ViewLayout& layout(const View& view) { return *view.layout_; }

@@ -36,11 +36,12 @@ struct Column {
   }
 };
 
-/// How many of the ascending values are below `key`. It ends on any values.
+/// The first place in [low, high) whose value is not below `key`, else `high`. The values there ascend, but
+/// it ends, and stays within them, on any values and bounds.
 template <class T>
-KERF_INLINE i64 count_below(Column<T> values, i64 key) {
-  i64 low = 0;
-  for (i64 high = values.size; low < high;) {
+KERF_INLINE i64 first_not_below(Column<T> values, i64 key, i64 low, i64 high) {
+  low = maximum<i64>(low, 0);
+  for (high = minimum(high, values.size); low < high;) {
     const i64 middle = low + (high - low) / 2;
     if (values[middle] < key) {
       low = middle + 1;

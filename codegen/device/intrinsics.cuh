@@ -80,6 +80,19 @@ KERF_INLINE void publish(long long* word, long long value) {
   asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
 }
 KERF_INLINE void wait_a_moment() {}
+KERF_INLINE bool compare_and_swap(long long* word, long long expected, long long value) {
+  return atomicCAS(reinterpret_cast<unsigned long long*>(word), expected, value) == expected;
+}
+
+// Words that the host reads and writes while the kernel runs. Whoever sees one sees all that came before it.
+KERF_INLINE long long load_from_host(const long long* word) {
+  long long value;
+  asm volatile("ld.acquire.sys.b64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+KERF_INLINE void publish_to_host(long long* word, long long value) {
+  asm volatile("st.release.sys.b64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
+}
 
 // Hints that bring memory into the L2 cache: one word's sector, or a range aligned to 16 bytes.
 KERF_INLINE void prefetch(const void* word) { asm volatile("prefetch.global.L2 [%0];" : : "l"(word)); }

@@ -161,18 +161,21 @@ KERF_INLINE float absorbing_multiply(float a, float b) {
 }
 #endif
 
-#define KERF_REAL_FUNCTIONS(T, f)                                                  \
-  KERF_INLINE T real_remainder(T a, T b) {                                         \
-    const T rest = fmod##f(a, b);                                                  \
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                   \
-  }                                                                                \
-  KERF_INLINE T real_floor_div(T a, T b) {                                         \
-    const T rest = fmod##f(a, b);                                                  \
-    if (rest != rest) return floor##f(a / b);                                      \
-    return rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0); \
-  }                                                                                \
-  KERF_INLINE T logaddexp(T a, T b) {                                              \
-    return (a < b ? b : a) + log1p##f(a == b ? T(1) : exp##f(-fabs##f(a - b)));    \
+// The activations bound their first factor, which changes nothing but NaN at -inf into the limit, 0.
+#define KERF_REAL_FUNCTIONS(T, f)                                                                        \
+  KERF_INLINE T real_remainder(T a, T b) {                                                               \
+    const T rest = fmod##f(a, b);                                                                        \
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                                         \
+  }                                                                                                      \
+  KERF_INLINE T real_floor_div(T a, T b) {                                                               \
+    const T rest = fmod##f(a, b);                                                                        \
+    if (rest != rest) return floor##f(a / b);                                                            \
+    return rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);                       \
+  }                                                                                                      \
+  KERF_INLINE T silu(T x) { return maximum(x, T(-1e4)) / (1 + exp##f(-x)); }                             \
+  KERF_INLINE T gelu(T x) { return T(0.5) * maximum(x, T(-1e4)) * erfc##f(x * T(-0.7071067811865476)); } \
+  KERF_INLINE T logaddexp(T a, T b) {                                                                    \
+    return (a < b ? b : a) + log1p##f(a == b ? T(1) : exp##f(-fabs##f(a - b)));                          \
   }
 KERF_REAL_FUNCTIONS(float, f)
 KERF_REAL_FUNCTIONS(double, )

@@ -23,10 +23,7 @@ Dim slot_symbol(int slot) { return size_symbol(slot, "slot", {-Interval::unbound
 
 }  // namespace
 
-std::string_view type_name(DType type) {
-  return type == boolean ? "bool" : type == f32 ? "float" : type == f64 ? "double" : to_string(type);
-}
-
+std::string_view type_name(DType type) { return info(type).source_name; }
 std::string_view memory_type_name(DType type) { return type_name(type == boolean ? u8 : type); }
 
 std::string_view index_type(const Dim& x) {
@@ -53,6 +50,11 @@ std::string Arguments::pointer(int index) {
   const char* role = is_read_only ? "in_" : buffer.kind == BufferKind::output ? "out_" : "work_";
   return field(fmt::format("{}{}*", is_read_only ? "const " : "", memory_type_name(buffer.dtype)),
                role + buffer.name, address_of(index));
+}
+
+std::string Arguments::fault_record(int buffer) {
+  const std::string record = field("FaultRecord*", "faults", address_of(buffer));
+  return record + ", " + field("i64", "run_tag", slot_symbol(context.memory[buffer].slot + 1));
 }
 
 std::string Arguments::scalar(std::int64_t number) {

@@ -23,6 +23,8 @@ class Arguments {
   // Each gives the code that names it.
   std::string pointer(int buffer);
   std::string scalar(std::int64_t number);
+  /// The address of the `FaultRecord` and the tag of the run, as two arguments.
+  std::string fault_record(int buffer);
   /// A number that the host computes.
   std::string size(const Dim&);
   /// A `Column` over one column of a buffer of rank 1 or 2.
@@ -36,6 +38,7 @@ class Arguments {
   /// The variant then requires that much alignment.
   std::int64_t access_width(const std::vector<int>& buffers, const Dim& offset, std::int64_t count);
 
+  bool reports_faults() const { return names_.contains("FaultRecord*"); }
   void declare(Code&) const;
   std::vector<Dim> parameters() const;
   const std::map<int, std::int64_t>& alignments() const { return alignments_; }

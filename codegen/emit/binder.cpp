@@ -23,7 +23,7 @@ Guard coarsened(const Guard& guard) {
 }  // namespace
 
 Dim at_first_steps(const Dim& condition, unsigned loops) {
-  return substitute(condition, [&](const Atom& atom) {
+  return substitute_indices(condition, [&](const Atom& atom) {
     return is_loop_counter(atom) && (loops >> (atom.slot - slot::run) & 1) == 0 ? std::optional(Dim(0))
                                                                                 : std::nullopt;
   });
@@ -75,7 +75,7 @@ BoundStore Binder::operator()(const Store& store) {
   guard.insert(guard.end(), placement_.bounds.begin(), placement_.bounds.end());
   const Expr* value =
       arguments_.context.pool.convert(store.value, arguments_.context.memory[store.buffer].dtype);
-  return {bind(store.buffer, {nullptr, store.indices}), rewrite_(value), coarsened(guard), store.adds,
+  return {bind(store.buffer, {nullptr, store.indices}), rewrite_(value), coarsened(guard), store.mode,
           placement_.loops};
 }
 

@@ -33,7 +33,7 @@ struct BoundStore {
   Source target;
   const Expr* value;
   Guard guard;
-  bool adds;
+  StoreMode mode;
   Loops loops;
 };
 

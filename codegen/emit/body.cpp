@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "dsl/symbolic/bounds.hpp"
+#include "support/text.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -169,17 +170,43 @@ Need Body::need_of(const BoundStore& store) const {
 
 void Body::store_run(const BoundStore& store, const std::string& registers, bool at_edge) {
   move(plan({store.target}, store.guard, run_loop | element_loop | channel_loop, store.loops, at_edge),
-       {store.target}, registers, store.adds ? "add" : "store");
+       {store.target}, registers, store.mode == StoreMode::add ? "add" : "store");
 }
 
-void Body::store(const std::vector<BoundStore>& stores) {
+void Body::report(const BoundStore& store) {
+  fetch({need_of(store)});
+  const std::string found = code_.fresh("found");
+  code_.line("Finding {};", found);
+  {
+    const auto runs = code_.open_loop("r", store.loops.runs);
+    const auto elements = code_.open_loop("e", store.loops.elements);
+    const auto channels = code_.open_loop("c", store.loops.channels);
+    Printer print = printer();
+    Guard exists = store.guard;
+    if (edge) add_condition(exists, *edge);
+    std::vector<std::string> operands;
+    for (const Expr* operand : store.value->operands) operands.push_back(print.value(operand));
+    const auto guarded = code_.open_if(print.condition(exists));
+    code_.line("{}.keep_if({}, {});", found, store.value->number, join(operands, ", "));
+  }
+  code_.line("{}.report({});", found, arguments_.fault_record(store.target.buffer));
+}
+
+void Body::store(std::vector<BoundStore> stores) {
+  const auto reports = std::ranges::stable_partition(
+      stores, [](const BoundStore& one) { return one.mode != StoreMode::report; });
+  write({stores.begin(), reports.begin()});
+  for (const BoundStore& one : reports) report(one);
+}
+
+void Body::write(const std::vector<BoundStore>& stores) {
   if (stores.empty()) return;
   const auto is_as_long = [&](const BoundStore& store) { return store.loops.runs == stores[0].loops.runs; };
   if (!std::ranges::all_of(stores, is_as_long)) {
     std::vector<BoundStore> parts[2];
     for (const BoundStore& one : stores) parts[is_as_long(one) ? 0 : 1].push_back(one);
-    store(parts[0]);
-    return store(parts[1]);
+    write(parts[0]);
+    return write(parts[1]);
   }
   std::vector<Need> needs;
   std::vector<Loops> nests;

@@ -28,7 +28,7 @@ class Body {
   /// The same for the current run alone, inside a loop over the runs.
   void fetch_run(std::vector<Need>);
   bool has_loaded(const Expr* read) const { return fragments_.contains(read); }
-  void store(const std::vector<BoundStore>&);
+  void store(std::vector<BoundStore>);
   Need need_of(const BoundStore&) const;
 
   /// A printer for a scope inside the loops.
@@ -41,6 +41,8 @@ class Body {
   bool is_any_written(const std::vector<Source>&) const;
   std::string address(Printer&, const Transfer&, const std::vector<Source>&);
   void move(const Transfer&, const std::vector<Source>&, const std::string& registers, std::string_view how);
+  void write(const std::vector<BoundStore>&);
+  void report(const BoundStore&);
   void store_run(const BoundStore&, const std::string& registers, bool at_edge);
   void for_whole_and_edge(const std::function<void(bool at_edge)>& emit);
 

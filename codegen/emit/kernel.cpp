@@ -69,6 +69,7 @@ Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, con
   Variant variant;
   const std::string entry = emit_entry(arguments, routines, kernel, neighbours, variant.blocks);
   std::set<std::string> headers{"access"};
+  if (arguments.reports_faults()) headers.insert("faults");
   for (const Routine& routine : routines) headers.insert(routine.headers.begin(), routine.headers.end());
   Code head;
   for (const std::string& header : headers) head.line("#include \"kerf/{}.cuh\"", header);

@@ -80,9 +80,11 @@ std::string Printer::formula(const Expr& x) {
     }
     case ExprKind::function: return function(x);
     case ExprKind::read: return fragments_->at(&x);
-    case ExprKind::search:
-      return fmt::format("count_below({}, {})",
-                         arguments_.column(arguments_.context.memory.buffer_of(x.node)), index(x.dims[0]));
+    case ExprKind::search: {
+      std::vector<std::string> operands{arguments_.column(arguments_.context.memory.buffer_of(x.node))};
+      for (const Expr* operand : x.operands) operands.push_back(value(operand));
+      return fmt::format("first_not_below({})", join(operands, ", "));
+    }
     case ExprKind::code:
     case ExprKind::buffered: {
       const std::string text = x.dims.empty() ? x.text : replaced(x.text, "{}", index(x.dims[0]));
@@ -98,12 +100,12 @@ std::string Printer::function(const Expr& x) {
   for (const Expr* operand : x.operands) operands.push_back(value(operand));
   const DType type = x.operands.back()->dtype;
   if (x.function == Function::convert) return conversion(operands[0], type, x.dtype);
-  if (x.function == Function::where)
-    return fmt::format("{} ? {} : {}", operands[0], operands[1], operands[2]);
   const FunctionInfo& row = info(x.function);
-  const std::string text = replaced(std::string(is_float(type) ? row.real_source : row.integer_source), "{f}",
-                                    type == f32 ? "f" : "");
-  return replaced(replaced(text, "{0}", operands.front()), "{1}", operands.back());
+  std::string text = replaced(std::string(is_float(type) ? row.real_source : row.integer_source), "{f}",
+                              type == f32 ? "f" : "");
+  for (std::size_t i = 0; i < operands.size(); ++i)
+    text = replaced(text, fmt::format("{{{}}}", i), operands[i]);
+  return text;
 }
 
 std::string Printer::atom(const AtomRef& x) {

@@ -52,7 +52,7 @@ std::vector<StageEmitter::Member> StageEmitter::members_of(const Batch& batch) c
 std::string StageEmitter::held_text(const Node* part) const {
   for (std::size_t number = 0; number < batches_.size(); ++number) {
     for (const Member& member : members_of(batches_[number])) {
-      if (member.stage->node != part->operands[0] || member.part != part->number) continue;
+      if (member.stage->node != part->operands[0] || member.part != part->index) continue;
       const std::string state =
           batches_[number].kind != BatchKind::scan
               ? fmt::format("total{}", number)

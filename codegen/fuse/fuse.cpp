@@ -45,6 +45,7 @@ class Fuser {
     for (const Node* node : graph.live_nodes()) {
       if (node->is_collective()) place_stage(node);
       if (node->op == Op::radix_sort) place_sort(node);
+      if (node->op == Op::check) place_pieces(puller_.pieces(node, memory_.faults(), false), {});
       auto [output, end] = outputs.equal_range(node);
       // An output is also the place from which later kernels read its value.
       const bool needs_home =
@@ -262,7 +263,7 @@ class Fuser {
     if (!must && !has_room_for(pool_, group, piece)) return false;
     if (!try_add_store(pool_, group, piece)) return false;
     const auto identity = [&](const Node* part) {
-      return pull_monoid(pool_, part->operands[0]->identity()[part->number]);
+      return pull_monoid(pool_, part->operands[0]->identity()[part->index]);
     };
     if (auto empty = empty_totals_piece(pool_, group, piece, identity))
       fusion_.pieces.push_back({*std::move(empty), group.level, group.reason});

@@ -47,7 +47,7 @@ bool solve(const Shape& box, const Equation& equation, Inverse& inverse) {
     add_condition(inverse.guard, last - value);
     inverse.axes[top->axis] = top->flipped ? last - value : value;
     // A stride of 0 is that of an empty box, which the guard must then exclude.
-    if (!proves_within(rest % top->stride, top->stride)) add_condition(inverse.guard, top->stride - 1);
+    add_condition(inverse.guard, top->stride - 1);
     rest = rest % top->stride;
     digits.erase(top);
   }

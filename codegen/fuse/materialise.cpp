@@ -36,15 +36,16 @@ bool keeps_seams(const Node& view) {
 void add_required(const Nodes& nodes, NodeSet& stored) {
   NodeSet used_whole;  // by something that is not cut into pieces
   for (const Node* node : std::views::reverse(nodes)) {
-    const bool is_root =
-        node->op == Op::scatter_add || node->op == Op::lower_bound || node->op == Op::radix_sort;
+    const bool is_root = node->op == Op::scatter_add || node->op == Op::search || node->op == Op::radix_sort;
     if (is_root || (is_wide_cat(*node) && used_whole.contains(node))) stored.insert(node);
     if (node->op == Op::radix_sort) stored.insert(node->operands[0]);
-    const bool searches = node->op == Op::lower_bound || is_counted(node->form);
-    if (searches && !is_stored_anyway(*node->descriptor())) stored.insert(node->descriptor());
+    const Node* searched = node->op == Op::search   ? node->operands[0]
+                           : is_counted(node->form) ? node->descriptor()
+                                                    : nullptr;
+    if (searched && !is_stored_anyway(*searched)) stored.insert(searched);
 
-    const bool passes_cuts =
-        node->op == Op::pointwise || node->op == Op::cat || (node->op == Op::view && keeps_seams(*node));
+    const bool passes_cuts = node->op == Op::pointwise || node->op == Op::check || node->op == Op::cat ||
+                             (node->op == Op::view && keeps_seams(*node));
     if (!passes_cuts || (used_whole.contains(node) && !stored.contains(node))) {
       used_whole.insert(node->operands.begin(), node->operands.end());
     }
@@ -75,7 +76,7 @@ class Budget {
       of_parameters_.insert(node);
       return;
     }
-    if (node->op >= Op::pointwise && node->op <= Op::gather) {
+    if (node->is(OpClass::view) || node->is(OpClass::inlined)) {
       Cost cost = measure(*node);
       while ((cost.ops.size() > max_inlined_ops || cost.index_growth > max_index_growth) &&
              store_costliest_operand(*node)) {
@@ -133,11 +134,9 @@ class Budget {
 }  // namespace
 
 DType stored_type(const Node& node) {
-  const auto is_copy = [](const Node* x) {
-    return (x->op == Op::view ? x->operands[0] : x)->op == Op::input;
-  };
-  const bool moved = node.op == Op::cat && is_half(node.dtype) && std::ranges::all_of(node.operands, is_copy);
-  return moved ? node.dtype : compute_type(node.dtype);
+  // A part is stored from the registers of its state, and a scatter adds to what is stored.
+  const bool is_exact = node.is_rounded && node.op != Op::part && node.op != Op::scatter_add;
+  return is_exact ? node.dtype : compute_type(node.dtype);
 }
 
 NodeSet choose_materialised(const GraphData& graph) {

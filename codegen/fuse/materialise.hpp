@@ -14,8 +14,8 @@ using NodeSet = std::unordered_set<const dsl::Node*>;
 
 NodeSet choose_materialised(const dsl::GraphData&);
 
-/// The dtype in which a value waits between kernels. Only data that was merely moved stays a 16-bit
-/// float, so that where a kernel ends does not change a result.
+/// The dtype in which a value waits between kernels. A 16-bit float stays one only if that holds it
+/// exactly, so that where a kernel ends does not change a result.
 DType stored_type(const dsl::Node&);
 
 }  // namespace kerf::codegen

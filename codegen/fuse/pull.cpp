@@ -81,9 +81,9 @@ class Pull {
     const Node& node = *place.node;
     const DType type = compute_type(node.dtype);
     switch (node.op) {
-      case Op::literal: return pool_.literal(Scalar::of_integer(node.number), type);
-      case Op::scalar: return pool_.intern({.kind = ExprKind::scalar, .dtype = type, .number = node.number});
-      case Op::parameter: return parameters.at(node.number);
+      case Op::literal: return pool_.literal(node.value, type);
+      case Op::scalar: return pool_.intern({.kind = ExprKind::scalar, .dtype = type, .number = node.index});
+      case Op::parameter: return parameters.at(node.index);
       case Op::size: return pool_.index(node.dims[0]);
       case Op::iota: return pool_.index(place.indices[0]);
       case Op::pointwise: return pointwise(place);
@@ -91,9 +91,14 @@ class Pull {
       case Op::cat: return cat(place);
       case Op::gather: return gather(place);
       case Op::scatter_add: return at({node.operands[0], place.indices, place.guard});
-      case Op::lower_bound:
+      case Op::search:
+        return pool_.intern({.kind = ExprKind::search,
+                             .dtype = i64,
+                             .operands = operands_at(place, 1),
+                             .node = node.operands[0]});
+      case Op::check:
         return pool_.intern(
-            {.kind = ExprKind::search, .dtype = i64, .dims = place.indices, .node = node.operands[0]});
+            {.kind = ExprKind::finding, .dtype = i32, .operands = operands_at(place), .number = node.index});
       default: internal_error("cannot pull " + describe(node));
     }
   }
@@ -103,21 +108,23 @@ class Pull {
             place.guard};
   }
 
-  const Expr* pointwise(const Place& place) {
-    const Node& node = *place.node;
+  Exprs operands_at(const Place& place, std::size_t first = 0) {
     Exprs operands;
-    for (const Node* operand : node.operands) {
+    for (const Node* operand : std::span(place.node->operands).subspan(first)) {
       operands.push_back(operand->rank() == 0 ? at({operand, {}, {}})
                                               : at({operand, place.indices, place.guard}));
     }
+    return operands;
+  }
+
+  const Expr* pointwise(const Place& place) {
+    const Node& node = *place.node;
+    Exprs operands = operands_at(place);
     if (node.function == Function::where) return pool_.choose(operands[0], operands[1], operands[2]);
     if (node.function == Function::cast) return pool_.convert(operands[0], node.dtype);
     if (node.function == Function::convert) return pool_.convert(operands[0], compute_type(node.dtype));
     const DType type = node.operands[0]->dtype;
-    for (const Expr*& operand : operands) {
-      if (rounds_operands(info(node.function).rule)) operand = pool_.convert(operand, type);
-      operand = pool_.convert(operand, compute_type(type));
-    }
+    for (const Expr*& operand : operands) operand = pool_.convert(operand, compute_type(type));
     return pool_.apply(node.function, compute_type(node.dtype), operands);
   }
 
@@ -211,7 +218,8 @@ std::vector<Piece> Puller::pieces(const Node* node, int buffer, bool compute) co
     if (done.size() + pending.size() < max_pieces) pull.box = &piece.extents;
     const Expr* value = pull.at({node, indices_of(piece), {}});
     if (!pull.cuts) {
-      piece.stores = {{buffer, indices_of(piece), value}};
+      piece.stores = {node->op == Op::check ? Store{buffer, {0}, value, {}, StoreMode::report}
+                                            : Store{buffer, indices_of(piece), value}};
       done.push_back(std::move(piece));
       continue;
     }
@@ -236,7 +244,7 @@ Piece Puller::scatter_piece(const Node* node, int buffer) const {
                 target);
   return {shape,
           Indices(shape.size(), 0),
-          {{buffer, target.indices, value, target.guard, true}},
+          {{buffer, target.indices, value, target.guard, StoreMode::add}},
           node->rank() - 1};
 }
 

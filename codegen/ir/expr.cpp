@@ -113,7 +113,7 @@ const Expr* ExprPool::behind(const Atom& atom) const {
 Exprs ExprPool::behind(const std::vector<Dim>& dims) const {
   Exprs found;
   for (const Dim& dim : dims) {
-    for_each_symbol(dim, [&](const Atom& atom) {
+    for_each_index(dim, [&](const Atom& atom) {
       if (const Expr* x = behind(atom)) found.push_back(x);
     });
   }
@@ -122,7 +122,7 @@ Exprs ExprPool::behind(const std::vector<Dim>& dims) const {
 
 unsigned ExprPool::loops_of(const Dim& x) const {
   unsigned loops = 0;
-  for_each_symbol(x, [&](const Atom& atom) {
+  for_each_index(x, [&](const Atom& atom) {
     if (const Expr* value = behind(atom)) {
       loops |= value->loops;
     } else if (is_loop_counter(atom)) {
@@ -153,7 +153,7 @@ const Expr* ExprRewriter::operator()(const Expr* x) {
 }
 
 Dim ExprRewriter::operator()(const Dim& x) {
-  return substitute(x, [&](const Atom& atom) {
+  return substitute_indices(x, [&](const Atom& atom) {
     const Expr* value = pool_.behind(atom);
     return value ? ExprPool::symbol_for((*this)(value), atom.right) : replace_(atom);
   });

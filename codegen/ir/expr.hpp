@@ -16,8 +16,9 @@ enum class ExprKind : std::uint8_t {
   test,      // dims[0] >= 0
   function,  // of the operands
   read,      // one of the sources where the guard holds, else 0
-  search,    // how many elements of `node` are below dims[0]
-  held,      // a result of `node` that this thread holds, for the channel dims[0]
+  search,   // the first place in `node`, from operand 1 up to operand 2, whose element is not below operand 0
+  finding,  // what a `check` node reports, from the same operands. number: its first message
+  held,     // a result of `node` that this thread holds, for the channel dims[0]
   buffered,  // one that its row holds in shared memory, at the position dims[1], where the guard holds
   code,      // `text` with dims[0] in place of "{}". number: the Loop bits on which the text depends
 };

@@ -21,7 +21,7 @@ std::optional<bool> direction_of(const dsl::Node& node) {
 
 Store rewritten(ExprRewriter& rewrite, const Store& store) {
   return {store.buffer, rewrite.indices(store.indices), rewrite(store.value), rewrite.guard(store.guard),
-          store.adds};
+          store.mode};
 }
 
 Exprs roots_of(const ExprPool& pool, const Store& store) {
@@ -47,8 +47,7 @@ Exprs roots_of(const ExprPool& pool, const Group& group) {
 
 bool uses_fact(const ExprPool& pool, const Group& group, dsl::SegmentFact fact) {
   return std::ranges::any_of(post_order(roots_of(pool, group)), [&](const Expr* x) {
-    return x->kind == ExprKind::held && x->node->op == dsl::Op::membership &&
-           x->node->number == static_cast<int>(fact);
+    return x->kind == ExprKind::held && x->node->op == dsl::Op::membership && x->node->fact == fact;
   });
 }
 

@@ -4,13 +4,20 @@
 
 namespace kerf::codegen {
 
+enum class StoreMode : std::uint8_t {
+  assign,
+  /// Adds to what is there, atomically.
+  add,
+  /// The value is a `finding`, which goes to the host if it is one.
+  report,
+};
+
 struct Store {
   int buffer;
   Indices indices;
   const Expr* value;
   Guard guard = {};
-  /// Adds to what is there, atomically.
-  bool adds = false;
+  StoreMode mode = StoreMode::assign;
 };
 
 /// A box of elements and what is stored for each, in terms of the box's axis symbols.

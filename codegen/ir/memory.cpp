@@ -13,9 +13,10 @@ Memory::Memory(const dsl::GraphData& graph, const Plan& plan)
   for (std::size_t i = 0; const auto& [name, node] : graph.outputs) {
     add(BufferKind::output, i++, name, node->dtype, node->shape);
   }
+  if (!graph.checks.empty()) faults_ = add(BufferKind::faults, 0, "faults", i32, {1});
   for (const dsl::Node* node : graph.live_nodes()) {
     if (node->op == dsl::Op::constant)
-      assign(node, add(BufferKind::constant, node->number, "constant", node->dtype, node->shape));
+      assign(node, add(BufferKind::constant, node->index, "constant", node->dtype, node->shape));
   }
 }
 

@@ -13,6 +13,8 @@ class Memory {
   Memory(const dsl::GraphData&, const Plan&);
 
   int output(std::size_t index) const { return first_output_ + static_cast<int>(index); }
+  /// Where checks report. Only a graph that has some has it.
+  int faults() const { return faults_; }
   int add_workspace(std::string name, DType, Shape);
 
   bool holds(const dsl::Node* node) const { return homes_.contains(node); }
@@ -29,6 +31,7 @@ class Memory {
   int add(BufferKind, std::size_t index, std::string name, DType, Shape);
 
   int first_output_ = 0;
+  int faults_ = -1;
   std::unordered_map<const dsl::Node*, int> homes_;
 };
 

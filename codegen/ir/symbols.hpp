@@ -62,7 +62,7 @@ inline dsl::Replacement replace_axes(Indices values) {
 }
 
 inline Indices substitute_all(Indices indices, const dsl::Replacement& replace) {
-  for (Dim& index : indices) index = dsl::substitute(index, replace);
+  for (Dim& index : indices) index = dsl::substitute_indices(index, replace);
   return indices;
 }
 

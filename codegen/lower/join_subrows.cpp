@@ -126,8 +126,8 @@ Value joined_part(const GraphRef& graph, const Node& part, std::int64_t subrows)
 
   const TracedMonoid monoid = monoid_of(graph, collective);
   Value result =
-      scan_with(operands, trace(restarting(monoid), operands), 1, {exclusive, reverse})[part.number];
-  if (exclusive) result = where(starts, monoid.identity[part.number], result);
+      scan_with(operands, trace(restarting(monoid), operands), 1, {exclusive, reverse})[part.index];
+  if (exclusive) result = where(starts, monoid.identity[part.index], result);
   if (collective.op == Op::reduce) result = narrow(reshape(result, {rows, length}), 1, length - 1, 1);
   return reshape(result, part.shape);
 }

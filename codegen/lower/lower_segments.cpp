@@ -5,6 +5,7 @@
 #include "dsl/ops/membership.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "kerf/pointwise.hpp"
+#include "kerf/views.hpp"
 #include "support/check.hpp"
 
 namespace kerf::codegen {
@@ -23,7 +24,7 @@ bool has_few_segments(const Node& node, const Request& request) {
 std::unordered_set<const Node*> ids_to_convert(const GraphData& graph, const Request& request) {
   std::unordered_set<const Node*> descriptors;
   for (const Node* node : graph.live_nodes()) {
-    if (node->form != SegmentForm::sorted_ids) continue;
+    if (node->form != SegmentForm::sorted_ids || node->op == Op::assume) continue;
     if (node->op == Op::reduce || has_few_segments(*node, request)) descriptors.insert(node->descriptor());
   }
   return descriptors;
@@ -37,10 +38,22 @@ Node along_runs(Node node) {
 
 /// A fact of counted segments, from the runs of their ids.
 Value fact_from_runs(const GraphRef& graph, const Node& node, const Value& ids) {
-  const auto fact = static_cast<SegmentFact>(node.number);
+  const SegmentFact fact = node.fact;
   if (fact == SegmentFact::id) return ids;
   if (fact == SegmentFact::inside) return ids >= 0;
   return value_of(graph, graph->intern(along_runs(node))) & (ids >= 0);
+}
+
+/// Searches the ids for each number below `shape[0]`, leaving out the -1 that may pad their end.
+Value offsets_of_ids(const Value& ids, const Shape& shape) {
+  return make({.op = Op::search, .dtype = i64, .shape = shape},
+              {ids, index_along(shape, 0), broadcast_to(0, shape), broadcast_to(end_of_ids(ids), shape)});
+}
+
+/// Offsets leave gaps only at the two ends, so no kernel has to find the segments for this.
+Value is_between_ends(const Value& offsets, const Shape& shape) {
+  const Value places = index_along(shape, 0);
+  return (places >= narrow(offsets, 0, 0, 1)) & (places < narrow(offsets, 0, offsets.size(0) - 1, 1));
 }
 
 }  // namespace
@@ -55,6 +68,9 @@ GraphRef lower_segments(const GraphData& graph, const Request& request) {
       const Value descriptor = value_of(target, ragged.descriptor());
       return ValueAccess::segments(SegmentForm::sorted_ids, descriptor, count).ids(ragged.shape[0]);
     };
+    if (node.op == Op::assume && node.condition == Condition::descriptor) return node.operands[0];
+    if (node.op == Op::lower_bound)
+      return adopt(target, offsets_of_ids(value_of(target, node.operands[0]), node.shape));
     if (node.op == Op::expand || node.op == Op::rearrange) {
       node = {.op = Op::gather,
               .dtype = node.dtype,
@@ -69,9 +85,14 @@ GraphRef lower_segments(const GraphData& graph, const Request& request) {
         return adopt(target, fact_from_runs(target, node, ids_in(node, node.dims[0])));
       node = along_runs(std::move(node));
     } else if (node.form == SegmentForm::lengths || node.form == SegmentForm::sorted_ids) {
-      node.operands.back() = adopt(target, offsets_of(known(axis_of(target, node).segments)));
+      const Value descriptor = value_of(target, node.descriptor());
+      node.operands.back() =
+          adopt(target, node.form == SegmentForm::lengths ? offsets_of(Segments::from_lengths(descriptor))
+                                                          : offsets_of_ids(descriptor, {node.dims[0] + 1}));
       node.form = SegmentForm::offsets;
     }
+    if (node.op == Op::membership && node.form == SegmentForm::offsets && node.fact == SegmentFact::inside)
+      return adopt(target, is_between_ends(value_of(target, node.descriptor()), node.shape));
     return target->intern(std::move(node));
   });
 }

@@ -37,7 +37,9 @@ Value keys_of(const Value& x, bool largest) {
 }
 
 /// The low bits of an f32's key that a narrower float leaves to its sign.
-int spare_bits_of(DType type) { return type == f16 ? 13 : type == bf16 ? 16 : 0; }
+int spare_bits_of(const Value& x) {
+  return !node_of(x).is_rounded ? 0 : x.dtype() == f16 ? 13 : x.dtype() == bf16 ? 16 : 0;
+}
 
 /// Calls `rank` on these operands with their length as the last axis, and puts that axis back.
 template <class Rank>
@@ -80,14 +82,14 @@ Value reduce_to_best(const Value& keys, std::int64_t k, DType label_type) {
 /// is, so that the sort can skip the bytes below.
 Value sort_all(const Value& x, bool largest, DType label_type) {
   Value keys = keys_of(x, largest);
-  int spare_bits = spare_bits_of(x.dtype());
+  int spare_bits = spare_bits_of(x);
   if (!is_float(x.dtype()) && size_of(x.dtype()) < 4) {
     spare_bits = 32 - 8 * static_cast<int>(size_of(x.dtype()));
     if (x.dtype() == u8) keys = keys + (largest ? 128 : -128);
     keys = keys * (1 << spare_bits);
   }
   return make(
-      {.op = Op::radix_sort, .dtype = label_type, .shape = x.shape(), .axis = 2, .number = spare_bits},
+      {.op = Op::radix_sort, .dtype = label_type, .shape = x.shape(), .axis = 2, .spare_bits = spare_bits},
       {keys});
 }
 
@@ -105,8 +107,8 @@ class Selector {
     }
     const std::int64_t size = chunk_size(longest);
     const Dim count = ceil_div(length, size);
-    const Value chunks =
-        relabel(pad(keys, 1, 0, count * size - length, worst(keys.dtype())), {rows, count, size, channels});
+    const Value chunks = relabel(extend(keys, 1, 0, count * size - length, worst(keys.dtype())),
+                                 {rows, count, size, channels});
     const Value picked = select(amin(chunks, 2), min(k, count), divide_up(longest, size), false);
 
     const Shape shape{rows, picked.size(1), size, channels};
@@ -128,11 +130,12 @@ class Selector {
                                 .dtype = keys.dtype(),
                                 .shape = shape,
                                 .axis = 2,
-                                .number = sorted ? 1 : 0,
-                                .dims = {label_limit, spare_bits_},
+                                .sorted = sorted,
+                                .spare_bits = spare_bits_,
+                                .dims = {label_limit},
                                 .collective = {.arity = 2}},
                                rows);
-      return narrow(make({.op = Op::part, .dtype = labels.dtype(), .shape = shape, .number = 1}, {tuple}), 2,
+      return narrow(make({.op = Op::part, .dtype = labels.dtype(), .shape = shape, .index = 1}, {tuple}), 2,
                     0, k);
     });
   }
@@ -166,13 +169,13 @@ Value lower(const Value& x, const Node& node, const Request& request) {
 
   const DType label_type = longest <= longest_ranked_axis(i32) ? i32 : i64;
   const Value by_row = relabel(x, {rows, length, channels});
-  const bool largest = node.number != 0;
+  const bool largest = node.largest;
   const Value keys = keys_of(by_row, largest);
   if (k == 1 || (k == 2 && longest <= max_length_for_pairs)) return reduce_to_best(keys, most, label_type);
 
   const std::int64_t max_row = request.small_tiles ? small_row_elements : max_row_elements;
   if (most <= max_row / 8 && fits_selection(most, keys.dtype(), label_type)) {
-    const Selector selector(most, max_row, label_type, spare_bits_of(x.dtype()));
+    const Selector selector(most, max_row, label_type, spare_bits_of(x));
     return narrow(selector.select(keys, k, longest, true), 1, 0, k);
   }
   return along_last_axis({by_row}, [&](const Values& moved) {

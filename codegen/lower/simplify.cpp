@@ -5,6 +5,7 @@
 
 #include "codegen/lower/cuts.hpp"
 #include "codegen/lower/merge_strips.hpp"
+#include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
 
 namespace kerf::codegen {
@@ -38,7 +39,7 @@ Indices index_map(const Node& node) {
   Indices map = axis_symbols(node.shape);
   switch (node.op) {
     case Op::reshape: return reshape_map(from, node.shape);
-    case Op::slice: map[node.axis] = node.dims[0] + map[node.axis] * node.number; break;
+    case Op::slice: map[node.axis] = node.dims[0] + map[node.axis] * node.step; break;
     case Op::select: map.insert(map.begin() + node.axis, node.dims[0]); break;
     case Op::permute:
       for (std::size_t axis = 0; const Dim& symbol : Indices(map)) map[offset_of(node.dims[axis++])] = symbol;
@@ -50,6 +51,15 @@ Indices index_map(const Node& node) {
     default: break;
   }
   return map;
+}
+
+/// The one index of a gather, if the host knows it and it is within its axis.
+std::optional<Dim> known_index(const Node& node) {
+  if (node.op != Op::gather) return std::nullopt;
+  const Node* index = node.operands[1]->op == Op::view ? node.operands[1]->operands[0] : node.operands[1];
+  if (index->op != Op::size && index->op != Op::literal) return std::nullopt;
+  const Dim value = index->op == Op::size ? index->dims[0] : Dim(index->value.integer());
+  return proves_within(value, node.operands[0]->shape[node.axis]) ? std::optional(value) : std::nullopt;
 }
 
 class Normaliser {
@@ -67,9 +77,10 @@ class Normaliser {
 
   const Node* visit(GraphData& target, const Node& old, Node node) {
     target_ = &target;
-    if (node.op > Op::iota && !node.is_collective() && is_empty(node.shape)) return nothing(node);
-    if (node.op >= Op::assume && node.op <= Op::cat) ++counts_.ops_normalised;
-    if (node.op >= Op::assume && node.op <= Op::select) {
+    if (node.op == Op::check) return target.intern(std::move(node));
+    if (!node.is(OpClass::leaf) && !node.is_collective() && is_empty(node.shape)) return nothing(node);
+    if (node.is(OpClass::view) || node.op == Op::cat) ++counts_.ops_normalised;
+    if (node.is(OpClass::view)) {
       return view({node.operands[0], node.shape, index_map(node), node.op}, 0);
     }
     // A cat that only feeds another on its axis waits for that one, so that a long chain is flattened once.
@@ -77,6 +88,11 @@ class Normaliser {
       return cat(node.operands, node.axis, node.shape);
     if (node.op == Op::pointwise && node.function == Function::stop_gradient) return node.operands[0];
     if (node.op == Op::gather && is_empty(node.operands[0]->shape)) return nothing(node);
+    if (const std::optional<Dim> index = known_index(node)) {
+      Indices map = axis_symbols(node.shape);
+      map[node.axis] = *index;
+      return view({node.operands[0], node.shape, map, Op::select}, 0);
+    }
     if (node.op == Op::part && node.operands[0]->op != Op::least) {
       if (const Node* trivial = trivial_part(node)) return trivial;
     }
@@ -91,11 +107,11 @@ class Normaliser {
 
   const Node* trivial_part(const Node& part) {
     const Node& collective = *part.operands[0];
-    const Node* value = collective.values()[part.number];
+    const Node* value = collective.values()[part.index];
     const Dim& length = value->shape[collective.axis];
     if (collective.is_ragged() || (length != 0 && length != 1)) return nullptr;
     if (length == 0 || collective.collective.exclusive)
-      return filled(collective.identity()[part.number], part.shape);
+      return filled(collective.identity()[part.index], part.shape);
     return view({value, part.shape, reshape_map(value->shape, part.shape), Op::reshape}, 0);
   }
 

@@ -8,6 +8,10 @@
 
 namespace kerf::codegen {
 
+/// An `assume` node whose condition no sizes of the request meet, or null. `specialise` needs there to be
+/// none.
+const dsl::Node* find_unmet_condition(const dsl::GraphData&, const Request&);
+
 dsl::GraphRef specialise(const dsl::GraphData&, const Request&);
 
 }  // namespace kerf::codegen

@@ -125,7 +125,7 @@ std::int64_t Demand::bytes_streamed(const Expr* x, const Layout& layout) const {
   if (x->is_late && group_.family == Family::row) return 0;  // The row itself is no longer held by then.
   std::int64_t copies = 1;
   for (const Dim& index : x->sources[0].indices) {
-    for_each_symbol(index, [&](const Atom& atom) {
+    for_each_index(index, [&](const Atom& atom) {
       if (atom.kind == AtomKind::index && atom.slot == slot::channel)
         copies = channels_held(group_, layout, atom.right);
     });

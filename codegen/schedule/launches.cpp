@@ -30,8 +30,8 @@ void add_reads(const Context& context, const Exprs& roots, Traffic& traffic) {
 void add_stores(const Context& context, const std::vector<Store>& stores, Traffic& traffic) {
   add_reads(context, roots_of(context.pool, stores), traffic);
   for (const Store& store : stores) {
-    traffic.writes.insert(store.buffer);
-    if (store.adds) traffic.reads.insert(store.buffer);
+    if (store.mode != StoreMode::report) traffic.writes.insert(store.buffer);
+    if (store.mode == StoreMode::add) traffic.reads.insert(store.buffer);
   }
 }
 

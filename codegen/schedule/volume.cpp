@@ -16,7 +16,9 @@ class Tally {
   }
   void add(const std::vector<Store>& stores, const Dim& elements) {
     add(roots_of(context_.pool, stores), elements);
-    for (const Store& store : stores) count(written_, store.buffer, elements);
+    for (const Store& store : stores) {
+      if (store.mode != StoreMode::report) count(written_, store.buffer, elements);
+    }
   }
   /// Counts in full whatever has not been counted by element.
   void add_rest(const Traffic& traffic) {

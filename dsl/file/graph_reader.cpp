@@ -5,7 +5,7 @@
 
 #include "dsl/file/graph_file.hpp"
 #include "dsl/file/node_json.hpp"
-#include "dsl/ir/node_rules.hpp"
+#include "dsl/ir/verify.hpp"
 #include "dsl/ops/build.hpp"
 #include "support/disk.hpp"
 #include "support/text.hpp"
@@ -25,7 +25,8 @@ const Json::Array& items_of(const Json& file, std::string_view key) {
   return *read_member(file, key, [](const Json& json) { return &json.array(); });
 }
 
-void check_format(const Json& file) {
+/// Gives the version.
+std::int64_t check_format(const Json& file) {
   const Json* format = file.is_object() ? file.find("format") : nullptr;
   if (!format || !format->is_string() || format->string() != "kerf graph")
     throw FileError(R"(it is JSON, but no graph file, which says "format": "kerf graph")");
@@ -35,13 +36,36 @@ void check_format(const Json& file) {
         "it is a graph file of version {}, and this kerf reads up to version {}; use a newer kerf", version,
         graph_file_version));
   }
-  file.allow_only({"format", "version", "sizes", "nodes", "outputs", "lists", "constants"});
+  file.allow_only({"format", "version", "sizes", "calls", "nodes", "outputs", "lists", "constants"});
+  return version;
+}
+
+bool is_number(const Node& node) {
+  const Op op = (node.is(Function::convert) ? node.operands[0] : &node)->op;
+  return op == Op::literal || op == Op::scalar || op == Op::size;
+}
+
+GraphRef from_version_1(const GraphData& graph) {
+  return rewrite(graph, [](const GraphRef& target, const Node&, Node node) {
+    // The mark of a descriptor did not hold its count.
+    if (node.op == Op::assume && node.form == SegmentForm::sorted_ids) node.dims = {INT64_MAX};
+    // A comparison rounded its 16-bit operands itself. Now the graph rounds a number that meets such data.
+    if (node.op == Op::pointwise && info(node.function).rule == TypeRule::comparison) {
+      for (const int side : {0, 1}) {
+        const Node* number = node.operands[side];
+        if (is_half(number->dtype) && is_number(*number) && node.operands[1 - side]->is_rounded)
+          node.operands[side] = adopt(target, rounded_for_comparison(value_of(target, number)));
+      }
+    }
+    return target->intern(std::move(node));
+  });
 }
 
 class GraphReader {
  public:
   GraphRef read(const Json& file) {
-    check_format(file);
+    const std::int64_t version = check_format(file);
+    read_each(file, "calls", "call", &GraphReader::add_call);
     read_each(file, "sizes", "size", &GraphReader::add_size);
     read_each(file, "constants", "constant", &GraphReader::add_constant);
     if (items_of(file, "nodes").size() > max_file_nodes) fail("it has more than {} nodes", max_file_nodes);
@@ -53,7 +77,7 @@ class GraphReader {
                 [&] { add_list(list.first, list.second.integer(0)); });
     }
     graph_->declarations.implied_conditions = conditions_.unproved();
-    return graph_;
+    return version == 1 ? from_version_1(*graph_) : graph_;
   }
 
  private:
@@ -85,6 +109,14 @@ class GraphReader {
     names.push_back(take_name(json.string()));
   }
 
+  void add_call(const Json& json) {
+    json.allow_only({"op", "file", "line"});
+    const bool has_place = json.find("file") != nullptr;
+    calls_.push_back(std::make_shared<const Origin>(
+        Origin{json["op"].string(), has_place ? json["file"].string() : "",
+               has_place ? static_cast<int>(json["line"].integer(0, INT32_MAX)) : 0}));
+  }
+
   Dim symbol(const std::string& name) const {
     const auto found = symbols_.find(name);
     if (found == symbols_.end())
@@ -102,13 +134,13 @@ class GraphReader {
 
   void check_constant(const Node& node) {
     const auto& constants = graph_->declarations.constants;
-    const Bytes& bytes = *constants[Json(node.number).index(constants.size())];
+    const Bytes& bytes = *constants[Json(node.index).index(constants.size())];
     const bool is_fixed =
         std::ranges::all_of(node.shape, [](const Dim& size) { return size.constant().has_value(); });
     if (!is_fixed || product(node.shape) * size_of(node.dtype) != bytes.size())
       fail("{} do not fill {} {}", counted(bytes.size(), "byte"), to_string(node.dtype),
            to_string(node.shape));
-    if (!used_constants_.insert(node.number).second) fail("constant {} already has a node", node.number);
+    if (!used_constants_.insert(node.index).second) fail("constant {} already has a node", node.index);
   }
 
   /// A monoid's parameters have values only within its combine, and a collective's results only as parts.
@@ -116,7 +148,7 @@ class GraphReader {
     if (!may_be_parameter && on_parameters_.contains(value))
       fail("it uses a monoid's parameter outside a combine");
     if (!may_have_parts && value->is_collective())
-      fail("it must read a {} through a part", rule_for(value->op).name);
+      fail("it must read a {} through a part", info(value->op).name);
   }
 
   void check_operands(const Node& node) const {
@@ -131,10 +163,8 @@ class GraphReader {
   void add_node(const Json& json) {
     Node node = node_from_json(json, nodes_, size_reader_);
     check_operands(node);
-    const NodeCheck check{node, conditions_};
-    if (node.op == Op::part) check.operand_count(1);  // Messages describe a part by its operand.
-    check.valid_shape();
-    rule_for(node.op).check(check);
+    verify(node, conditions_);
+    if (const Json* call = json.find("call")) node.origin = calls_[call->index(calls_.size())];
     if (node.op == Op::constant) check_constant(node);
     if (node.op == Op::input) {
       for (const Dim& size : node.shape) conditions_.take_as_given(size, false);
@@ -142,7 +172,7 @@ class GraphReader {
     Ports* ports = node.op == Op::input    ? &graph_->inputs
                    : node.op == Op::scalar ? &graph_->scalars
                                            : nullptr;
-    if (ports) node.number = std::ssize(*ports);
+    if (ports) node.index = static_cast<int>(ports->size());
     const Node* added = nodes_.emplace_back(graph_->intern(std::move(node)));
     if (ports) add_port(*ports, json, added);
     const auto is_on_parameters = [&](const Node* operand) { return on_parameters_.contains(operand); };
@@ -172,6 +202,7 @@ class GraphReader {
   GraphRef graph_ = std::make_shared<GraphData>();
   /// By their place in the file.
   Nodes nodes_;
+  std::vector<OriginRef> calls_;
   std::unordered_map<std::string, Dim> symbols_;
   SizeReader size_reader_{[this](const std::string& name) { return symbol(name); }};
   std::unordered_map<std::string, std::pair<Ports*, std::size_t>> places_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dsl/ir/dtype_table.hpp"
 #include "support/text.hpp"
 
 namespace kerf::dsl {
@@ -17,7 +18,7 @@ std::size_t find_word(const Json& word, Words words, std::string_view what) {
 
 DType dtype_from_json(const Json& word) {
   static const auto words = [] {
-    std::array<std::string_view, static_cast<std::size_t>(f64) + 1> all;
+    std::array<std::string_view, std::size(dtype_table)> all;
     for (std::size_t i = 0; i < all.size(); ++i) all[i] = to_string(static_cast<DType>(i));
     return all;
   }();

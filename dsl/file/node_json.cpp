@@ -1,46 +1,43 @@
 #include "dsl/file/node_json.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
-#include "dsl/ir/node_rules.hpp"
-#include "dsl/ops/build.hpp"
+#include "dsl/file/names.hpp"
 
 namespace kerf::dsl {
 namespace {
 
-// In the order of their enums.
-constexpr std::array<std::string_view, 7> form_words{"dense",      "offsets", "lengths", "packed_info",
-                                                     "sorted_ids", "ids",     "flags"};
-constexpr std::array<std::string_view, 8> monoid_words{"sum",       "product",      "maximum", "minimum",
-                                                       "logsumexp", "arg_extremum", "linear",  "custom"};
-static_assert(form_words.size() == static_cast<std::size_t>(SegmentForm::flags) + 1);
-static_assert(monoid_words.size() == static_cast<std::size_t>(MonoidKind::custom) + 1);
-
 constexpr int max_arity = 1 << 16;
 constexpr std::string_view nan_prefix = "NaN:";
 
-Words function_words() {
+/// The names of the values of an enum that has a table, up to `last`.
+template <auto Last>
+Words names_up_to() {
   static const auto words = [] {
-    std::array<std::string_view, static_cast<std::size_t>(Function::tgamma) + 1> all;
-    for (std::size_t i = 0; i < all.size(); ++i) all[i] = info(static_cast<Function>(i)).name;
+    std::array<std::string_view, static_cast<std::size_t>(Last) + 1> all;
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = info(static_cast<decltype(Last)>(i)).name;
     return all;
   }();
   return words;
 }
 
+template <auto Last>
+auto read_name(const Json& word, std::string_view what) {
+  return static_cast<decltype(Last)>(find_word(word, names_up_to<Last>(), what));
+}
+
 std::string own_name(const Atom& atom) { return atom.name; }
-bool has_key(const NodeRule& rule, std::string_view key) { return std::ranges::count(rule.keys, key) > 0; }
-/// A permutation is a list, and the other ops have one size at most.
-bool lists_sizes(const NodeRule& rule) { return rule.op == Op::permute; }
 
 Json literal_to_json(const Node& node) {
-  const Scalar value = Scalar::of_integer(node.number);
-  if (node.dtype == boolean) return node.number != 0;
-  if (!is_float(node.dtype)) return node.number;
+  const Scalar value = node.value;
+  if (node.dtype == boolean) return value.integer() != 0;
+  if (!is_float(node.dtype)) return value.integer();
   if (!std::isnan(value.real())) return value.real();
-  return fmt::format("{}{:016x}", nan_prefix, static_cast<std::uint64_t>(node.number));
+  return fmt::format("{}{:016x}", nan_prefix, static_cast<std::uint64_t>(value.integer()));
 }
 
 Scalar literal_from_json(const Json& json, DType type) {
@@ -59,8 +56,7 @@ Scalar literal_from_json(const Json& json, DType type) {
 }
 
 Json monoid_to_json(const Collective& monoid) {
-  Json::Object json{{"kind", monoid_words.at(static_cast<std::size_t>(monoid.kind))},
-                    {"arity", monoid.arity}};
+  Json::Object json{{"kind", info(monoid.kind).name}, {"arity", monoid.arity}};
   if (monoid.exclusive) json.emplace_back("exclusive", true);
   if (monoid.reverse) json.emplace_back("reverse", true);
   return json;
@@ -69,75 +65,128 @@ Json monoid_to_json(const Collective& monoid) {
 Collective monoid_from_json(const Json& json) {
   json.allow_only({"kind", "arity", "exclusive", "reverse"});
   const auto flag = [&](std::string_view key) { return json.find(key) && json[key].boolean(); };
-  return {static_cast<MonoidKind>(find_word(json["kind"], monoid_words, "kind of monoid")),
+  return {read_name<MonoidKind::custom>(json["kind"], "kind of monoid"),
           static_cast<int>(json["arity"].integer(1, max_arity)), flag("exclusive"), flag("reverse")};
 }
 
-void check_keys(const Json& json, const NodeRule& rule) {
-  std::vector<std::string_view> keys{"op", "dtype", "shape", "operands"};
-  keys.insert(keys.end(), rule.keys.begin(), rule.keys.end());
-  for (const std::string_view key : {rule.dims_key, rule.number_key}) {
-    if (!key.empty()) keys.push_back(key);
+// ---- one key of a node's JSON ----
+
+using Written = std::optional<Json>;
+struct Key {
+  std::string_view name;
+  /// Gives nothing where the key is left out.
+  Written (*write)(const Node&);
+  void (*read)(const Json&, const SizeReader&, Node&);
+  bool is_required = true;
+};
+
+#define WRITE(formula) [](const Node& node) -> Written { return formula; }
+#define READ(statement) \
+  [](const Json& json, [[maybe_unused]] const SizeReader& sizes, Node& node) { statement; }
+
+constexpr std::array<std::string_view, 2> extreme_words{"smallest", "largest"};
+constexpr std::array<std::string_view, 4> fact_words{"id", "inside", "first", "last"};
+/// The first two are conditions, and the others the forms that a descriptor can be marked as.
+constexpr std::array<std::string_view, 6> condition_words{"nonnegative", "zero",        "offsets",
+                                                          "lengths",     "packed_info", "sorted_ids"};
+
+void read_condition(const Json& json, Node& node) {
+  const std::size_t word = find_word(json, condition_words, "choice");
+  node.condition = static_cast<Condition>(std::min<std::size_t>(word, 2));
+  if (node.condition == Condition::descriptor) node.form = read_name<SegmentForm::flags>(json, "choice");
+}
+
+Written unless(bool is_left_out, Json json) { return is_left_out ? Written() : std::move(json); }
+
+constexpr Key size_key(std::string_view name) {
+  return {name, WRITE(node.dims.empty() ? Written() : size_to_json(node.dims[0], own_name)),
+          READ(node.dims = {sizes.size(json)}), false};
+}
+
+// clang-format off
+constexpr Key axis{"axis", WRITE(node.axis), READ(node.axis = static_cast<int>(json.index(max_rank)))};
+constexpr Key index{"index", WRITE(node.index), READ(node.index = static_cast<int>(json.integer(0, INT32_MAX)))};
+constexpr Key value{"value", WRITE(literal_to_json(node)), READ(node.value = literal_from_json(json, node.dtype))};
+constexpr Key step{"step", WRITE(node.step), READ(node.step = json.integer())};
+constexpr Key order{"order", WRITE(unless(node.dims.empty(), sizes_to_json(node.dims, own_name))),
+                    READ(node.dims = sizes.sizes(json)), false};
+constexpr Key function{"function", WRITE(info(node.function).name),
+                       READ(node.function = read_name<Function::tgamma>(json, "function"))};
+constexpr Key must_fit{"must_fit", WRITE(unless(!node.must_fit, true)), READ(node.must_fit = json.boolean()), false};
+constexpr Key monoid{"monoid", WRITE(monoid_to_json(node.collective)), READ(node.collective = monoid_from_json(json))};
+constexpr Key segments{"segments", WRITE(unless(!node.is_ragged(), info(node.form).name)),
+                       READ(node.form = read_name<SegmentForm::flags>(json, "form of segments")), false};
+constexpr Key count = size_key("count");
+constexpr Key text{"text", WRITE(unless(node.text.empty(), node.text)), READ(node.text = json.string()), false};
+constexpr Key is{"is", WRITE(node.is_ragged() ? info(node.form).name : condition_words.at(static_cast<std::size_t>(node.condition))),
+                 READ(read_condition(json, node))};
+constexpr Key takes{"takes", WRITE(extreme_words.at(node.largest)),
+                    READ(node.largest = find_word(json, extreme_words, "choice") == 1)};
+constexpr Key fact{"fact", WRITE(fact_words.at(static_cast<std::size_t>(node.fact))),
+                   READ(node.fact = static_cast<SegmentFact>(find_word(json, fact_words, "choice")))};
+// clang-format on
+#undef WRITE
+#undef READ
+
+std::vector<Key> keys_of(Op op) {
+  switch (op) {
+    case Op::constant:
+    case Op::parameter:
+    case Op::part: return {index};
+    case Op::literal: return {value};
+    case Op::size: return {size_key("value")};
+    case Op::pointwise: return {function, must_fit};
+    case Op::assume: return {size_key("amount"), is, text};
+    case Op::permute: return {order};
+    case Op::slice: return {axis, size_key("start"), step};
+    case Op::select: return {axis, size_key("index")};
+    case Op::cat:
+    case Op::gather:
+    case Op::scatter_add: return {axis};
+    case Op::expand: return {segments, count};
+    case Op::top_k: return {axis, takes};
+    case Op::scan:
+    case Op::reduce: return {axis, monoid, segments, count};
+    case Op::membership: return {segments, count, fact};
+    default: return {};
   }
-  json.allow_only(keys);
 }
 
 }  // namespace
 
 Json::Object node_to_json(const Node& node) {
-  const NodeRule& rule = rule_for(node.op);
-  Json::Object json{{"op", rule.name}};
-  if (has_key(rule, "function")) json.emplace_back("function", info(node.function).name);
-  json.emplace_back("dtype", to_string(node.dtype));
-  json.emplace_back("shape", sizes_to_json(node.shape, own_name));
+  Json::Object json{{"op", info(node.op).name},
+                    {"dtype", to_string(node.dtype)},
+                    {"shape", sizes_to_json(node.shape, own_name)}};
   if (!node.operands.empty())
     json.emplace_back("operands",
                       Json::array_of(node.operands, [](const Node* operand) { return operand->id; }));
-  if (has_key(rule, "value")) json.emplace_back("value", literal_to_json(node));
-  if (has_key(rule, "axis")) json.emplace_back("axis", node.axis);
-  if (has_key(rule, "monoid")) json.emplace_back("monoid", monoid_to_json(node.collective));
-  if (node.is_ragged()) json.emplace_back("segments", form_words.at(static_cast<std::size_t>(node.form)));
-  if (!node.dims.empty()) {
-    json.emplace_back(rule.dims_key, lists_sizes(rule) ? sizes_to_json(node.dims, own_name)
-                                                       : size_to_json(node.dims[0], own_name));
+  for (const Key& key : keys_of(node.op)) {
+    if (Written written = key.write(node)) json.emplace_back(key.name, *std::move(written));
   }
-  if (!rule.number_key.empty()) {
-    json.emplace_back(rule.number_key, rule.number_words.empty()
-                                           ? Json(node.number)
-                                           : rule.number_words.at(node.number - rule.first_number));
-  }
-  if (!node.text.empty()) json.emplace_back("text", node.text);
   return json;
 }
 
-Node node_from_json(const Json& json, const Nodes& earlier, const SizeReader& reader) {
-  const NodeRule& rule = rule_named(json["op"]);
-  check_keys(json, rule);
-  Node node{.op = rule.op,
+Node node_from_json(const Json& json, const Nodes& earlier, const SizeReader& sizes) {
+  const Op op = read_name<static_cast<Op>(op_count - 1)>(json["op"], "op");
+  if (info(op).is_lowered) throw FileError(fmt::format("\"{}\" is no op of a graph file", info(op).name));
+  const std::vector<Key> keys = keys_of(op);
+  std::vector<std::string_view> names{"op", "dtype", "shape", "operands", "call"};
+  if (op == Op::input || op == Op::scalar) names.emplace_back("name");
+  for (const Key& key : keys) names.push_back(key.name);
+  json.allow_only(names);
+
+  Node node{.op = op,
             .dtype = dtype_from_json(json["dtype"]),
-            .shape = reader.sizes(json["shape"]),
+            .shape = sizes.sizes(json["shape"]),
             .id = static_cast<int>(earlier.size())};
   if (const Json* operands = json.find("operands")) {
     for (const Json& operand : operands->array())
       node.operands.push_back(earlier[operand.index(earlier.size())]);
   }
-  if (has_key(rule, "function"))
-    node.function = static_cast<Function>(find_word(json["function"], function_words(), "function"));
-  if (has_key(rule, "value")) node.number = literal_from_json(json["value"], node.dtype).integer();
-  if (has_key(rule, "axis")) node.axis = static_cast<int>(json["axis"].index(max_rank));
-  if (has_key(rule, "monoid")) node.collective = monoid_from_json(json["monoid"]);
-  if (const Json* form = json.find("segments"))
-    node.form = static_cast<SegmentForm>(find_word(*form, form_words, "form of segments"));
-  if (const Json* dims = json.find(rule.dims_key))
-    node.dims = lists_sizes(rule) ? reader.sizes(*dims) : std::vector{reader.size(*dims)};
-  if (!rule.number_key.empty()) {
-    const Json& number = json[rule.number_key];
-    node.number =
-        rule.number_words.empty()
-            ? number.integer()
-            : rule.first_number + static_cast<std::int64_t>(find_word(number, rule.number_words, "choice"));
+  for (const Key& key : keys) {
+    if (key.is_required || json.find(key.name)) key.read(json[key.name], sizes, node);
   }
-  if (const Json* text = json.find("text")) node.text = text->string();
   return node;
 }
 

@@ -1,4 +1,4 @@
-// One node as JSON, by its row of node_rules.cpp. A port's name is left to the graph.
+// One node as JSON. A port's name and a node's origin are left to the graph.
 #pragma once
 #include "dsl/file/size_json.hpp"
 #include "dsl/ir/node.hpp"

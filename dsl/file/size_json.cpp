@@ -27,44 +27,64 @@ Json joined(std::string_view operation, Json::Array operands) {
   return operands;
 }
 
-Json atom_to_json(const Atom& atom, SymbolWriter name_of) {
-  if (atom.is_symbol()) return name_of(atom);
-  return Json::Array{std::ranges::find(operations, atom.kind, &Operation::kind)->name,
-                     size_to_json(atom.left, name_of), size_to_json(atom.right, name_of)};
-}
+class SizeWriter {
+ public:
+  explicit SizeWriter(SymbolWriter name_of) : name_of_(name_of) {}
 
-void check_weight(std::int64_t symbols) {
-  if (symbols > max_size_weight)
-    throw FileError(fmt::format("a size has more than {} symbols when multiplied out", max_size_weight));
-}
-
-}  // namespace
-
-Json size_to_json(const Dim& size, SymbolWriter name_of) {
-  Json::Array terms;
-  for (const Term& term : terms_of(size)) {
-    Json::Array factors;
-    if (term.coefficient != 1) factors.emplace_back(term.coefficient);
-    for (const AtomRef& atom : term.factors) factors.push_back(atom_to_json(*atom, name_of));
-    terms.push_back(joined("*", std::move(factors)));
+  Json whole(const Dim& size) {
+    Json json = sum(size);
+    parts_.push_back(std::move(json));
+    return joined("let", std::move(parts_));
   }
-  if (offset_of(size) != 0 || terms.empty()) terms.emplace_back(offset_of(size));
-  return joined("+", std::move(terms));
+
+ private:
+  Json sum(const Dim& size) {
+    Json::Array terms;
+    for (const Term& term : terms_of(size)) {
+      Json::Array factors;
+      if (term.coefficient != 1) factors.emplace_back(term.coefficient);
+      for (const AtomRef& atom : term.factors) factors.push_back(factor(*atom));
+      terms.push_back(joined("*", std::move(factors)));
+    }
+    if (offset_of(size) != 0 || terms.empty()) terms.emplace_back(offset_of(size));
+    return joined("+", std::move(terms));
+  }
+
+  Json factor(const Atom& atom) {
+    if (atom.is_symbol()) return name_of_(atom);
+    if (!numbers_.contains(atom.hash)) {
+      if (atom.height > max_size_height)
+        throw FileError(fmt::format("a size nests more than {} operations", max_size_height));
+      Json json = Json::Array{std::ranges::find(operations, atom.kind, &Operation::kind)->name,
+                              sum(atom.left), sum(atom.right)};
+      if (!atom.is_large()) return json;
+      numbers_.emplace(atom.hash, parts_.size());
+      parts_.push_back(std::move(json));
+    }
+    return Json::Array{"part", numbers_.at(atom.hash)};
+  }
+
+  SymbolWriter name_of_;
+  Json::Array parts_;
+  std::unordered_map<std::uint64_t, std::size_t> numbers_;
+};
+
+bool is_operation(const Json& json, std::string_view name) {
+  return json.is_array() && json.array().size() >= 2 && json.array()[0].is_string() &&
+         json.array()[0].string() == name;
 }
 
-Json sizes_to_json(const std::vector<Dim>& sizes, SymbolWriter name_of) {
-  return Json::array_of(sizes, [&](const Dim& size) { return size_to_json(size, name_of); });
-}
-
-Dim SizeReader::size(const Json& json) const {
-  if (json.is_string()) return symbol(json.string());
+Dim read_size(const SizeReader& reader, const Json& json, const std::vector<Dim>& parts) {
+  if (json.is_string()) return reader.symbol(json.string());
   if (!json.is_array()) return json.integer();
+  if (is_operation(json, "part") && json.array().size() == 2)
+    return parts[json.array()[1].index(parts.size())];
   if (json.array().size() < 3) throw FileError("a size in brackets needs an operation and two operands");
   const std::string& name = json.array()[0].string();
   std::vector<Dim> operands;
   std::int64_t symbols = 0;
   for (const Json& operand : std::span(json.array()).subspan(1))
-    check_weight(symbols += weight(operands.emplace_back(size(operand))));
+    check_weight(symbols += weight(operands.emplace_back(read_size(reader, operand, parts))));
   if (name == "+") return sum_of(operands);
   if (name == "*") return bounded_product(operands);
   const auto* operation = std::ranges::find(operations, name, &Operation::name);
@@ -72,8 +92,27 @@ Dim SizeReader::size(const Json& json) const {
     throw FileError(
         fmt::format("{} is no operation on sizes; they are +, *, /, %, min and max", quote(name)));
   if (operands.size() != 2) throw FileError(fmt::format("{} takes two sizes", quote(name)));
-  return simplifies ? operation->simplified(operands[0], operands[1])
-                    : from_atom({.kind = operation->kind, .left = operands[0], .right = operands[1]});
+  const Dim plain = from_atom({.kind = operation->kind, .left = operands[0], .right = operands[1]});
+  if (as_atom(plain)->height > max_size_height)
+    throw FileError(fmt::format("a size nests more than {} operations", max_size_height));
+  // A part was simplified when it was written, and each size that uses it would do that again.
+  return reader.simplifies && !as_atom(plain)->is_large() ? operation->simplified(operands[0], operands[1])
+                                                          : plain;
+}
+
+}  // namespace
+
+Json size_to_json(const Dim& size, SymbolWriter name_of) { return SizeWriter(name_of).whole(size); }
+
+Json sizes_to_json(const std::vector<Dim>& sizes, SymbolWriter name_of) {
+  return Json::array_of(sizes, [&](const Dim& size) { return size_to_json(size, name_of); });
+}
+
+Dim SizeReader::size(const Json& json) const {
+  std::vector<Dim> parts;
+  if (!is_operation(json, "let")) return read_size(*this, json, parts);
+  for (const Json& part : std::span(json.array()).subspan(1)) parts.push_back(read_size(*this, part, parts));
+  return parts.back();
 }
 
 std::vector<Dim> SizeReader::sizes(const Json& json) const {
@@ -81,28 +120,6 @@ std::vector<Dim> SizeReader::sizes(const Json& json) const {
   result.reserve(json.array().size());
   for (const Json& item : json.array()) result.push_back(size(item));
   return result;
-}
-
-Dim bounded_product(std::span<const Dim> factors) {
-  constexpr std::size_t most_factors = 256;
-  if (factors.size() > most_factors)
-    throw FileError(fmt::format("a size has more than {} factors", most_factors));
-  const auto term_count = [](const Dim& x) { return std::ssize(terms_of(x)) + (offset_of(x) != 0 ? 1 : 0); };
-  Dim result = 1;
-  for (const Dim& factor : factors) {
-    check_weight(weight(result) * term_count(factor) + weight(factor) * term_count(result));
-    result = result * factor;
-  }
-  return result;
-}
-
-Dim sum_of(std::span<const Dim> parts) {
-  std::vector<Term> terms;
-  for (const Dim& part : parts) {
-    terms.insert(terms.end(), terms_of(part).begin(), terms_of(part).end());
-    terms.push_back({offset_of(part), {}});
-  }
-  return DimAccess::make(0, std::move(terms));
 }
 
 }  // namespace kerf::dsl

@@ -1,12 +1,13 @@
 // A Dim as JSON: an integer, a symbol's name, or an operation such as ["+", ["*", 2, "n"], 1].
+// A size with large parts is ["let", part, part, ..., size], in which ["part", i] stands for an earlier part.
 #pragma once
 #include "dsl/symbolic/polynomial.hpp"
 #include "support/json.hpp"
 
 namespace kerf::dsl {
 
-/// Products of sums grow exponentially when multiplied out, so readers stop at this many symbols.
-inline constexpr std::int64_t max_size_weight = 1 << 16;
+/// Walks over a size recurse, so readers refuse one whose operations nest deeper than this.
+inline constexpr int max_size_height = 2048;
 
 using SymbolWriter = std::string (*)(const Atom&);
 Json size_to_json(const Dim&, SymbolWriter);
@@ -20,10 +21,5 @@ struct SizeReader {
   Dim size(const Json&) const;
   std::vector<Dim> sizes(const Json&) const;
 };
-
-/// Throws a FileError instead of passing `max_size_weight`.
-Dim bounded_product(std::span<const Dim>);
-/// In one step, where adding one by one would take quadratic time.
-Dim sum_of(std::span<const Dim>);
 
 }  // namespace kerf::dsl

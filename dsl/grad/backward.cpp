@@ -4,7 +4,7 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "dsl/symbolic/bounds.hpp"
+#include "dsl/grad/inflow.hpp"
 #include "kerf/grad.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
@@ -13,84 +13,12 @@ namespace kerf {
 namespace dsl {
 namespace {
 
-/// The cotangent of a range of one axis.
-struct Patch {
-  int axis;
-  Dim start;
-  Value cotangent;
-  Dim end() const { return start + cotangent.size(axis); }
-};
-
-/// Gathers what flows back to one node. Ranges are kept apart until the end, so that the gradient
-/// of a split is one cat and not a sum of padded tensors.
-class Inflow {
- public:
-  void add(const Value& cotangent) { whole_ = whole_ ? *whole_ + cotangent : cotangent; }
-  void add(Patch patch) { patches_.push_back(std::move(patch)); }
-
-  std::optional<Value> total(const Node& node) {
-    // Any value of the named sizes gives a guess at the order, which `join_disjoint` then proves.
-    std::ranges::stable_sort(patches_, {}, [](const Patch& patch) {
-      return std::pair(patch.axis,
-                       offset_of(substitute(patch.start, [](const Atom&) { return Dim(1 << 12); })));
-    });
-    while (!patches_.empty()) add(join_disjoint(node));
-    return whole_;
-  }
-
- private:
-  Value join_disjoint(const Node& node) {
-    const int axis = patches_[0].axis;
-    Values parts;
-    Dim done = 0;
-    const auto zeros_until = [&](const Dim& end) {
-      Shape shape = node.shape;
-      shape[axis] = end - done;
-      if (end != done)
-        parts.push_back(
-            make({.op = Op::broadcast, .dtype = node.dtype, .shape = shape}, {literal({}, node.dtype)}));
-    };
-    std::vector<Patch> left;
-    for (Patch& patch : patches_) {
-      if (!parts.empty() && (patch.axis != axis || !proves_at_most(done, patch.start))) {
-        left.push_back(std::move(patch));
-        continue;
-      }
-      zeros_until(patch.start);
-      parts.push_back(patch.cotangent);
-      done = patch.end();
-    }
-    zeros_until(node.shape[axis]);
-    patches_ = std::move(left);
-    return cat(parts, axis);
-  }
-
-  std::optional<Value> whole_;
-  std::vector<Patch> patches_;
-};
-
-/// Puts `step - 1` zeros between neighbours.
-Value interleave_zeros(const Value& g, int axis, std::int64_t step) {
-  Shape shape = g.shape();
-  shape[axis] = shape[axis] * step;
-  const Value spaced = reshape(pad(unsqueeze(g, axis + 1), axis + 1, 0, step - 1), shape);
-  return narrow(spaced, axis, 0, max(shape[axis] - step + 1, 0));
-}
-
-std::optional<Patch> patch_for(const Node& node, const Value& g) {
-  if (node.op == Op::select) return Patch{node.axis, node.dims[0], unsqueeze(g, node.axis)};
-  if (node.op != Op::slice || node.number < 0) return std::nullopt;
-  // An empty slice may start past the end.
-  const Dim length = node.operands[0]->shape[node.axis];
-  const Dim start = node.dims[0] + node.shape[node.axis] == length ? node.dims[0] : min(node.dims[0], length);
-  return Patch{node.axis, start, node.number == 1 ? g : interleave_zeros(g, node.axis, node.number)};
-}
-
 class Sweep {
  public:
-  Sweep(GraphRef graph, const Nodes& outputs, const Nodes& wrt)
-      : graph_(std::move(graph)), order_(reachable_from(outputs)) {
-    active_.insert(wrt.begin(), wrt.end());
+  Sweep(GraphRef graph, const Nodes& outputs, const Nodes& wrt, Variables variables)
+      : graph_(std::move(graph)), order_(reachable_from(outputs)), active_(wrt.begin(), wrt.end()) {
+    if (variables == Variables::independent)
+      std::erase_if(order_, [&](const Node* node) { return active_.contains(node); });
     for (const Node* node : order_) {
       const bool carries = is_float(node->dtype) || node->is_collective();
       if (carries && std::ranges::any_of(node->operands, [&](const Node* x) { return active_.contains(x); }))
@@ -98,12 +26,14 @@ class Sweep {
     }
   }
 
-  void add(const Node* node, const Value& cotangent) {
+  void add(const Node* node, const Cotangent& cotangent) {
     if (active_.contains(node)) inflows_[node].add(cotangent);
   }
 
   void run() {
     for (const Node* node : std::views::reverse(order_)) {
+      if (!active_.contains(node)) continue;
+      const OriginScope scope(gradient_of(node->origin));
       if (const auto parts = part_cotangents_.find(node); parts != part_cotangents_.end()) {
         for (const auto& [operand, g] : collective_cotangents(graph_, *node, parts->second)) add(operand, g);
       } else if (const auto g = total(node)) {
@@ -112,23 +42,37 @@ class Sweep {
     }
   }
 
-  std::optional<Value> total(const Node* node) {
+  std::optional<Cotangent> total(const Node* node) {
     const auto found = inflows_.find(node);
     return found == inflows_.end() ? std::nullopt : found->second.total(*node);
   }
 
  private:
-  void propagate(const Node& node, const Value& g) {
+  /// The nodes of a derivative keep the line of the op that they differentiate.
+  OriginRef gradient_of(const OriginRef& forward) {
+    if (!forward) return OriginScope::current();
+    OriginRef& own = origins_[forward.get()];
+    if (!own)
+      own =
+          std::make_shared<const Origin>(Origin{"gradient of " + forward->op, forward->file, forward->line});
+    return own;
+  }
+
+  void propagate(const Node& node, const Cotangent& g) {
     Dim start = 0;
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
       const Node* operand = node.operands[i];
       if (node.op == Op::cat) {
-        add(operand, narrow(g, node.axis, start, operand->shape[node.axis]));
+        const auto part = [&](const Value& x) {
+          return narrow(x, node.axis, start, operand->shape[node.axis]);
+        };
+        add(operand,
+            {part(g.value), !g.live || if_constant_along(g.live, node.axis) ? g.live : part(*g.live)});
         start = start + operand->shape[node.axis];
       } else if (!active_.contains(operand)) {
         continue;
       } else if (node.op == Op::part) {
-        part_cotangents_.try_emplace(operand, operand->collective.arity).first->second[node.number] = g;
+        part_cotangents_.try_emplace(operand, operand->collective.arity).first->second[node.index] = g;
       } else if (auto patch = patch_for(node, g)) {
         inflows_[operand].add(*std::move(patch));
       } else if (const auto cotangent = operand_cotangent(graph_, node, i, g)) {
@@ -142,6 +86,7 @@ class Sweep {
   std::unordered_set<const Node*> active_;
   std::unordered_map<const Node*, Inflow> inflows_;
   std::unordered_map<const Node*, Cotangents> part_cotangents_;
+  std::unordered_map<const Origin*, OriginRef> origins_;
 };
 
 Nodes adopt_all(const GraphRef& graph, const Values& values) {
@@ -159,14 +104,14 @@ void check_floats(const Values& values, std::string_view role) {
 
 }  // namespace
 
-Cotangents backward(const GraphRef& graph, const Values& outputs, const Values& cotangents,
-                    const Values& wrt) {
+Cotangents backward(const GraphRef& graph, const Values& outputs, const Values& cotangents, const Values& wrt,
+                    Variables variables) {
   const Nodes roots = adopt_all(graph, outputs);
   const Nodes targets = adopt_all(graph, wrt);
-  Sweep sweep(graph, roots, targets);
+  Sweep sweep(graph, roots, targets, variables);
   for (std::size_t i = 0; i < roots.size(); ++i) {
     const Value g = broadcast_to(convert(cotangents[i], roots[i]->dtype), roots[i]->shape);
-    sweep.add(roots[i], value_of(graph, adopt(graph, g)));
+    sweep.add(roots[i], {value_of(graph, adopt(graph, g))});
   }
   sweep.run();
   Cotangents results;
@@ -190,7 +135,11 @@ Values vjp(const Values& outputs, const Values& cotangents, const Values& wrt, W
   if (wrt.empty()) return {};
   Values gradients;
   for (const auto& g : backward(ValueAccess::graph(wrt[0]), outputs, cotangents, wrt)) {
-    gradients.push_back(g ? *g : zeros_like(wrt[gradients.size()]));
+    // Each gradient is a variable of its own, though two may be equal.
+    const OriginScope own(std::make_shared<const Origin>(*OriginScope::current()));
+    const Value& variable = wrt[gradients.size()];
+    const GraphRef& graph = ValueAccess::graph(variable);
+    gradients.push_back(alias_of(value_of(graph, adopt(graph, g ? g->value : zeros_like(variable)))));
   }
   return gradients;
 }

@@ -101,22 +101,56 @@ Vector scan_affine(AffineMap maps, const Value& like, const Axis& along, bool re
   return maps.with(scan_with(operands, monoid, along, {.exclusive = true, .reverse = reverse})).offset;
 }
 
+/// The floats that a combine depends on: its parameters, and the values that it captures, however those were
+/// computed.
+Nodes leaves_of_combine(const Node& collective) {
+  std::unordered_set<const Node*> of_parameters;
+  std::unordered_set<const Node*> used(collective.combined().begin(), collective.combined().end());
+  Nodes nodes = reachable_from(collective.combined());
+  for (const Node* node : nodes) {
+    const auto depends = [&](const Node* x) { return of_parameters.contains(x); };
+    if (node->op != Op::parameter && std::ranges::none_of(node->operands, depends)) continue;
+    of_parameters.insert(node);
+    used.insert(node->operands.begin(), node->operands.end());
+  }
+  std::erase_if(nodes, [&](const Node* node) {
+    const bool is_captured = used.contains(node) && !of_parameters.contains(node) && node->op != Op::literal;
+    return !is_float(node->dtype) || !(is_captured || node->op == Op::parameter);
+  });
+  return nodes;
+}
+
+/// The identity is the first result of an exclusive scan, and the total of an empty row or segment.
+void add_for_identity(const GraphRef& graph, const Node& node, const Cotangents& parts,
+                      std::vector<Contribution>& results) {
+  if (node.op == Op::scan && !node.collective.exclusive) return;
+  const Axis along = axis_of(graph, node);
+  const Value x = value_of(graph, node.operands[0]);
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    const Node* identity = node.identity()[part];
+    if (!parts[part] || identity->op == Op::literal) continue;
+    const Value& g = parts[part]->value;
+    const Value shows = node.op == Op::scan ? is_first(x, along, node.collective.reverse)
+                        : along.segments    ? pad_rank(along.segments->lengths() == 0, g.rank())
+                                            : as_value(x.size(node.axis)) == 0;
+    results.push_back({identity, {sum(where(shows, g, 0))}});
+  }
+}
+
 class MonoidGradient {
  public:
-  MonoidGradient(const GraphRef& graph, const Node& node)
+  MonoidGradient(const GraphRef& graph, const Node& node, GapMask live)
       : graph_(graph),
         node_(node),
         along_(axis_of(graph, node)),
         monoid_(monoid_of(graph, node)),
         values_(values_of(graph, node.values())),
         before_(scan_with(values_, monoid_, along_, {.exclusive = true, .reverse = node.collective.reverse})),
-        first_(is_first(values_[0], along_, node.collective.reverse)) {
+        first_(is_first(values_[0], along_, node.collective.reverse)),
+        leaves_(leaves_of_combine(node)),
+        live_(std::move(live)) {
     if (avoids_identity()) {
       for (std::size_t i = 0; i < values_.size(); ++i) before_[i] = where(first_, values_[i], before_[i]);
-    }
-    for (const Node* leaf : reachable_from(node.combined())) {
-      if ((leaf->op == Op::parameter || leaf->op == Op::scalar) && is_float(leaf->dtype))
-        leaves_.push_back(leaf);
     }
   }
 
@@ -128,10 +162,10 @@ class MonoidGradient {
     for (const auto& entry : r) by_value.emplace(entry.first, 0);
     for (auto& [part, dx] : by_value) {
       if (avoids_identity()) dx = where(first_, r.contains(part) ? r.at(part) : Value(0), dx);
-      results.push_back({node_.operands[part], per_element(dx, values_[part].dtype())});
+      results.push_back({node_.operands[part], {per_element(dx, values_[part].dtype()), live_}});
     }
     for (const auto& [leaf, share] : multiply(by_scalar_, r)) {
-      results.push_back({leaves_[leaf], sum(per_element(where(first_, 0, share), leaves_[leaf]->dtype))});
+      results.push_back({leaves_[leaf], {sum(per_element(where(first_, 0, share), leaves_[leaf]->dtype))}});
     }
     return results;
   }
@@ -145,7 +179,7 @@ class MonoidGradient {
   }
 
   Value per_element(const Value& x, DType type) const {
-    return zero_gaps(broadcast_to(convert(x, type), values_[0].shape()), along_);
+    return masked(broadcast_to(convert(x, type), values_[0].shape()), live_);
   }
 
   void differentiate_parts_reached_by(const Vector& g) {
@@ -154,14 +188,14 @@ class MonoidGradient {
     for (const auto& entry : g) parts.push_back(entry.first);
     for (std::size_t next = 0; next < parts.size(); ++next) {
       const int part = parts[next];
-      const Cotangents row =
-          backward(graph_, {monoid_.combined[part]}, {Value(1)}, values_of(graph_, leaves_));
+      const Cotangents row = backward(graph_, {monoid_.combined[part]}, {Value(1)},
+                                      values_of(graph_, leaves_), Variables::independent);
       for (int leaf = 0; leaf < std::ssize(row); ++leaf) {
-        const std::optional<Value>& derivative = row[leaf];
+        const std::optional<Cotangent>& derivative = row[leaf];
         if (!derivative) continue;
-        const Value entry = instantiate(*derivative, before_, values_);
-        const auto number = static_cast<int>(leaves_[leaf]->number);
-        if (leaves_[leaf]->op == Op::scalar) {
+        const Value entry = instantiate(derivative->value, before_, values_);
+        const int number = leaves_[leaf]->index;
+        if (leaves_[leaf]->op != Op::parameter) {
           by_scalar_.emplace(std::pair(leaf, part), entry);
         } else if (number >= arity) {
           by_later_.emplace(std::pair(number - arity, part), entry);
@@ -194,7 +228,8 @@ class MonoidGradient {
   Values before_;
   Value first_;
   Nodes leaves_;
-  // The transposes of A and B, and the derivatives by captured scalars.
+  GapMask live_;
+  // The transposes of A and B, and the derivatives by captured values.
   Matrix by_earlier_;
   Matrix by_later_;
   Matrix by_scalar_;
@@ -209,24 +244,24 @@ std::vector<Contribution> collective_cotangents(const GraphRef& graph, const Nod
   const auto [kind, arity, exclusive, reverse] = node.collective;
   const bool is_scan = node.op == Op::scan;
   Vector g;
+  // A mask of whole dense rows stays true of the operands.
+  std::vector<GapMask> masks;
   for (int part = 0; part < arity; ++part) {
-    if (const auto& cotangent = parts[part]) {
-      g.emplace(part, is_scan ? *cotangent : broadcast_to(spread(*cotangent, x, along), x.shape()));
-    }
+    if (!parts[part]) continue;
+    const auto& [cotangent, live] = *parts[part];
+    g.emplace(part, is_scan ? cotangent : broadcast_to(spread(cotangent, x, along), x.shape()));
+    masks.push_back(is_scan ? if_constant_along(live, node.axis) : live ? unsqueeze(*live, node.axis) : live);
   }
-  if (kind == MonoidKind::sum) {
-    return {{node.operands[0], is_scan ? cumsum(g.at(0), along, {exclusive, !reverse}) : g.at(0)}};
-  }
-  if (kind == MonoidKind::logsumexp && !is_scan) {
-    const Value inside = zero_gaps(x, along);
-    const Value none = isinf(inside) & (inside < 0);
-    const Value share = exp(where(none, 0, inside - logsumexp(x, along, {.keep = true})));
-    return {{node.operands[0], zero_gaps(where(none, 0, g.at(0) * share), along)}};
-  }
+  GapMask live = along.segments ? is_inside(x, along) : masks[0];
+  for (std::size_t i = 1; !along.segments && i < masks.size(); ++i) live = either(live, masks[i]);
+  if (kind == MonoidKind::sum)
+    return {{node.operands[0], {is_scan ? cumsum(g.at(0), along, {exclusive, !reverse}) : g.at(0), live}}};
   if (!is_scan) {
     for (auto& entry : g) entry.second = where(is_first(x, along, true), entry.second, 0);
   }
-  return MonoidGradient(graph, node).contributions(g);
+  std::vector<Contribution> results = MonoidGradient(graph, node, live).contributions(g);
+  add_for_identity(graph, node, parts, results);
+  return results;
 }
 
 }  // namespace kerf::dsl

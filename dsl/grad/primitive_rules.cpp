@@ -28,16 +28,19 @@ Value sum_to(Value g, const Shape& shape) {
   return relabel(g, shape);
 }
 
-std::optional<Value> pointwise_cotangent(const Value& result, const Values& operands, std::size_t which,
-                                         const Value& g) {
-  const Function function = node_of(result).function;
-  const Derivative derivative = which == 0 ? info(function).by_x : info(function).by_y;
-  if (function != Function::where && !derivative) return std::nullopt;
-  const Value cotangent = function != Function::where
-                              ? derivative({operands.front(), operands.back(), result, g})
-                          : which == 1 ? where(operands[0], g, 0)
-                                       : where(operands[0], 0, g);
-  return sum_to(convert(cotangent, operands[which].dtype()), operands[which].shape());
+std::optional<Cotangent> pointwise_cotangent(const Value& result, const Values& operands, std::size_t which,
+                                             const Cotangent& g) {
+  const FunctionInfo& function = info(node_of(result).function);
+  if (!function.by.at(which)) return std::nullopt;
+  const Value& x = operands[which];
+  const Value cotangent = function.by.at(which)({operands, result, g.value});
+  GapMask live = g.live;
+  if (function.function == Function::where && which == 1) {
+    if (const GapMask inside = as_gap_mask(operands[0])) live = live ? *live & *inside : *inside;
+  }
+  return Cotangent{
+      sum_to(convert(function.is_linear ? cotangent : masked(cotangent, live), x.dtype()), x.shape()),
+      x.rank() == 0 ? std::nullopt : live};
 }
 
 Value unpermute(const Value& g, const std::vector<Dim>& order) {
@@ -56,23 +59,32 @@ Value gather_exactly(Value source, const Value& index, int axis) {
 
 }  // namespace
 
-std::optional<Value> operand_cotangent(const GraphRef& graph, const Node& node, std::size_t operand,
-                                       const Value& g) {
+std::optional<Cotangent> operand_cotangent(const GraphRef& graph, const Node& node, std::size_t operand,
+                                           const Cotangent& cotangent) {
   const Values operands = values_of(graph, node.operands);
   const Value& x = operands[0];
+  const Value& g = cotangent.value;
+  const GapMask& live = cotangent.live;
+  const auto moved = [&](const auto& view) { return Cotangent{view(g), live ? view(*live) : live}; };
   switch (node.op) {
-    case Op::pointwise: return pointwise_cotangent(value_of(graph, &node), operands, operand, g);
+    case Op::pointwise: return pointwise_cotangent(value_of(graph, &node), operands, operand, cotangent);
     case Op::assume:
-    case Op::reshape: return relabel(g, x.shape());
-    case Op::permute: return unpermute(g, node.dims);
-    case Op::broadcast: return sum_to(g, x.shape());
-    case Op::slice: return flip(g, node.axis);  // The sweep itself takes the slices that run forwards.
-    case Op::gather: return scatter_add(zeros_like(x), operands[1], g, node.axis);
-    case Op::expand: return sum(g, axis_of(graph, node));
+    case Op::reshape: return Cotangent{relabel(g, x.shape()), reshaped(live, node.shape, x.shape())};
+    case Op::permute: return moved([&](const Value& y) { return unpermute(y, node.dims); });
+    case Op::broadcast: return Cotangent{sum_to(g, x.shape()), summed_to(live, x.shape())};
+    // The sweep itself takes the slices that run forwards.
+    case Op::slice: return moved([&](const Value& y) { return flip(y, node.axis); });
+    case Op::gather:
+      return Cotangent{scatter_add(zeros_like(x), operands[1], g, node.axis),
+                       if_constant_along(live, node.axis)};
+    case Op::expand: return Cotangent{sum(g, axis_of(graph, node))};
     case Op::rearrange:
-      return make({.op = Op::rearrange, .dtype = g.dtype(), .shape = x.shape()},
-                  {g, operands[2], operands[1]});
-    case Op::scatter_add: return operand == 0 ? g : gather_exactly(g, operands[1], node.axis);
+      return Cotangent{
+          make({.op = Op::rearrange, .dtype = g.dtype(), .shape = x.shape()}, {g, operands[2], operands[1]}),
+          before_broadcast(operands[2]) >= 0};
+    case Op::scatter_add:
+      if (operand == 0) return cotangent;
+      return Cotangent{gather_exactly(g, operands[1], node.axis)};
     default: internal_error("no derivative for " + describe(node));
   }
 }

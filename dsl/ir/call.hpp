@@ -1,17 +1,34 @@
-// Errors that name the user's op and line, however many ops it is composed of.
+// Errors and nodes that name the user's op and line, however many ops it is composed of.
 #pragma once
 #include <fmt/core.h>
 
 #include <string_view>
 
-#include "kerf/error.hpp"
+#include "dsl/ir/origin.hpp"
+#include "kerf/value.hpp"
 
 namespace kerf::dsl {
 
 /// For a call that no line of a user's program makes, such as a node of a model.
 inline constexpr Where no_place{"", 0};
 
-/// Each public op opens one. The outermost on the thread is the one that errors report.
+/// While one lives, the nodes that this thread makes have this origin.
+class OriginScope {
+ public:
+  explicit OriginScope(OriginRef);
+  ~OriginScope();
+  OriginScope(const OriginScope&) = delete;
+  OriginScope& operator=(const OriginScope&) = delete;
+
+  /// Null outside any scope.
+  static const OriginRef& current();
+
+ private:
+  OriginRef origin_;
+  const OriginScope* outer_;
+};
+
+/// Each public op opens one. The outermost on the thread is the one that errors report and nodes remember.
 class Call {
  public:
   Call(std::string_view op, Where);
@@ -19,12 +36,15 @@ class Call {
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
+  /// For an op that may have nothing to do: `x`, but as a variable of its own if an earlier call made it.
+  Value result(const Value& x) const;
+
   static std::string_view current_op();
   [[noreturn]] static void fail(std::string_view message);
 
  private:
-  std::string_view op_;
-  Where where_;
+  /// Only the outermost has one.
+  std::optional<OriginScope> scope_;
 };
 
 template <class... Args>

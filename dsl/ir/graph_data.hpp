@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "dsl/ir/node.hpp"
@@ -28,22 +29,32 @@ struct Declarations {
   std::vector<Node> implied_conditions;
 };
 
+/// When two nodes of a graph are one.
+enum class Merging : std::uint8_t {
+  /// If they have the same value. So it is in all graphs but those that users build.
+  by_value,
+  /// If one call made both, too. Each call's result is then a variable of its own, with its own gradient.
+  within_calls,
+};
+
 class GraphData {
  public:
-  GraphData() = default;
+  explicit GraphData(Merging merging = Merging::by_value) : interned_(0, Hash{merging}, Equal{merging}) {}
   GraphData(const GraphData&) = delete;
   GraphData& operator=(const GraphData&) = delete;
 
   /// The node of this graph that equals `node`, added if there is none. Its operands are this graph's.
   const Node* intern(Node node);
   std::size_t size() const { return nodes_.size(); }
-  /// The nodes that the outputs depend on, operands first.
+  /// The nodes that the outputs and checks depend on, operands first.
   Nodes live_nodes() const;
 
   Declarations declarations;
   std::vector<NamedNode> inputs;
   std::vector<NamedNode> scalars;
   std::vector<NamedNode> outputs;
+  /// The `check` nodes, which only `with_data_checks` adds.
+  Nodes checks;
   /// The names of inputs, scalars, outputs and lists, which a run's arguments must tell apart.
   std::unordered_set<std::string> taken_names;
   /// A free graph holds literals that belong to no Graph yet. Ops copy them to where they are used.
@@ -51,13 +62,29 @@ class GraphData {
 
  private:
   struct Hash {
-    std::size_t operator()(const Node* node) const { return hash(*node); }
+    Merging merging;
+    std::size_t operator()(const Node*) const;
   };
   struct Equal {
-    bool operator()(const Node* a, const Node* b) const { return a->attributes() == b->attributes(); }
+    Merging merging;
+    bool operator()(const Node*, const Node*) const;
   };
   std::deque<Node> nodes_;
   std::unordered_set<const Node*, Hash, Equal> interned_;
+};
+
+/// The calls that made a graph's live nodes, numbered in the order of those. Files and plans name a call by
+/// this number.
+class Calls {
+ public:
+  explicit Calls(const GraphData&);
+  const std::vector<OriginRef>& all() const { return all_; }
+  /// -1 for a leaf, and for a node of any other origin.
+  int number_of(const Node&) const;
+
+ private:
+  std::vector<OriginRef> all_;
+  std::unordered_map<const Origin*, int> numbers_;
 };
 
 using GraphRef = std::shared_ptr<GraphData>;
@@ -65,9 +92,10 @@ using GraphRef = std::shared_ptr<GraphData>;
 /// Gives the new graph's node for `old`. `copy` is `old` with its operands already rewritten.
 using Rewrite = std::function<const Node*(const GraphRef& target, const Node& old, Node copy)>;
 
-/// A new graph with the same interface, made by rewriting each input, scalar and live node in order.
+/// A new graph with the same interface, made by rewriting each input, scalar and live node in order. What the
+/// rule makes for a node has that node's origin.
 GraphRef rewrite(const GraphData&, const Rewrite&);
-/// A copy without dead nodes.
+/// A copy without dead nodes, in which equal nodes are one.
 GraphRef snapshot(const GraphData&);
 
 }  // namespace kerf::dsl

@@ -1,7 +1,6 @@
 #include "dsl/ir/node.hpp"
 
 #include <algorithm>
-#include <array>
 #include <unordered_set>
 
 #include "dsl/symbolic/polynomial.hpp"
@@ -10,58 +9,54 @@
 namespace kerf::dsl {
 namespace {
 
-template <class T>
-  requires std::is_integral_v<T> || std::is_enum_v<T>
-std::uint64_t hash(T value) {
-  return static_cast<std::uint64_t>(value);
-}
-std::uint64_t hash(const std::string& text) { return text.size(); }
-std::uint64_t hash(const Collective& c) { return mix(mix(hash(c.kind), hash(c.exclusive)), hash(c.reverse)); }
-
-template <class T>
-std::uint64_t hash(const std::vector<T>& items) {
-  using dsl::hash;
-  std::uint64_t result = items.size();
-  for (const T& item : items) {
-    if constexpr (std::is_pointer_v<T>) {
-      result = mix(result, item->id);
-    } else {
-      result = mix(result, hash(item));
-    }
-  }
-  return result;
-}
+// Both in the order of their enums.
+constexpr FormInfo form_table[] = {
+    // name, is_counted, is_per_element
+    {"dense", false, false},      {"offsets", true, false},   {"lengths", true, false},
+    {"packed_info", true, false}, {"sorted_ids", true, true}, {"ids", false, true},
+    {"flags", false, true},
+};
+constexpr MonoidInfo monoid_table[] = {
+    // name, scan, reduction, commutes, is_single
+    {"sum", "cumsum", "sum", true, true},
+    {"product", "cumprod", "prod", true, true},
+    {"maximum", "cummax", "amax", true, true},
+    {"minimum", "cummin", "amin", true, true},
+    {"logsumexp", "logcumsumexp", "logsumexp", true, true},
+    {"arg_extremum", "scan", "arg-extremum", true, false},
+    {"linear", "linear_scan", "reduce", false, false},
+    {"custom", "scan", "reduce", false, false},
+};
+static_assert(std::size(form_table) == static_cast<std::size_t>(SegmentForm::flags) + 1);
+static_assert(std::size(monoid_table) == static_cast<std::size_t>(MonoidKind::custom) + 1);
 
 std::string describe_collective(const Node& node) {
-  constexpr std::array scans{"cumsum",       "cumprod", "cummax",      "cummin",
-                             "logcumsumexp", "scan",    "linear_scan", "scan"};
-  constexpr std::array reductions{"sum",       "prod",         "amax",   "amin",
-                                  "logsumexp", "arg-extremum", "reduce", "reduce"};
   if (node.op == Op::least) return "topk";
   const Collective& c = node.collective;
   return std::string(c.reverse ? "reverse " : "") + (c.exclusive ? "exclusive " : "") +
-         (node.op == Op::scan ? scans : reductions).at(static_cast<std::size_t>(c.kind));
+         std::string(node.op == Op::scan ? info(c.kind).scan : info(c.kind).reduction);
 }
 
 }  // namespace
 
+const FormInfo& info(SegmentForm form) { return form_table[static_cast<std::size_t>(form)]; }
+const MonoidInfo& info(MonoidKind kind) { return monoid_table[static_cast<std::size_t>(kind)]; }
+
+/// It leaves out the members that seldom tell two nodes apart.
 std::uint64_t hash(const Node& node) {
-  std::uint64_t result = 0;
-  std::apply([&](const auto&... attribute) { ((result = mix(result, hash(attribute))), ...); },
-             node.attributes());
+  std::uint64_t result = mix(mix(static_cast<int>(node.op), static_cast<int>(node.function)),
+                             mix(mix(node.axis, node.index), node.value.integer()));
+  for (const Node* operand : node.operands) result = mix(result, operand->id);
+  for (const auto* sizes : {&node.shape, &node.dims}) {
+    for (const Dim& size : *sizes) result = mix(result, hash(size));
+  }
   return result;
 }
 
 std::string describe(const Node& node) {
-  constexpr std::array names{
-      "input",     "scalar", "constant", "literal", "size",      "iota",        "parameter",
-      "pointwise", "assume", "reshape",  "permute", "broadcast", "slice",       "select",
-      "view",      "cat",    "gather",   "expand",  "gather",    "scatter_add", "lower_bound",
-      "topk",      "sort",   "scan",     "reduce",  "topk",      "part",        "segment lookup"};
-  static_assert(names.size() == static_cast<std::size_t>(Op::membership) + 1);
   if (node.op == Op::pointwise) return std::string(info(node.function).name);
   if (node.op == Op::part) return describe_collective(*node.operands[0]);
-  return node.is_collective() ? describe_collective(node) : names.at(static_cast<std::size_t>(node.op));
+  return node.is_collective() ? describe_collective(node) : std::string(info(node.op).name);
 }
 
 Nodes reachable_from(std::span<const Node* const> roots) {

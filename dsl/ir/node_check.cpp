@@ -1,19 +1,10 @@
 #include "dsl/ir/node_check.hpp"
 
-#include "dsl/file/size_json.hpp"
-#include "dsl/ops/build.hpp"
+#include "dsl/ir/print.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/text.hpp"
 
 namespace kerf::dsl {
-namespace {
-
-std::string type_text(DType type, const Shape& shape) {
-  return fmt::format("{} {}", to_string(type), to_string(shape));
-}
-
-}  // namespace
-
 std::size_t Conditions::Hash::operator()(const Dim& amount) const { return hash(amount); }
 
 void Conditions::take_as_given(const Dim& amount, bool is_zero) {
@@ -30,14 +21,16 @@ void Conditions::require(const Dim& amount, bool is_zero, const Node& node, std:
   NodeCheck::that(is_zero ? may_equal(amount, 0) : !proves_less(amount, 0), what);
   unproved_.push_back(
       {.op = Op::assume,
-       .number = is_zero ? 1 : 0,
+       .condition = is_zero ? Condition::zero : Condition::nonnegative,
        .dims = {amount},
        .text = fmt::format("the graph file's node {} ({}) needs {}", node.id, describe(node), what)});
 }
 
 std::vector<Node> Conditions::unproved() const {
   std::vector<Node> left = unproved_;
-  std::erase_if(left, [&](const Node& node) { return given_[node.number].contains(node.dims[0]); });
+  std::erase_if(left, [&](const Node& node) {
+    return given_[node.condition == Condition::zero].contains(node.dims[0]);
+  });
   return left;
 }
 

@@ -1,4 +1,4 @@
-// What the rules of node_rules.cpp are written with.
+// What the rules of verify.cpp are written with.
 //
 // Building never makes a slice that is out of range or a reshape that loses elements, but a file can hold
 // one. What is false for all sizes is refused on loading, and what cannot be proved is checked at each run.

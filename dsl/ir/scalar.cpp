@@ -1,22 +1,15 @@
 #include "dsl/ir/scalar.hpp"
 
-#include <array>
+#include <fmt/core.h>
+
 #include <cmath>
 #include <cstring>
 #include <limits>
 
 namespace kerf {
 
-std::string_view to_string(DType type) {
-  constexpr std::array<std::string_view, 10> names{"boolean", "u8",  "i8",   "i16", "i32",
-                                                   "i64",     "f16", "bf16", "f32", "f64"};
-  return names.at(static_cast<std::size_t>(type));
-}
-
-std::size_t size_of(DType type) {
-  constexpr std::array<std::size_t, 10> sizes{1, 1, 1, 2, 4, 8, 2, 2, 4, 8};
-  return sizes.at(static_cast<std::size_t>(type));
-}
+std::string_view to_string(DType type) { return dsl::info(type).name; }
+std::size_t size_of(DType type) { return dsl::info(type).bytes; }
 
 namespace dsl {
 namespace {
@@ -70,14 +63,11 @@ std::uint32_t narrow_to_f16(std::uint32_t magnitude) {
 }  // namespace
 
 Scalar lowest(DType type) {
-  if (is_float(type)) return Scalar::of_real(-infinity);
-  return Scalar::of_integer(type <= u8 ? 0 : -highest(type).integer() - 1);
+  return is_float(type) ? Scalar::of_real(-infinity) : Scalar::of_integer(info(type).lowest);
 }
 
 Scalar highest(DType type) {
-  if (is_float(type)) return Scalar::of_real(infinity);
-  if (type <= u8) return Scalar::of_integer(type == u8 ? 255 : 1);
-  return Scalar::of_integer(INT64_MAX >> (64 - 8 * size_of(type)));
+  return is_float(type) ? Scalar::of_real(infinity) : Scalar::of_integer(info(type).highest);
 }
 
 std::uint32_t widen_half(std::uint16_t bits, DType type) {
@@ -105,6 +95,19 @@ Scalar convert(Scalar x, DType from, DType to) {
   if (to == f32) return Scalar::of_real(single);
   const std::uint16_t half = narrow_to_half(std::bit_cast<std::uint32_t>(single), to);
   return Scalar::of_real(std::bit_cast<float>(widen_half(half, to)));
+}
+
+bool fits(Scalar x, DType from, DType to) {
+  if (!is_integer(to)) return true;
+  if (!is_float(from)) return info(to).lowest <= x.integer() && x.integer() <= info(to).highest;
+  const double whole = std::trunc(x.real());
+  return static_cast<double>(info(to).lowest) <= whole && whole < static_cast<double>(info(to).highest) + 1;
+}
+
+std::string misfit_text(Scalar x, DType from, DType to) {
+  return fmt::format("{} does not fit {}, which holds {}..{}",
+                     is_float(from) ? fmt::format("{}", x.real()) : std::to_string(x.integer()),
+                     to_string(to), info(to).lowest, info(to).highest);
 }
 
 Scalar load(const void* address, DType type) {

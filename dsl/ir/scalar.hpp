@@ -1,8 +1,9 @@
 // One element of any dtype on the host, and its conversions.
 #pragma once
 #include <bit>
+#include <string>
 
-#include "kerf/dtype.hpp"
+#include "dsl/ir/dtype_table.hpp"
 
 namespace kerf::dsl {
 
@@ -18,16 +19,13 @@ class Scalar {
 
   std::int64_t integer() const { return bits_; }
   double real() const { return std::bit_cast<double>(bits_); }
+  /// Compares bits.
+  bool operator==(const Scalar&) const = default;
 
  private:
   explicit Scalar(std::int64_t bits) : bits_(bits) {}
   std::int64_t bits_ = 0;
 };
-
-constexpr bool is_half(DType type) { return type == f16 || type == bf16; }
-constexpr bool is_integer(DType type) { return type != boolean && !is_float(type); }
-/// The type in which values of this dtype are computed.
-constexpr DType compute_type(DType type) { return is_half(type) ? f32 : type; }
 
 /// Infinite for floats.
 Scalar lowest(DType);
@@ -35,6 +33,11 @@ Scalar highest(DType);
 
 /// Floats round, integers wrap, and a float made an integer saturates, with 0 for NaN.
 Scalar convert(Scalar, DType from, DType to);
+
+/// Whether converting neither wraps nor saturates. Floats and booleans take any number.
+bool fits(Scalar, DType from, DType to);
+/// "300 does not fit u8, which holds 0..255".
+std::string misfit_text(Scalar, DType from, DType to);
 
 Scalar load(const void* address, DType);
 /// Rounds or wraps to the dtype.

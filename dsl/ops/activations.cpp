@@ -1,16 +1,19 @@
-// Activations, as compositions of pointwise ops.
-#include <numbers>
-
+// The activations that are compositions of pointwise ops.
 #include "dsl/ops/build.hpp"
 #include "kerf/pointwise.hpp"
 
 namespace kerf {
 using namespace dsl;
 
-Value relu(const Operand& x) { return where(x <= false, false, x); }
-Value silu(const Operand& x) { return x * sigmoid(x); }
-Value softplus(const Operand& x) { return logaddexp(x, 0); }
-Value gelu(const Operand& x) { return 0.5 * x * erfc(x * (-std::numbers::sqrt2 / 2)); }
+Value relu(const Operand& x) {
+  const Call call("relu", x.where);
+  return where(x <= false, false, x);
+}
+
+Value softplus(const Operand& x) {
+  const Call call("softplus", x.where);
+  return logaddexp(x, 0);
+}
 
 Value elu(const Operand& x, const Operand& alpha) {
   const Call call("elu", x.where);
@@ -20,12 +23,14 @@ Value elu(const Operand& x, const Operand& alpha) {
 
 Value leaky_relu(const Operand& x, const Operand& slope) {
   const Call call("leaky_relu", x.where);
-  return where(x > 0, x, x * slope);
+  return where(x > 0, x, absorbing_product(x.value, slope.value));
 }
 
 Value prelu(const Operand& x, const Operand& slope) {
   const Call call("prelu", x.where);
-  return leaky_relu(x, slope.value.rank() == 1 ? pad_rank(slope.value, x.value.rank() - 1) : slope.value);
+  if (slope.value.rank() != 1) return leaky_relu(x, slope);
+  return with_an_axis(x.value,
+                      [&](const Value& y) { return leaky_relu(y, pad_rank(slope.value, y.rank() - 1)); });
 }
 
 }  // namespace kerf

@@ -19,7 +19,7 @@ GraphRef common_graph(const Values& operands) {
     common = graph;
   }
   if (common) return common;
-  common = std::make_shared<GraphData>();
+  common = std::make_shared<GraphData>(Merging::within_calls);
   common->is_free = true;
   return common;
 }
@@ -65,7 +65,7 @@ const Node* adopt(const GraphRef& graph, const Value& x) {
   if (ValueAccess::graph(x) == graph) return root;
   if (!ValueAccess::graph(x)->is_free) fail("the value belongs to another graph");
   std::unordered_map<const Node*, const Node*> copies;
-  for (const Node* node : reachable_from({&root, 1})) {
+  for (const Node* node : reachable_from(root)) {
     Node copy = *node;
     for (const Node*& operand : copy.operands) operand = copies.at(operand);
     copies[node] = add_node(*graph, std::move(copy));
@@ -75,14 +75,25 @@ const Node* adopt(const GraphRef& graph, const Value& x) {
 
 Value make(Node node, const Values& operands) {
   const GraphRef graph = common_graph(operands);
+  node.origin = OriginScope::current();
   node.operands.clear();
   for (const Value& operand : operands) node.operands.push_back(adopt(graph, operand));
   return value_of(graph, add_node(*graph, std::move(node)));
 }
 
-Value literal(Scalar value, DType type) {
-  return make({.op = Op::literal, .dtype = type, .number = value.integer()});
+Value alias_of(const Value& x) {
+  const Node alias{
+      .op = Op::pointwise, .dtype = x.dtype(), .shape = x.shape(), .function = Function::convert};
+  return with_tier(make(alias, {x}), ValueAccess::tier(x));
 }
+
+Value Call::result(const Value& x) const {
+  const Node& node = node_of(x);
+  const bool is_new = node.origin == OriginScope::current() && !node.operands.empty();
+  return scope_ && !is_new && is_float(node.dtype) && !ValueAccess::graph(x)->is_free ? alias_of(x) : x;
+}
+
+Value literal(Scalar value, DType type) { return make({.op = Op::literal, .dtype = type, .value = value}); }
 
 Value zeros_like(const Value& x) { return broadcast_to(literal({}, x.dtype()), x.shape()); }
 
@@ -110,7 +121,10 @@ Value::Value(std::shared_ptr<dsl::GraphData> graph, const dsl::Node* node, dsl::
 Value::Value(detail::AnyNumber number)
     : Value(dsl::with_tier(
           dsl::literal(dsl::Scalar::of(number), dsl::is_integer(number.dtype) ? i64 : number.dtype),
-          dsl::Tier::literal)) {}
+          dsl::Tier::literal)) {
+  if (number.is_too_large)
+    dsl::fail("the literal {:.0f} does not fit i64; cast it to the type that you mean", number.real);
+}
 
 DType Value::dtype() const { return node_->dtype; }
 Shape Value::shape() const { return node_->shape; }

@@ -12,7 +12,7 @@ Value assume(const Value& x, Shape shape, const Dim& amount, bool is_zero, const
   const Value assumed = make({.op = Op::assume,
                               .dtype = x.dtype(),
                               .shape = std::move(shape),
-                              .number = is_zero ? 1 : 0,
+                              .condition = is_zero ? Condition::zero : Condition::nonnegative,
                               .dims = {amount},
                               .text = fmt::format("{} needs {}", Call::current_op(), condition)},
                              {x});
@@ -20,8 +20,6 @@ Value assume(const Value& x, Shape shape, const Dim& amount, bool is_zero, const
 }
 
 }  // namespace
-
-bool may_equal(const Dim& a, const Dim& b) { return !proves_less(a, b) && !proves_less(b, a); }
 
 Value require_zero(const Value& x, const Dim& amount, const std::string& condition) {
   if (amount == 0) return x;
@@ -49,14 +47,15 @@ Value require_valid_shape(Value x) {
   return x;
 }
 
-Value conform(const Value& x, int axis, const Dim& size) {
+Value conform(const Value& x, int axis, const Dim& size, std::string_view cure) {
   Shape shape = x.shape();
   const Dim own = std::exchange(shape[axis], size);
   if (own == size) return x;
   if (!may_equal(own, size)) {
     fail("axis {} of the shape {} should have size {}", axis, to_string(x.shape()), to_string(size));
   }
-  return assume(x, shape, own - size, true, fmt::format("{} == {}", to_string(own), to_string(size)));
+  return assume(x, shape, own - size, true,
+                fmt::format("{} == {}{}{}", to_string(own), to_string(size), cure.empty() ? "" : "; ", cure));
 }
 
 Shape broadcast_shape(const Values& values) {
@@ -68,8 +67,8 @@ Shape broadcast_shape(const Values& values) {
     auto size = common.end() - std::ssize(shape);
     for (const Dim& own : shape) {
       if (own != 1 && *size != 1 && !may_equal(own, *size)) {
-        fail("operand {} has shape {}, which does not broadcast against {}", i, to_string(shape),
-             to_string(before));
+        fail("operand {} has shape {}, which does not broadcast against {}{}", i, to_string(shape),
+             to_string(before), shape.size() == before.size() ? "" : fmt::format("; {}", cure_for_ranks));
       }
       if (*size == 1 || (own != 1 && own.constant())) *size = own;
       ++size;
@@ -82,6 +81,10 @@ Values broadcast_all(Values values) {
   const Shape shape = broadcast_shape(values);
   for (Value& x : values) x = broadcast_to(x, shape);
   return values;
+}
+
+Value with_an_axis(const Value& x, const std::function<Value(const Value&)>& op) {
+  return x.rank() > 0 ? op(x) : reshape(op(reshape(x, {1})), {});
 }
 
 }  // namespace kerf::dsl

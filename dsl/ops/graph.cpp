@@ -39,7 +39,7 @@ Value owned(const GraphRef& graph, const Value& x) { return value_of(graph, adop
 
 }  // namespace
 
-Graph::Graph() : data_(std::make_shared<GraphData>()) {}
+Graph::Graph() : data_(std::make_shared<GraphData>(Merging::within_calls)) {}
 
 Dim Graph::dim(std::string_view name, Where where) {
   const Call call("dim", where);
@@ -56,7 +56,8 @@ Dim Graph::dim(std::string_view name, Where where) {
 Value Graph::input(std::string_view name, DType type, const Shape& shape, Where where) {
   const Call call("input", where);
   check_name_is_free(*data_, name);
-  const Value x = make({.op = Op::input, .dtype = type, .shape = shape, .number = std::ssize(data_->inputs)});
+  const Value x =
+      make({.op = Op::input, .dtype = type, .shape = shape, .index = static_cast<int>(data_->inputs.size())});
   require_valid_shape(x);  // The shape of a real tensor needs no check at run time.
   const Node* node = adopt(data_, x);
   declare(*data_, data_->inputs, name, node);
@@ -76,7 +77,8 @@ Values Graph::input_list(std::string_view name, std::size_t count, DType type, c
 Value Graph::scalar(std::string_view name, DType type, Where where) {
   const Call call("scalar", where);
   check_name_is_free(*data_, name);
-  const Node* node = data_->intern({.op = Op::scalar, .dtype = type, .number = std::ssize(data_->scalars)});
+  const Node* node =
+      data_->intern({.op = Op::scalar, .dtype = type, .index = static_cast<int>(data_->scalars.size())});
   declare(*data_, data_->scalars, name, node);
   return ValueAccess::value(data_, node, Tier::scalar);
 }
@@ -89,8 +91,9 @@ Value Graph::constant(const void* data, std::size_t count, DType type, const Sha
   if (product(shape) != count)
     fail("{} do not fill the shape {}", counted(count, "element"), to_string(shape));
   auto& constants = data_->declarations.constants;
-  Value x = owned(data_,
-                  make({.op = Op::constant, .dtype = type, .shape = shape, .number = std::ssize(constants)}));
+  Value x = owned(
+      data_,
+      make({.op = Op::constant, .dtype = type, .shape = shape, .index = static_cast<int>(constants.size())}));
   const auto* bytes = static_cast<const std::byte*>(data);
   constants.push_back(std::make_shared<const Bytes>(bytes, bytes + count * size_of(type)));
   return x;
@@ -98,12 +101,19 @@ Value Graph::constant(const void* data, std::size_t count, DType type, const Sha
 
 Value Graph::iota(const Dim& count, DType type, Where where) {
   const Call call("iota", where);
-  return owned(data_, cast(require_valid_shape(index_along({count}, 0)), type));
+  Value indices = require_valid_shape(index_along({count}, 0));
+  if (is_integer(type) && type != i64) {
+    indices =
+        require_nonnegative(indices, info(type).highest + 1 - count,
+                            fmt::format("the numbers below {} to fit {}", to_string(count), to_string(type)));
+  }
+  return owned(data_, cast(indices, type));
 }
 
 Value Graph::full(DType type, const Shape& shape, const Value& fill, Where where) {
   const Call call("full", where);
-  return owned(data_, broadcast_to(cast(fill, type), shape));
+  return call.result(
+      owned(data_, broadcast_to(cast(is_float(type) ? fill : convert(fill, type), type), shape)));
 }
 
 void Graph::output(std::string_view name, const Value& x, Where where) {

@@ -53,6 +53,8 @@ struct Padding {
 
 Value gather(const Value& x, const Value& index, int axis, Where where) {
   const Call call("gather", where);
+  if (x.rank() == 0 || (x.rank() == 1 && index.rank() == 0))
+    return with_an_axis(index, [&](const Value& at) { return gather(pad_rank(x, 1), at, axis); });
   axis = resolve_axis(axis, x.rank());
   check_index_type(index);
   check_same_rank(x, index, "index");
@@ -71,6 +73,7 @@ Value gather(const Value& x, const Value& index, int axis, Where where) {
 
 Value take(const Value& x, const Value& index, int axis, Where where) {
   const Call call("take", where);
+  if (x.rank() == 0) return take(pad_rank(x, 1), index, axis);
   axis = resolve_axis(axis, x.rank());
   const Shape index_shape = index.shape();
   Shape flat(x.rank(), 1);
@@ -82,13 +85,17 @@ Value take(const Value& x, const Value& index, int axis, Where where) {
 
 Value scatter_add(const Value& base, const Value& index, const Value& source, int axis, Where where) {
   const Call call("scatter_add", where);
+  if (base.rank() == 0 || (base.rank() == 1 && index.rank() == 0))
+    return with_an_axis(base,
+                        [&](const Value& to) { return scatter_add(to, pad_rank(index, 1), source, axis); });
   axis = resolve_axis(axis, base.rank());
   check_index_type(index);
   check_same_rank(base, index, "index");
   if (source.rank() > 0) check_same_rank(base, source, "source");
   Value added = source;
   for (int i = 0; i < source.rank(); ++i) {
-    if (index.size(i) != 1 && source.size(i) != 1) added = leading_part(added, i, index.size(i));
+    if ((i == axis || index.size(i) != 1) && source.size(i) != 1)
+      added = leading_part(added, i, index.size(i));
   }
   Shape shape = broadcast_shape({index, added});
   Value target = base;

@@ -15,6 +15,8 @@ Dim require_count(const Segments&);
 
 /// Whether each element of `like` is the first that a scan in this direction visits. It broadcasts.
 Value is_first(const Value& like, const Axis&, bool reverse);
+/// Whether each element of `like` is in a segment. It broadcasts. Nothing for an axis that has no gaps.
+std::optional<Value> is_inside(const Value& like, const Axis&);
 /// `x` with 0 for the elements in no segment.
 Value zero_gaps(const Value& x, const Axis&);
 /// Spreads a value per row or segment over the elements of `like`. It broadcasts.

@@ -1,5 +1,6 @@
 #include "dsl/ops/monoid.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "dsl/ops/membership.hpp"
@@ -9,13 +10,13 @@
 namespace kerf::dsl {
 namespace {
 
-Nodes nodes_behind(const Value& x) {
-  const Node* root = &node_of(x);
-  return reachable_from({&root, 1});
+Values reshaped(Values values, const Shape& shape) {
+  for (Value& x : values) x = reshape(x, shape);
+  return values;
 }
 
 void check_pointwise(const Value& x, std::string_view role) {
-  for (const Node* node : nodes_behind(x)) {
+  for (const Node* node : reachable_from(&node_of(x))) {
     const bool allowed = node->op == Op::pointwise || node->op == Op::literal || node->op == Op::scalar ||
                          node->op == Op::size || node->op == Op::parameter;
     if (!allowed) {
@@ -42,7 +43,8 @@ Values make_collective(Op op, const Values& values, const TracedMonoid& monoid, 
   Values parts;
   for (const Value& x : values) {
     parts.push_back(
-        make({.op = Op::part, .dtype = x.dtype(), .shape = shape, .number = std::ssize(parts)}, {tuple}));
+        make({.op = Op::part, .dtype = x.dtype(), .shape = shape, .index = static_cast<int>(parts.size())},
+             {tuple}));
   }
   return parts;
 }
@@ -71,21 +73,6 @@ Values scan_from_init(const Values& values, const TracedMonoid& monoid, const Ax
   return results;
 }
 
-/// Gives every element the values at the last element of its segment.
-Values spread_last(Values values, const Axis& along) {
-  const Monoid keep_earliest{Values(values.size() + 1, false),
-                             [](const Values& earlier, const Values& later) {
-                               Values kept;
-                               for (std::size_t i = 0; i < earlier.size(); ++i)
-                                 kept.push_back(where(earlier.back(), earlier[i], later[i]));
-                               return kept;
-                             }};
-  values.push_back(broadcast_to(true, values[0].shape()));
-  values = scan_with(values, trace(keep_earliest, values), along, {.reverse = true});
-  values.pop_back();
-  return values;
-}
-
 }  // namespace
 
 TracedMonoid trace(const Monoid& monoid, const Values& operands, MonoidKind kind) {
@@ -98,7 +85,7 @@ TracedMonoid trace(const Monoid& monoid, const Values& operands, MonoidKind kind
   Values sides[2];
   for (std::size_t i = 0; i < 2 * arity; ++i) {
     const Node parameter{
-        .op = Op::parameter, .dtype = operands[i % arity].dtype(), .number = static_cast<std::int64_t>(i)};
+        .op = Op::parameter, .dtype = operands[i % arity].dtype(), .index = static_cast<int>(i)};
     sides[i / arity].push_back(with_tier(make(parameter), Tier::tensor));
   }
   TracedMonoid traced{kind, monoid.identity, monoid.combine(sides[0], sides[1])};
@@ -130,14 +117,13 @@ TracedMonoid builtin_monoid(MonoidKind kind, DType type) {
     case MonoidKind::sum: return traced(0, Function::add);
     case MonoidKind::product: return traced(1, Function::absorbing_multiply);
     case MonoidKind::maximum: return traced(literal(lowest(type), type), Function::maximum);
-    case MonoidKind::minimum: return traced(literal(highest(type), type), Function::minimum);
-    default: return traced(literal(lowest(type), type), Function::logaddexp);
+    default: return traced(literal(highest(type), type), Function::minimum);
   }
 }
 
 Value accumulated(const Value& x, MonoidKind kind) {
   if (is_float(x.dtype()) || kind == MonoidKind::maximum || kind == MonoidKind::minimum) return x;
-  return convert(x, kind == MonoidKind::logsumexp ? f32 : i64);
+  return convert(x, i64);
 }
 
 TracedMonoid monoid_of(const GraphRef& graph, const Node& node) {
@@ -146,30 +132,59 @@ TracedMonoid monoid_of(const GraphRef& graph, const Node& node) {
 
 Value instantiate(const Value& expression, const Values& earlier, const Values& later) {
   const Shape shape = later[0].shape();
-  std::unordered_map<const Node*, Value> done;
-  const auto evaluate = [&](const Node* node) {
-    if (node->op == Op::parameter) {
-      const auto index = static_cast<std::size_t>(node->number);
-      return broadcast_to(index < earlier.size() ? earlier[index] : later[index - earlier.size()], shape);
-    }
-    Node copy = *node;
-    Values operands;
-    for (const Node* operand : node->operands) {
-      if (operands.emplace_back(done.at(operand)).rank() > 0) copy.shape = shape;
-    }
-    return operands.empty() ? value_of(ValueAccess::graph(expression), node) : make(copy, operands);
+  std::unordered_map<const Node*, Value> of_parameters;
+  // What a monoid captures stays the node that it is, and so keeps its gradient.
+  const auto value = [&](const Node* node) {
+    return of_parameters.contains(node) ? of_parameters.at(node)
+                                        : value_of(ValueAccess::graph(expression), node);
   };
-  for (const Node* node : nodes_behind(expression)) done.emplace(node, evaluate(node));
-  return done.at(&node_of(expression));
+  for (const Node* node : reachable_from(&node_of(expression))) {
+    if (node->op == Op::parameter) {
+      const auto index = static_cast<std::size_t>(node->index);
+      of_parameters.emplace(
+          node, broadcast_to(index < earlier.size() ? earlier[index] : later[index - earlier.size()], shape));
+    } else if (std::ranges::any_of(node->operands,
+                                   [&](const Node* x) { return of_parameters.contains(x); })) {
+      Node copy = *node;
+      copy.shape = shape;
+      Values operands;
+      std::ranges::transform(node->operands, std::back_inserter(operands), value);
+      of_parameters.emplace(node, make(copy, operands));
+    }
+  }
+  return value(&node_of(expression));
 }
 
 Values scan_with(const Values& values, const TracedMonoid& monoid, const Axis& along,
                  const TupleScan& options) {
+  if (values[0].rank() == 0 && !along.segments)
+    return reshaped(scan_with(reshaped(values, {1}), monoid, along, options), {});
   return options.init.empty() ? make_collective(Op::scan, values, monoid, along, options)
                               : scan_from_init(values, monoid, along, options);
 }
 
+namespace {
+
+/// Gives every element the values at the last element of its segment.
+Values spread_last(Values values, const Axis& along) {
+  const Monoid keep_earliest{Values(values.size() + 1, false),
+                             [](const Values& earlier, const Values& later) {
+                               Values kept;
+                               for (std::size_t i = 0; i < earlier.size(); ++i)
+                                 kept.push_back(where(earlier.back(), earlier[i], later[i]));
+                               return kept;
+                             }};
+  values.push_back(broadcast_to(true, values[0].shape()));
+  values = scan_with(values, trace(keep_earliest, values), along, {.reverse = true});
+  values.pop_back();
+  return values;
+}
+
+}  // namespace
+
 Values reduce_with(const Values& values, const TracedMonoid& monoid, const Axis& along, bool keep) {
+  if (values[0].rank() == 0 && !along.segments)
+    return reduce_with(reshaped(values, {1}), monoid, along, false);
   if (keep && along.segments && !along.segments->count())
     return spread_last(scan_with(values, monoid, along, {}), along);
   Values totals = make_collective(Op::reduce, values, monoid, along, {});

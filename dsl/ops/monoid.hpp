@@ -1,7 +1,7 @@
 // Every scan and reduction, built in or the user's, is an identity and a traced combine over a tuple.
 #pragma once
 #include "dsl/ops/build.hpp"
-#include "kerf/scans.hpp"
+#include "kerf/reductions.hpp"
 
 namespace kerf::dsl {
 
@@ -14,7 +14,7 @@ struct TracedMonoid {
 
 /// Traces `combine` for tuples with the dtypes of `operands`.
 TracedMonoid trace(const Monoid&, const Values& operands, MonoidKind = MonoidKind::custom);
-/// One of the monoids on single values, from `sum` to `logsumexp`.
+/// The sum, product, maximum or minimum.
 TracedMonoid builtin_monoid(MonoidKind, DType);
 /// `x` in the dtype in which that monoid accumulates it.
 Value accumulated(const Value& x, MonoidKind);
@@ -26,5 +26,8 @@ Value instantiate(const Value& expression, const Values& earlier, const Values& 
 /// The operands have one shape.
 Values scan_with(const Values&, const TracedMonoid&, const Axis&, const TupleScan&);
 Values reduce_with(const Values&, const TracedMonoid&, const Axis&, bool keep);
+
+/// The mean of floats whose sum cannot overflow.
+Value plain_mean(const Value&, const Axis&, Reduce);
 
 }  // namespace kerf::dsl

@@ -1,9 +1,9 @@
 // Softmax and the norms, as compositions of reductions.
-//
-// Gaps are zeroed on the way in as well as out, so that their garbage reaches no gradient.
 #include "dsl/ops/membership.hpp"
+#include "dsl/ops/monoid.hpp"
+#include "kerf/indexing.hpp"
 #include "kerf/pointwise.hpp"
-#include "kerf/reductions.hpp"
+#include "kerf/views.hpp"
 
 namespace kerf {
 using namespace dsl;
@@ -11,35 +11,57 @@ namespace {
 
 constexpr Reduce keep{.keep = true};
 
+/// Applies `formula` to `x` as floats, and gives 0 in the gaps between segments.
+Value normalise(const Value& x, const Axis& along, const std::function<Value(const Value&)>& formula) {
+  if (along.segments) return zero_gaps(formula(to_float(x)), along);
+  return with_an_axis(to_float(x), formula);
+}
+
 /// `x` less its maximum, which keeps exp from overflowing and changes no result.
-Value below_maximum(const Value& x, const Axis& along) {
-  const Value real = zero_gaps(to_float(x), along);
-  return real - amax(stop_gradient(real), along, keep);
+Value below_maximum(const Value& x, const Axis& along) { return x - amax(stop_gradient(x), along, keep); }
+
+/// Any one element of each row or segment. It broadcasts.
+Value sample_of(const Value& x, const Axis& along) {
+  if (along.segments) return amax(x, along, keep);
+  // An index of -1 stands for the element that an empty row lacks.
+  const Value first = broadcast_to(as_value(min(x.size(along.index), 1) - 1), Shape(x.rank(), 1));
+  return gather(x, first, along.index);
+}
+
+Value over_root_mean_square(const Value& x, const Axis& along, double epsilon) {
+  return x * rsqrt(plain_mean(x * x, along, keep) + epsilon);
 }
 
 }  // namespace
 
 Value softmax(const Value& x, const Axis& along, Where where) {
   const Call call("softmax", where);
-  const Value weights = exp(below_maximum(x, along));
-  return zero_gaps(weights * (1 / sum(weights, along, keep)), along);
+  return normalise(x, along, [&](const Value& real) {
+    const Value weights = exp(below_maximum(real, along));
+    return weights * (1 / sum(weights, along, keep));
+  });
 }
 
 Value log_softmax(const Value& x, const Axis& along, Where where) {
   const Call call("log_softmax", where);
-  const Value shifted = below_maximum(x, along);
-  return zero_gaps(shifted - log(sum(exp(shifted), along, keep)), along);
+  return normalise(x, along, [&](const Value& real) {
+    const Value shifted = below_maximum(real, along);
+    return shifted - log(sum(exp(shifted), along, keep));
+  });
 }
 
 Value rms_norm(const Value& x, const Axis& along, double epsilon, Where where) {
   const Call call("rms_norm", where);
-  const Value real = zero_gaps(to_float(x), along);
-  return zero_gaps(real * rsqrt(mean(real * real, along, keep) + epsilon), along);
+  return normalise(x, along, [&](const Value& real) { return over_root_mean_square(real, along, epsilon); });
 }
 
 Value layer_norm(const Value& x, const Axis& along, double epsilon, Where where) {
   const Call call("layer_norm", where);
-  return rms_norm(x - mean(x, along, keep), along, epsilon);
+  return normalise(x, along, [&](const Value& real) {
+    // Differences from one of the elements are exact where those lie close together, however large they are.
+    const Value shifted = real - sample_of(stop_gradient(real), along);
+    return over_root_mean_square(shifted - plain_mean(shifted, along, keep), along, epsilon);
+  });
 }
 
 }  // namespace kerf

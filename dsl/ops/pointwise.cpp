@@ -21,24 +21,6 @@ Value make_pointwise(Function function, DType type, Values operands) {
                    tier);
 }
 
-bool is_literal_outside(const Value& x, DType type) {
-  const Node& node = node_of(x);
-  return node.op == Op::literal && is_integer(node.dtype) &&
-         (node.number < lowest(type).integer() || node.number > highest(type).integer());
-}
-
-DType operand_type(TypeRule rule, const Values& operands) {
-  const DType type = promote(operands);
-  if (rule == TypeRule::numeric && type == boolean) fail("it takes no boolean operands; cast them first");
-  if (rule == TypeRule::bitwise && is_float(type))
-    fail("it takes integers or booleans, not {}", to_string(type));
-  if (rule == TypeRule::floating && !is_float(type)) return f32;
-  // u8 < 300 must not compare with 44.
-  const auto outside = [&](const Value& x) { return is_literal_outside(x, type); };
-  return rule == TypeRule::comparison && is_integer(type) && std::ranges::any_of(operands, outside) ? i64
-                                                                                                    : type;
-}
-
 Value call(std::string_view name, Function function, const Operand& x) {
   const Call scope(name, x.where);
   return apply(function, {x.value});
@@ -52,9 +34,9 @@ Value call(std::string_view name, Function function, const Operand& x, const Ope
 }  // namespace
 
 Value apply(Function function, const Values& operands) {
-  const TypeRule rule = info(function).rule;
-  const DType type = operand_type(rule, operands);
-  return make_pointwise(function, rule == TypeRule::comparison ? boolean : type, convert_all(operands, type));
+  const Values promoted = promoted_operands(function, operands);
+  const bool compares = info(function).rule == TypeRule::comparison;
+  return make_pointwise(function, compares ? boolean : promoted[0].dtype(), promoted);
 }
 
 Value absorbing_product(const Value& a, const Value& b) {
@@ -82,7 +64,8 @@ Value operator>>(const Operand& x, const Operand& y) { return call(">>", Functio
 Value operator>(const Operand& x, const Operand& y) { return call(">", Function::less, y, x); }
 Value operator>=(const Operand& x, const Operand& y) { return call(">=", Function::less_equal, y, x); }
 Value operator-(const Operand& x) { return call("-", Function::negate, x); }
-Value operator!(const Operand& x) { return x == false; }
+
+Value operator!(const Operand& x) { return call("!", Function::equal, x, Operand(false, x.where)); }
 Value operator~(const Operand& x) {
   return x.value.dtype() == boolean ? !x : call("~", Function::bit_not, x);
 }
@@ -100,6 +83,8 @@ Value log2(const Operand& x) { return call("log2", Function::log2, x); }
 Value log10(const Operand& x) { return call("log10", Function::log10, x); }
 Value log1p(const Operand& x) { return call("log1p", Function::log1p, x); }
 Value sigmoid(const Operand& x) { return call("sigmoid", Function::sigmoid, x); }
+Value silu(const Operand& x) { return call("silu", Function::silu, x); }
+Value gelu(const Operand& x) { return call("gelu", Function::gelu, x); }
 Value sqrt(const Operand& x) { return call("sqrt", Function::sqrt, x); }
 Value rsqrt(const Operand& x) { return call("rsqrt", Function::rsqrt, x); }
 Value cbrt(const Operand& x) { return call("cbrt", Function::cbrt, x); }
@@ -119,7 +104,7 @@ Value erf(const Operand& x) { return call("erf", Function::erf, x); }
 Value erfc(const Operand& x) { return call("erfc", Function::erfc, x); }
 Value lgamma(const Operand& x) { return call("lgamma", Function::lgamma, x); }
 Value tgamma(const Operand& x) { return call("tgamma", Function::tgamma, x); }
-Value stop_gradient(const Operand& x) { return apply(Function::stop_gradient, {x.value}); }
+Value stop_gradient(const Operand& x) { return call("stop_gradient", Function::stop_gradient, x); }
 
 Value pow(const Operand& x, const Operand& y) { return call("pow", Function::pow, x, y); }
 Value atan2(const Operand& x, const Operand& y) { return call("atan2", Function::atan2, x, y); }
@@ -132,12 +117,25 @@ Value logaddexp(const Operand& x, const Operand& y) { return call("logaddexp", F
 Value floor_div(const Operand& x, const Operand& y) { return call("floor_div", Function::floor_div, x, y); }
 Value remainder(const Operand& x, const Operand& y) { return call("remainder", Function::remainder, x, y); }
 
-Value isnan(const Operand& x) { return x.value != x.value; }
-Value isinf(const Operand& x) { return abs(to_float(x.value)) == HUGE_VAL; }
-Value isfinite(const Operand& x) { return abs(to_float(x.value)) < HUGE_VAL; }
-Value signbit(const Operand& x) { return copysign(1, x) < 0; }
+Value isnan(const Operand& x) { return call("isnan", Function::not_equal, x, x); }
+
+Value isinf(const Operand& x) {
+  const Call scope("isinf", x.where);
+  return abs(to_float(x.value)) == HUGE_VAL;
+}
+
+Value isfinite(const Operand& x) {
+  const Call scope("isfinite", x.where);
+  return abs(to_float(x.value)) < HUGE_VAL;
+}
+
+Value signbit(const Operand& x) {
+  const Call scope("signbit", x.where);
+  return copysign(1, x) < 0;
+}
 
 Value sign(const Operand& x) {
+  const Call scope("sign", x.where);
   const DType type = x.value.dtype();
   return type == boolean ? x.value : convert(x > 0, type) - convert(x < 0, type);
 }
@@ -157,9 +155,12 @@ Value where(const Operand& condition, const Operand& if_true, const Operand& if_
 }
 
 Value cast(const Operand& x, DType type) {
-  const Value converted =
-      is_half(type) ? make_pointwise(Function::cast, type, {x.value}) : convert(x.value, type);
-  return with_tier(converted, std::max(Tier::rank_zero, ValueAccess::tier(x.value)));
+  const Call scope("cast", x.where);
+  const Value typed = with_tier(x.value, std::max(Tier::rank_zero, ValueAccess::tier(x.value)));
+  if (is_half(type)) return make_pointwise(Function::cast, type, {typed});
+  // A float saturates, even one that the host knows, but such an integer must fit.
+  return scope.result(
+      with_tier(convert(is_float(typed.dtype()) ? typed : x.value, type), ValueAccess::tier(typed)));
 }
 
 }  // namespace kerf

@@ -27,6 +27,7 @@ Values pick_winner(const Values& a, const Values& b, bool largest) {
 
 Value arg_extremum(const Value& x, const Axis& along, Reduce options, bool largest) {
   constexpr std::int64_t none = INT32_MAX;
+  if (x.rank() == 0 && !along.segments) return arg_extremum(reshape(x, {1}), along, {}, largest);
   const int axis = resolve_axis(along.index, x.rank());
   const Value index = along.segments ? pad_rank(along.segments->positions(x.size(0)), x.rank())
                                      : index_along(x.shape(), axis);
@@ -46,6 +47,7 @@ using AlongOneAxis = Value (*)(const Value&, const Axis&, Reduce, Where);
 Value over_axes(std::string_view name, AlongOneAxis reduce, const Value& x, std::initializer_list<int> axes,
                 Reduce options, Where where) {
   const Call call(name, where);
+  if (x.rank() == 0) return over_axes(name, reduce, reshape(x, {1}), axes, {}, where);
   std::vector<bool> chosen(x.rank(), axes.size() == 0);
   for (const int given : axes) {
     const int axis = resolve_axis(given, x.rank());
@@ -76,6 +78,16 @@ Value over_axes(std::string_view name, AlongOneAxis reduce, const Value& x, std:
 
 }  // namespace
 
+Value dsl::plain_mean(const Value& real, const Axis& along, Reduce options) {
+  if (!along.segments) return sum(real, along, options) / as_value(real.size(along.index));
+  if (options.keep && !along.segments->count()) {
+    return sum(real, along, options) /
+           pad_rank(sum(broadcast_to(1, {real.size(0)}), along, options), real.rank());
+  }
+  const Value means = sum(real, along) / pad_rank(along.segments->lengths(), real.rank());
+  return options.keep ? spread(means, real, along) : means;
+}
+
 Value sum(const Value& x, const Axis& along, Reduce options, Where where) {
   const Call call("sum", where);
   return builtin_reduce(MonoidKind::sum, x, along, options);
@@ -98,7 +110,16 @@ Value amin(const Value& x, const Axis& along, Reduce options, Where where) {
 
 Value logsumexp(const Value& x, const Axis& along, Reduce options, Where where) {
   const Call call("logsumexp", where);
-  return builtin_reduce(MonoidKind::logsumexp, x, along, options);
+  const Value real = to_float(x);
+  // Without a count of segments there is a result for each element only.
+  const bool spreads = !along.segments || along.segments->count();
+  const Reduce own{.keep = options.keep && !spreads};
+  const Value top = amax(stop_gradient(real), along, own);
+  const auto kept = [&](const Value& totals) {
+    return spreads && x.rank() > 0 ? spread(totals, x, along) : totals;
+  };
+  const Value result = top + log(sum(exp(apply(Function::excess, {real, kept(top)})), along, own));
+  return options.keep ? kept(result) : result;
 }
 
 Value argmax(const Value& x, const Axis& along, Reduce options, Where where) {
@@ -113,13 +134,13 @@ Value argmin(const Value& x, const Axis& along, Reduce options, Where where) {
 
 Value mean(const Value& x, const Axis& along, Reduce options, Where where) {
   const Call call("mean", where);
-  const Value real = to_float(x);
-  if (!along.segments) return sum(real, along, options) / as_value(x.size(along.index));
-  if (options.keep && !along.segments->count()) {
-    return sum(real, along, options) / pad_rank(sum(broadcast_to(1, {x.size(0)}), along, options), x.rank());
-  }
-  const Value means = sum(real, along) / pad_rank(along.segments->lengths(), x.rank());
-  return options.keep ? spread(means, x, along) : means;
+  const Value real = pad_rank(to_float(x), along.segments ? 0 : 1);
+  const Reduce own{.keep = options.keep && x.rank() > 0};
+  if (real.dtype() == f16) return plain_mean(real, along, own);
+  // A power of two below 1 / length changes no digit, and keeps the sum of large values finite.
+  const Value length = maximum(cast(as_value(real.size(along.index)), f32), 1);
+  const Value bits = convert(ceil(log2(length)), real.dtype());
+  return plain_mean(real * exp2(-bits), along, own) * exp2(bits);
 }
 
 Values reduce(const Values& operands, const Monoid& monoid, const Axis& along, Reduce options, Where where) {

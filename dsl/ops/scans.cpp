@@ -1,5 +1,6 @@
 #include "kerf/scans.hpp"
 
+#include "dsl/ops/membership.hpp"
 #include "dsl/ops/monoid.hpp"
 #include "kerf/pointwise.hpp"
 
@@ -39,7 +40,28 @@ Value cummin(const Value& x, const Axis& along, const Scan& options, Where where
 }
 
 Value logcumsumexp(const Value& x, const Axis& along, const Scan& options, Where where) {
-  return builtin_scan("logcumsumexp", MonoidKind::logsumexp, x, along, options, where);
+  const Call call("logcumsumexp", where);
+  // The sum is kept as a multiple of the running maximum's exponential. A running logarithm would lose the
+  // small terms beside a large one, and with them their gradients.
+  const Value real = to_float(x);
+  const bool reverse = options.reverse;
+  std::optional<Value> init_top;
+  Values init_sum;
+  if (options.init) {
+    const Value init = convert(*options.init, real.dtype());
+    init_top = stop_gradient(init);
+    init_sum = {1, exp(apply(Function::excess, {init, *init_top}))};
+  }
+  const Value top_before = cummax(stop_gradient(real), along, {true, reverse, init_top});
+  const Value top = maximum(top_before, stop_gradient(real));
+  const Values terms{exp(apply(Function::excess, {top_before, top})),
+                     exp(apply(Function::excess, {real, top}))};
+  const auto rescale_and_add = [](const Values& earlier, const Values& later) {
+    return Values{later[0] * earlier[0], later[0] * earlier[1] + later[1]};
+  };
+  const Value sums = scan_with(terms, trace({{1, 0}, rescale_and_add}, terms, MonoidKind::linear), along,
+                               {options.exclusive, reverse, init_sum})[1];
+  return zero_gaps((options.exclusive ? top_before : top) + log(sums), along);
 }
 
 Value linear_scan(const Value& a, const Value& b, const Axis& along, const Scan& options, Where where) {

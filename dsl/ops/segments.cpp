@@ -21,28 +21,27 @@ Value checked_descriptor(const Value& descriptor, int rank) {
 /// The descriptor, tied to the number of elements if it has an entry for each.
 Value descriptor_for(const Segments& segments, const Dim& n) {
   const Value& descriptor = ValueAccess::descriptor(segments);
-  if (ValueAccess::form(segments) < SegmentForm::sorted_ids) return descriptor;
+  if (!info(ValueAccess::form(segments)).is_per_element) return descriptor;
   if (!may_equal(descriptor.size(0), n)) {
     fail("the segments describe {} elements, but there are {}", to_string(descriptor.size(0)), to_string(n));
   }
   return conform(descriptor, 0, n);
 }
 
-/// For results that are plain arithmetic on a descriptor, in which a checked run would not know it for one.
-Value marked(const Value& descriptor, SegmentForm form) {
+/// For results that are plain arithmetic on a descriptor, which nothing else would show to be one.
+Value marked(const Value& descriptor, SegmentForm form, const Dim& count) {
   return make({.op = Op::assume,
                .dtype = descriptor.dtype(),
                .shape = descriptor.shape(),
-               .number = -static_cast<std::int64_t>(form),
-               .dims = {0}},
+               .condition = Condition::descriptor,
+               .dims = {count},
+               .form = form},
               {descriptor});
 }
 
 Value fact(SegmentFact which, const Segments& segments, const Dim& n) {
-  const Node node{.op = Op::membership,
-                  .dtype = which == SegmentFact::id ? i64 : boolean,
-                  .shape = {n},
-                  .number = static_cast<std::int64_t>(which)};
+  const Node node{
+      .op = Op::membership, .dtype = which == SegmentFact::id ? i64 : boolean, .shape = {n}, .fact = which};
   return require_valid_shape(make_along(node, {}, segments, n));
 }
 
@@ -77,7 +76,7 @@ Value offsets_of(const Segments& segments) {
   const Value& descriptor = ValueAccess::descriptor(segments);
   switch (ValueAccess::form(segments)) {
     case SegmentForm::offsets: return descriptor;
-    case SegmentForm::lengths: return cumsum(pad(descriptor, 0, 1, 0), 0);
+    case SegmentForm::lengths: return cumsum(extend(descriptor, 0, 1, 0, 0), 0);
     default:
       return make({.op = Op::lower_bound, .dtype = i64, .shape = {require_count(segments) + 1}},
                   {descriptor});
@@ -93,9 +92,14 @@ Value is_first(const Value& like, const Axis& axis, bool reverse) {
   return index_along(like.shape(), index) == as_value(reverse ? like.size(index) - 1 : 0);
 }
 
+std::optional<Value> is_inside(const Value& like, const Axis& axis) {
+  if (!axis.segments || !axis.segments->count()) return std::nullopt;
+  return pad_rank(fact(SegmentFact::inside, *axis.segments, like.size(0)), like.rank());
+}
+
 Value zero_gaps(const Value& x, const Axis& axis) {
-  if (!axis.segments || !axis.segments->count()) return x;
-  return where(pad_rank(fact(SegmentFact::inside, *axis.segments, x.size(0)), x.rank()), x, false);
+  const std::optional<Value> inside = is_inside(x, axis);
+  return inside ? where(*inside, x, false) : x;
 }
 
 Value spread(const Value& totals, const Value& like, const Axis& axis) {
@@ -160,7 +164,7 @@ Segments Segments::from_flags(const Value& starts_here, Where where) {
 Value Segments::starts(Where where) const {
   const Call call("starts", where);
   const Dim count = require_count(*this);
-  const Value descriptor = marked(descriptor_, form_);
+  const Value descriptor = marked(descriptor_, form_, count);
   if (form_ == SegmentForm::packed_info) return convert(select(descriptor, 1, 0), i64);
   return convert(narrow(offsets_of({form_, descriptor, count}), 0, 0, count), i64);
 }
@@ -168,7 +172,7 @@ Value Segments::starts(Where where) const {
 Value Segments::lengths(Where where) const {
   const Call call("lengths", where);
   const Dim count = require_count(*this);
-  const Value descriptor = marked(descriptor_, form_);
+  const Value descriptor = marked(descriptor_, form_, count);
   if (form_ == SegmentForm::lengths) return convert(descriptor, i64);
   if (form_ == SegmentForm::packed_info) return convert(select(descriptor, 1, 1), i64);
   return narrow(offsets_of({form_, descriptor, count}), 0, 1, count) - starts();
@@ -178,7 +182,7 @@ Value Segments::ids(const Dim& n, Where place) const {
   const Call call("ids", place);
   if (!count_) return cumsum(fact(SegmentFact::first, *this, n), 0) - 1;
   if (form_ != SegmentForm::sorted_ids) return fact(SegmentFact::id, *this, n);
-  const Value given = convert(marked(descriptor_for(*this, n), form_), i64);
+  const Value given = convert(marked(descriptor_for(*this, n), form_, *count_), i64);
   return where((given >= 0) & (given < as_value(*count_)), given, -1);
 }
 

@@ -8,6 +8,8 @@ using namespace dsl;
 namespace {
 
 Value best_indices(Value x, const Dim& k, int axis, bool largest, DType index_type) {
+  if (x.rank() == 0)
+    return with_an_axis(x, [&](const Value& y) { return best_indices(y, k, axis, largest, index_type); });
   axis = resolve_axis(axis, x.rank());
   if (index_type != i32 && index_type != i64)
     fail("the index type is {}, but must be i32 or i64", to_string(index_type));
@@ -21,8 +23,7 @@ Value best_indices(Value x, const Dim& k, int axis, bool largest, DType index_ty
                                       index_type == i32 ? "below 2^31, or i64 indices" : "at most 2^40"));
   Shape shape = x.shape();
   shape[axis] = k;
-  return make({.op = Op::top_k, .dtype = index_type, .shape = shape, .axis = axis, .number = largest ? 1 : 0},
-              {x});
+  return make({.op = Op::top_k, .dtype = index_type, .shape = shape, .axis = axis, .largest = largest}, {x});
 }
 
 }  // namespace
@@ -42,7 +43,7 @@ Value sort(const Value& x, int axis, Sort options, Where where) {
 
 Value argsort(const Value& x, int axis, Sort options, Where where) {
   const Call call("argsort", where);
-  return best_indices(x, x.size(axis), axis, options.descending, options.index_type);
+  return best_indices(x, pad_rank(x, 1).size(axis), axis, options.descending, options.index_type);
 }
 
 }  // namespace kerf

@@ -44,6 +44,10 @@ Value shift_dense(const Value& x, int axis, std::int64_t by, const Value& fill) 
 
 }  // namespace
 
+Value dsl::extend(const Value& x, int axis, const Dim& before, const Dim& after, const Value& fill) {
+  return cat({filler(x, axis, before, fill), x, filler(x, axis, after, fill)}, axis);
+}
+
 Value cat(const Values& parts, int axis, Where where) {
   const Call call("cat", where);
   if (parts.empty()) fail("it needs at least one operand");
@@ -61,7 +65,7 @@ Value cat(const Values& parts, int axis, Where where) {
     }
     shape[axis] = shape[axis] + operands[i].size(axis);
   }
-  if (operands.size() == 1) return operands[0];
+  if (operands.size() == 1) return call.result(operands[0]);
   return make({.op = Op::cat, .dtype = operands[0].dtype(), .shape = shape, .axis = axis}, operands);
 }
 
@@ -81,13 +85,14 @@ Value stack(const Values& parts, int axis, Where where) {
 Value pad(const Value& x, int axis, const Dim& before, const Dim& after, const Value& fill, Where where) {
   const Call call("pad", where);
   axis = resolve_axis(axis, x.rank());
-  const Dim crop_before = proves_less(before, 0) ? -before : 0;
-  const Dim crop_after = proves_less(after, 0) ? -after : 0;
+  const Dim crop_before = max(-before, 0);
+  const Dim crop_after = max(-after, 0);
   const Dim kept = x.size(axis) - crop_before - crop_after;
   const Value middle = require_nonnegative(x, kept, "to crop no more than the axis holds");
-  return cat({filler(x, axis, before + crop_before, fill), narrow(middle, axis, crop_before, kept),
-              filler(x, axis, after + crop_after, fill)},
-             axis);
+  Shape shape = x.shape();
+  shape[axis] = shape[axis] + before + after;
+  return relabel(extend(narrow(middle, axis, crop_before, kept), axis, max(before, 0), max(after, 0), fill),
+                 shape);
 }
 
 Value shift(const Value& x, const Axis& along, int by, const Value& fill, Where place) {
@@ -116,7 +121,7 @@ Values split_with_sizes(const Value& x, const Shape& sizes, int axis, Where wher
   Values parts;
   Dim start = 0;
   for (const Dim& size : sizes) {
-    parts.push_back(narrow(source, axis, start, size));
+    parts.push_back(call.result(narrow(source, axis, start, size)));
     start = start + size;
   }
   return parts;
@@ -125,18 +130,25 @@ Values split_with_sizes(const Value& x, const Shape& sizes, int axis, Where wher
 Values detail::split_evenly(const Value& x, std::int64_t size, int axis, Where where) {
   const Call call("split", where);
   const std::int64_t length = constant_length(x, axis);
-  if (length == 0 && size >= 0) return {x};
+  if (length == 0 && size >= 0) return {call.result(x)};
   if (size < 1) fail("the size is {}, but must be positive", size);
   Shape sizes(length / size, size);
   if (length % size != 0) sizes.emplace_back(length % size);
-  return split_with_sizes(x, sizes, axis);
+  return sizes.size() == 1 ? Values{call.result(x)} : split_with_sizes(x, sizes, axis);
 }
 
 Values chunk(const Value& x, std::int64_t count, int axis, Where where) {
   const Call call("chunk", where);
   if (count < 1) fail("the count is {}, but must be positive", count);
-  const std::int64_t length = constant_length(x, axis);
-  return length == 0 ? Values(count, x) : split(x, (length - 1) / count + 1, axis);
+  const Dim length = x.size(axis);
+  const Dim size = ceil_div(length, count);
+  if (count == 1 || length == 0 || length == 1) return Values(length == 0 ? count : 1, call.result(x));
+  if (length.constant()) return split(x, offset_of(size), axis);
+  const auto start = [&](std::int64_t part) { return part == count ? length : min(size * part, length); };
+  Values parts;
+  for (std::int64_t i = 0; i < count; ++i)
+    parts.push_back(narrow(x, resolve_axis(axis, x.rank()), start(i), start(i + 1) - start(i)));
+  return parts;
 }
 
 Values unbind(const Value& x, int axis, Where where) {

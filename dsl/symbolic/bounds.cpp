@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "dsl/symbolic/division.hpp"
 
@@ -65,13 +66,12 @@ class Prover {
  private:
   /// Atoms go before those that their bounds mention: indices before sizes, large before small.
   static const Atom* outermost_atom(const Dim& x) {
+    const auto rank = [](const Atom& a) { return std::tuple(a.has_index, a.tree_size, a.height); };
     const Atom* best = nullptr;
     for (const Term& term : terms_of(x)) {
       for (const AtomRef& atom : term.factors) {
         if (atom->kind == AtomKind::size) continue;
-        if (!best || std::pair(atom->has_index, atom->weight) > std::pair(best->has_index, best->weight)) {
-          best = atom.get();
-        }
+        if (!best || rank(*atom) > rank(*best)) best = atom.get();
       }
     }
     return best;
@@ -98,7 +98,8 @@ class Prover {
       case AtomKind::maximum: return holds_at(atom.left, x) && holds_at(atom.right, x);
       case AtomKind::index: return holds_at(atom.right - 1, x);
       case AtomKind::remainder:
-        // A remainder of sizes is 0 where its divisor is, which no bound below the divisor covers.
+        // A remainder is 0 where its divisor is, which no bound below the divisor covers. Index arithmetic is
+        // exempt: it divides only by extents, so there a divisor of 0 means that no element exists.
         return nonnegative(atom.has_index ? atom.right : atom.right - 1) &&
                (holds_at(atom.right - 1, x) || (nonnegative(atom.left) && holds_at(atom.left, x)));
       default:
@@ -119,25 +120,27 @@ class Prover {
 
   /// A guess at the greatest value of x. The caller proves whatever it takes from it.
   static Dim product_bound(const Dim& x) {
-    return substitute(x, [](const Atom& atom) {
-      return atom.kind == AtomKind::index ? std::optional(atom.right - 1) : std::nullopt;
-    });
+    return substitute_indices(x, [](const Atom& atom) { return atom.right - 1; });
   }
 
   int steps_left_ = 64;
 };
 
-/// Looks through a maximum that is only there for a bound that `other` already gives, so that
+/// Looks through an extremum of this kind that is only there for a bound that `other` already gives, so that
 /// clamping twice does not nest.
-Dim without_inner_bound(const Dim& x, const Dim& other) {
+Dim without_inner_bound(AtomKind kind, const Dim& x, const Dim& other) {
   const Atom* atom = as_atom(x - offset_of(x));
-  if (!atom || atom->kind != AtomKind::maximum) return x;
-  if (proves_at_most(atom->right + offset_of(x), other)) return atom->left + offset_of(x);
-  if (proves_at_most(atom->left + offset_of(x), other)) return atom->right + offset_of(x);
-  return x;
+  if (!atom || atom->kind != kind) return x;
+  const Dim left = atom->left + offset_of(x);
+  const Dim right = atom->right + offset_of(x);
+  const auto is_idle = [&](const Dim& bound) {
+    return kind == AtomKind::maximum ? proves_at_most(bound, other) : proves_at_most(other, bound);
+  };
+  return is_idle(right) ? left : is_idle(left) ? right : x;
 }
 
-Dim extremum(AtomKind kind, const Dim& a, const Dim& b) {
+Dim extremum(AtomKind kind, const Dim& first, const Dim& b) {
+  const Dim a = without_inner_bound(kind, first, b);
   const bool swap = a.constant() || (!b.constant() && hash(b) < hash(a));
   return from_atom({.kind = kind, .left = swap ? b : a, .right = swap ? a : b});
 }
@@ -197,7 +200,7 @@ Dim min(const Dim& a, const Dim& b) {
 Dim max(const Dim& a, const Dim& b) {
   if (dsl::proves_at_most(a, b)) return b;
   if (dsl::proves_at_most(b, a)) return a;
-  return dsl::extremum(dsl::AtomKind::maximum, dsl::without_inner_bound(a, b), b);
+  return dsl::extremum(dsl::AtomKind::maximum, a, b);
 }
 
 }  // namespace kerf

@@ -1,5 +1,7 @@
 #include "dsl/symbolic/polynomial.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "dsl/symbolic/bounds.hpp"
@@ -53,6 +55,15 @@ void append_scaled(std::vector<Term>& terms, const Dim& x, std::int64_t scale) {
   }
 }
 
+void add_to_tree(Atom& parent, const Dim& operand) {
+  for (const Term& term : terms_of(operand)) {
+    for (const AtomRef& atom : term.factors) {
+      parent.tree_size = std::min<std::int64_t>(parent.tree_size + atom->tree_size, std::int64_t{1} << 60);
+      parent.height = std::max(parent.height, atom->height + 1);
+    }
+  }
+}
+
 Dim add_scaled(const Dim& a, const Dim& b, std::int64_t scale) {
   const std::int64_t offset = checked_add(offset_of(a), checked_multiply(offset_of(b), scale));
   if (b.constant() && offset == offset_of(a)) return a;
@@ -94,9 +105,14 @@ Dim index_symbol(int slot, std::string name, const Dim& extent) {
 Dim from_atom(Atom atom) {
   atom.range = range_of(atom);
   atom.hash = mix(mix(mix(static_cast<int>(atom.kind), atom.slot), hash(atom.left)), hash(atom.right));
-  if (!atom.is_symbol())
-    atom.weight = std::min<std::int64_t>(1 + weight(atom.left) + weight(atom.right), 1 << 30);
   atom.has_index = atom.kind == AtomKind::index || has_index(atom.left) || has_index(atom.right);
+  if (!atom.is_symbol()) {
+    atom.weight =
+        atom.has_index ? std::min<std::int64_t>(1 + weight(atom.left) + weight(atom.right), 1 << 30) : 1;
+    atom.tree_size = atom.height = 1;
+    add_to_tree(atom, atom.left);
+    add_to_tree(atom, atom.right);
+  }
   return from_atom(std::make_shared<const Atom>(std::move(atom)));
 }
 
@@ -115,6 +131,7 @@ int compare(const Atom& a, const Atom& b) {
   if (const int by_kind = order(a.kind, b.kind)) return by_kind;
   if (const int by_slot = order(a.slot, b.slot)) return by_slot;
   if (const int by_hash = order(a.hash, b.hash)) return by_hash;
+  if (a.is_large() && b.is_large()) return 0;
   if (const int by_name = a.name.compare(b.name)) return by_name;
   if (const int by_left = compare_sums(a.left, b.left)) return by_left;
   return compare_sums(a.right, b.right);
@@ -147,6 +164,33 @@ Dim product(std::span<const Dim> factors) {
   Dim result = 1;
   for (const Dim& factor : factors) result = result * factor;
   return result;
+}
+
+void check_weight(std::int64_t symbols) {
+  if (symbols > max_size_weight)
+    throw Error(fmt::format("a size has more than {} symbols when multiplied out", max_size_weight));
+}
+
+Dim bounded_product(std::span<const Dim> factors) {
+  constexpr std::size_t most_factors = 256;
+  if (factors.size() > most_factors)
+    throw Error(fmt::format("a size has more than {} factors", most_factors));
+  const auto term_count = [](const Dim& x) { return std::ssize(terms_of(x)) + (offset_of(x) != 0 ? 1 : 0); };
+  Dim result = 1;
+  for (const Dim& factor : factors) {
+    check_weight(weight(result) * term_count(factor) + weight(factor) * term_count(result));
+    result = result * factor;
+  }
+  return result;
+}
+
+Dim sum_of(std::span<const Dim> parts) {
+  std::vector<Term> terms;
+  for (const Dim& part : parts) {
+    terms.insert(terms.end(), terms_of(part).begin(), terms_of(part).end());
+    terms.push_back({offset_of(part), {}});
+  }
+  return DimAccess::make(0, std::move(terms));
 }
 
 }  // namespace dsl

@@ -6,6 +6,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "kerf/dim.hpp"
@@ -38,10 +39,17 @@ struct Atom {
   Interval range = {};
   // Derived from the above by `from_atom`.
   std::uint64_t hash = 0;
+  /// The number of atoms in it, written out as a tree, and the height of that tree.
+  std::int64_t tree_size = 1;
+  int height = 1;
+  /// What it costs a kernel. The host computes an atom of sizes alone, so that counts as 1.
   std::int64_t weight = 1;
   bool has_index = false;
 
-  bool is_symbol() const { return kind <= AtomKind::index; }
+  bool is_symbol() const { return kind == AtomKind::size || kind == AtomKind::index; }
+  /// A size that is sliced again and again uses each earlier size several times, so its tree is exponentially
+  /// larger than the atoms that it holds. Walks therefore visit a large atom once, and know it by its hash.
+  bool is_large() const { return tree_size > 32; }
 };
 using AtomRef = std::shared_ptr<const Atom>;
 
@@ -74,19 +82,46 @@ const Atom* as_atom(const Dim& x);
 
 int compare(const Atom&, const Atom&);
 std::uint64_t hash(const Dim&);
-/// The number of atoms in `x` written out as a tree.
+/// The sum of its atoms' weights.
 std::int64_t weight(const Dim& x);
 bool has_index(const Dim&);
 Dim product(std::span<const Dim>);
+/// In one step, where adding one by one would take quadratic time.
+Dim sum_of(std::span<const Dim>);
 
-/// Calls `visit` for each occurrence of a symbol.
-void for_each_symbol(const Dim&, const std::function<void(const Atom&)>& visit);
+/// Products of sums grow exponentially when multiplied out, so readers of files stop at this many symbols.
+inline constexpr std::int64_t max_size_weight = 1 << 16;
+/// Both throw an Error instead of passing that.
+void check_weight(std::int64_t symbols);
+Dim bounded_product(std::span<const Dim>);
+
+/// Both call `visit` at least once for each symbol in `x`: all of them, or only the indices.
+void for_each_symbol(const Dim& x, const std::function<void(const Atom&)>& visit);
+void for_each_index(const Dim& x, const std::function<void(const Atom&)>& visit);
 /// Whether an index symbol of this slot occurs in `x`.
 bool uses_index(const Dim& x, int slot);
 
-/// Replaces each symbol for which `replace` answers, and simplifies again.
 using Replacement = std::function<std::optional<Dim>(const Atom&)>;
+
+/// Replaces each symbol for which `replace` answers, and simplifies again. It remembers the large atoms that
+/// it has met, so one object should serve all the sizes of a graph.
+class Substitution {
+ public:
+  enum Of : std::uint8_t { all_symbols, indices };
+  explicit Substitution(Replacement replace, Of of = all_symbols) : replace_(std::move(replace)), of_(of) {}
+  Dim operator()(const Dim&);
+
+ private:
+  std::optional<Dim> replaced(const Atom&);
+
+  Replacement replace_;
+  Of of_;
+  std::unordered_map<std::uint64_t, std::optional<Dim>> large_;
+};
+
 Dim substitute(const Dim&, const Replacement& replace);
+/// `replace` sees index symbols only.
+Dim substitute_indices(const Dim&, const Replacement& replace);
 /// Replaces the index symbol of one slot.
 Dim substitute(const Dim&, int slot, const Dim& value);
 

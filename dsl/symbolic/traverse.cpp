@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
@@ -13,6 +15,8 @@ namespace kerf {
 namespace dsl {
 namespace {
 
+constexpr std::int64_t most_printed_atoms = 200;
+
 Dim apply(AtomKind kind, const Dim& a, const Dim& b) {
   switch (kind) {
     case AtomKind::quotient: return a / b;
@@ -22,28 +26,58 @@ Dim apply(AtomKind kind, const Dim& a, const Dim& b) {
   }
 }
 
-std::optional<Dim> substitute_atom(const Atom& atom, const Replacement& replace) {
-  if (atom.is_symbol()) return replace(atom);
-  const Dim left = substitute(atom.left, replace);
-  const Dim right = substitute(atom.right, replace);
-  // Equality ignores the ranges of sizes, which may be all that has changed.
-  const auto is_same = [](const Dim& a, const Dim& b) { return a == b && range_of(a) == range_of(b); };
-  if (is_same(left, atom.left) && is_same(right, atom.right)) return std::nullopt;
-  // A divisor that turns out to be 0 belongs to an empty tensor, where any value will do.
-  if (atom.kind <= AtomKind::remainder && right == 0) return Dim(0);
-  return apply(atom.kind, left, right);
-}
+class Evaluator {
+ public:
+  explicit Evaluator(std::span<const std::int64_t> slots) : slots_(slots) {}
 
-std::int64_t evaluate_atom(const Atom& atom, std::span<const std::int64_t> slots) {
-  if (atom.kind == AtomKind::size) return slots[atom.slot];
-  ensure(atom.kind != AtomKind::index, "an index has no value on the host");
-  const std::int64_t a = evaluate(atom.left, slots);
-  const std::int64_t b = evaluate(atom.right, slots);
-  switch (atom.kind) {
-    case AtomKind::quotient: return floor_quotient(a, b);
-    case AtomKind::remainder: return floor_remainder(a, b);
-    case AtomKind::minimum: return std::min(a, b);
-    default: return std::max(a, b);
+  std::int64_t operator()(const Dim& x) {
+    std::int64_t total = offset_of(x);
+    bool overflow = false;
+    for (const Term& term : terms_of(x)) {
+      std::int64_t value = term.coefficient;
+      for (const AtomRef& atom : term.factors) overflow |= __builtin_mul_overflow(value, of(*atom), &value);
+      overflow |= __builtin_add_overflow(total, value, &total);
+    }
+    if (overflow) throw ArgumentError(fmt::format("the size {} does not fit in 64 bits", to_string(x)));
+    return total;
+  }
+
+ private:
+  std::int64_t of(const Atom& atom) {
+    if (atom.kind == AtomKind::size) return slots_[atom.slot];
+    ensure(atom.kind != AtomKind::index, "an index has no value on the host");
+    if (!atom.is_large()) return compute(atom);
+    if (const auto found = large_.find(atom.hash); found != large_.end()) return found->second;
+    return large_.emplace(atom.hash, compute(atom)).first->second;
+  }
+
+  std::int64_t compute(const Atom& atom) {
+    const std::int64_t a = (*this)(atom.left);
+    const std::int64_t b = (*this)(atom.right);
+    switch (atom.kind) {
+      case AtomKind::quotient: return floor_quotient(a, b);
+      case AtomKind::remainder: return floor_remainder(a, b);
+      case AtomKind::minimum: return std::min(a, b);
+      default: return std::max(a, b);
+    }
+  }
+
+  std::span<const std::int64_t> slots_;
+  std::map<std::uint64_t, std::int64_t> large_;
+};
+
+void visit_symbols(const Dim& x, bool indices_only, std::set<std::uint64_t>& seen,
+                   const std::function<void(const Atom&)>& visit) {
+  for (const Term& term : terms_of(x)) {
+    for (const AtomRef& atom : term.factors) {
+      if (indices_only && !atom->has_index) continue;
+      if (atom->is_symbol()) {
+        visit(*atom);
+      } else if (!atom->is_large() || seen.insert(atom->hash).second) {
+        visit_symbols(atom->left, indices_only, seen, visit);
+        visit_symbols(atom->right, indices_only, seen, visit);
+      }
+    }
   }
 }
 
@@ -52,63 +86,86 @@ std::string operand_text(const Dim& x) {
 }
 
 std::string atom_text(const Atom& atom) {
-  switch (atom.kind) {
-    case AtomKind::quotient:
-      return fmt::format("({} / {})", operand_text(atom.left), operand_text(atom.right));
-    case AtomKind::remainder:
-      return fmt::format("({} % {})", operand_text(atom.left), operand_text(atom.right));
-    case AtomKind::minimum: return fmt::format("min({}, {})", to_string(atom.left), to_string(atom.right));
-    case AtomKind::maximum: return fmt::format("max({}, {})", to_string(atom.left), to_string(atom.right));
-    default: return atom.name;
-  }
+  if (atom.is_symbol()) return atom.name;
+  const bool is_call = atom.kind == AtomKind::minimum || atom.kind == AtomKind::maximum;
+  const char* name = atom.kind == AtomKind::minimum ? "min" : "max";
+  if (atom.tree_size > most_printed_atoms) return fmt::format("{}(...)", is_call ? name : "");
+  if (is_call) return fmt::format("{}({}, {})", name, to_string(atom.left), to_string(atom.right));
+  return fmt::format("({} {} {})", operand_text(atom.left), atom.kind == AtomKind::quotient ? '/' : '%',
+                     operand_text(atom.right));
 }
 
 }  // namespace
 
 void for_each_symbol(const Dim& x, const std::function<void(const Atom&)>& visit) {
-  for (const Term& term : terms_of(x)) {
-    for (const AtomRef& atom : term.factors) {
-      if (atom->is_symbol()) {
-        visit(*atom);
-      } else {
-        for_each_symbol(atom->left, visit);
-        for_each_symbol(atom->right, visit);
-      }
-    }
-  }
+  std::set<std::uint64_t> seen;
+  visit_symbols(x, false, seen, visit);
+}
+
+void for_each_index(const Dim& x, const std::function<void(const Atom&)>& visit) {
+  std::set<std::uint64_t> seen;
+  visit_symbols(x, true, seen, visit);
 }
 
 bool uses_index(const Dim& x, int slot) {
   bool found = false;
-  for_each_symbol(x, [&](const Atom& atom) { found |= atom.kind == AtomKind::index && atom.slot == slot; });
+  for_each_index(x, [&](const Atom& atom) { found |= atom.slot == slot; });
   return found;
 }
 
-Dim substitute(const Dim& x, const Replacement& replace) {
+std::optional<Dim> Substitution::replaced(const Atom& atom) {
+  if (of_ == indices && !atom.has_index) return std::nullopt;
+  if (atom.is_symbol()) return replace_(atom);
+  if (const auto found = large_.find(atom.hash); found != large_.end()) return found->second;
+  const Dim left = (*this)(atom.left);
+  const Dim right = (*this)(atom.right);
+  // Equality ignores the ranges of sizes, which may be all that has changed.
+  const auto is_same = [](const Dim& a, const Dim& b) { return a == b && range_of(a) == range_of(b); };
+  std::optional<Dim> result;
+  if (!is_same(left, atom.left) || !is_same(right, atom.right)) {
+    // A divisor that turns out to be 0 belongs to an empty tensor, where any value will do.
+    const bool divides = atom.kind == AtomKind::quotient || atom.kind == AtomKind::remainder;
+    result = divides && right == 0 ? Dim(0) : apply(atom.kind, left, right);
+  }
+  if (atom.is_large()) large_.emplace(atom.hash, result);
+  return result;
+}
+
+Dim Substitution::operator()(const Dim& x) {
+  if (x.constant() || (of_ == indices && !has_index(x))) return x;
   std::vector<Term> terms;
   bool changed = false;
   for (const Term& term : terms_of(x)) {
     Term kept{term.coefficient, {}};
-    Dim replaced = 1;
+    Dim factor = 1;
     for (const AtomRef& atom : term.factors) {
-      if (const auto value = substitute_atom(*atom, replace)) {
-        replaced = replaced * *value;
+      if (const auto value = replaced(*atom)) {
+        factor = factor * *value;
         changed = true;
       } else {
         kept.factors.push_back(atom);
       }
     }
-    const Dim value = from_term(kept) * replaced;
+    if (factor == 1) {
+      terms.push_back(std::move(kept));
+      continue;
+    }
+    const Dim value = from_term(kept) * factor;
     terms.insert(terms.end(), terms_of(value).begin(), terms_of(value).end());
     terms.push_back({offset_of(value), {}});
   }
   return changed ? recombine(DimAccess::make(offset_of(x), std::move(terms))) : x;
 }
 
+Dim substitute(const Dim& x, const Replacement& replace) { return Substitution(std::cref(replace))(x); }
+
+Dim substitute_indices(const Dim& x, const Replacement& replace) {
+  return Substitution(std::cref(replace), Substitution::indices)(x);
+}
+
 Dim substitute(const Dim& x, int slot, const Dim& value) {
-  return substitute(x, [&](const Atom& atom) {
-    return atom.kind == AtomKind::index && atom.slot == slot ? std::optional(value) : std::nullopt;
-  });
+  return substitute_indices(
+      x, [&](const Atom& atom) { return atom.slot == slot ? std::optional(value) : std::nullopt; });
 }
 
 std::optional<Linear> linear_in(const Dim& x, const Atom& atom) {
@@ -124,8 +181,8 @@ std::optional<Linear> linear_in(const Dim& x, const Atom& atom) {
 
 std::optional<Linear> linear_in_index(const Dim& x, int slot) {
   const Atom* symbol = nullptr;
-  for_each_symbol(x, [&](const Atom& atom) {
-    if (atom.kind == AtomKind::index && atom.slot == slot) symbol = &atom;
+  for_each_index(x, [&](const Atom& atom) {
+    if (atom.slot == slot) symbol = &atom;
   });
   if (!symbol) return Linear{0, x};
   auto linear = linear_in(x, *symbol);
@@ -134,17 +191,7 @@ std::optional<Linear> linear_in_index(const Dim& x, int slot) {
 }
 
 std::int64_t evaluate(const Dim& x, std::span<const std::int64_t> slots) {
-  std::int64_t total = offset_of(x);
-  bool overflow = false;
-  for (const Term& term : terms_of(x)) {
-    std::int64_t value = term.coefficient;
-    for (const AtomRef& atom : term.factors) {
-      overflow |= __builtin_mul_overflow(value, evaluate_atom(*atom, slots), &value);
-    }
-    overflow |= __builtin_add_overflow(total, value, &total);
-  }
-  if (overflow) throw ArgumentError(fmt::format("the size {} does not fit in 64 bits", to_string(x)));
-  return total;
+  return x.constant() ? offset_of(x) : Evaluator(slots)(x);
 }
 
 }  // namespace dsl

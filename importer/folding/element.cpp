@@ -149,7 +149,11 @@ Element apply_pointwise(const Node& node, std::span<const Element> operands) {
 
 bool is_tame(const Dim& x) {
   const auto is_small = [](std::int64_t number) { return number >= -huge && number <= huge; };
-  return weight(x) <= max_size_weight && is_small(offset_of(x)) &&
+  std::int64_t atoms = 0;
+  for (const Term& term : terms_of(x)) {
+    for (const AtomRef& atom : term.factors) atoms += std::min(atom->tree_size, max_size_weight + 1);
+  }
+  return atoms <= max_size_weight && is_small(offset_of(x)) &&
          std::ranges::all_of(terms_of(x), is_small, &Term::coefficient);
 }
 

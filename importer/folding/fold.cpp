@@ -64,7 +64,7 @@ Folded Folder::fold(const Value& x, std::int64_t reserve) {
 }
 
 std::string Folder::own_obstacle(const Node& node) const {
-  if (node.op == Op::input) return "it depends on the input " + quote_name(graph_->inputs[node.number].name);
+  if (node.op == Op::input) return "it depends on the input " + quote_name(graph_->inputs[node.index].name);
   const auto count = product(node.shape).constant();
   if (!std::ranges::all_of(node.shape, [](const Dim& size) { return size.constant().has_value(); }))
     return "it comes from a tensor of the open shape " + to_string(node.shape);
@@ -88,7 +88,7 @@ Elements Folder::compute(const Node& node) {
     case Op::pointwise: return pointwise(node);
     case Op::scan:
     case Op::reduce: return collective(node);
-    case Op::part: return {first.begin() + node.number * count, first.begin() + (node.number + 1) * count};
+    case Op::part: return {first.begin() + node.index * count, first.begin() + (node.index + 1) * count};
     default: break;
   }
   std::vector<const Elements*> operands;
@@ -101,11 +101,11 @@ Elements Folder::leaf(const Node& node) const {
   Elements elements(count_of(node));
   for (std::size_t i = 0; i < elements.size(); ++i) {
     Dim& value = elements[i].value;
-    if (node.op == Op::literal) value = node.number;
+    if (node.op == Op::literal) value = node.value.integer();
     if (node.op == Op::size) value = node.dims[0];
     if (node.op == Op::iota) value = i;
     if (node.op == Op::constant) {
-      const Bytes& bytes = *graph_->declarations.constants[node.number];
+      const Bytes& bytes = *graph_->declarations.constants[node.index];
       value = load(&bytes[i * size_of(node.dtype)], node.dtype).integer();
     }
   }
@@ -139,7 +139,7 @@ Elements Folder::combine(const Node& collective, const Elements& earlier, const 
     for (const Node* operand : node->operands) operands.push_back(values.at(operand));
     if (node->op == Op::parameter) {
       const std::int64_t arity = std::ssize(earlier);
-      values[node] = node->number < arity ? earlier[node->number] : later[node->number - arity];
+      values[node] = node->index < arity ? earlier[node->index] : later[node->index - arity];
     } else {
       values[node] = operands.empty() ? of(node)[0] : apply(*node, operands);
     }

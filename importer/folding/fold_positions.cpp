@@ -78,7 +78,7 @@ bool is_less(const Element& a, const Element& b, DType type) {
 Elements winners(const Node& node, const Elements& source) {
   const Rows from(*node.operands[0], node.axis);
   const Rows to(node, node.axis);
-  const bool largest = node.number == 1;
+  const bool largest = node.largest;
   Elements result(count_of(node));
   std::vector<std::int64_t> order(from.length);
   for (std::int64_t row = 0; row < to.count; ++row) {
@@ -114,7 +114,7 @@ Elements move_elements(const Node& node, const std::vector<const Elements*>& ope
     case Op::select:
     case Op::slice:
       return picked(node, source,
-                    [&](std::int64_t i, std::int64_t) { return fixed(node.dims[0]) + i * node.number; });
+                    [&](std::int64_t i, std::int64_t) { return fixed(node.dims[0]) + i * node.step; });
     case Op::gather:
       return picked(node, source,
                     [&](std::int64_t, std::int64_t at) { return fixed((*operands[1])[at].value); });

@@ -39,7 +39,7 @@ Value erf_in_own_type(const Operand& x) { return convert(erf(x), x.value.dtype()
 std::optional<double> literal_value(const Value& x) {
   const dsl::Node& node = dsl::node_of(x);
   if (node.op != dsl::Op::literal) return std::nullopt;
-  return convert(dsl::Scalar::of_integer(node.number), node.dtype, f64).real();
+  return convert(node.value, node.dtype, f64).real();
 }
 
 /// As a float a large exponent is always even, so the sign comes from the integer.

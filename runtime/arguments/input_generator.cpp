@@ -91,9 +91,9 @@ void InputGenerator::note_demands_of(const Node& user) {
     demand(user.operands[1], {Role::index, size(user.operands[0]->shape[user.axis]) - 1});
   if (user.op == Op::lower_bound) demand(user.operands[0], {Role::sorted_ids, size(user.shape[0]) - 2});
 
-  const SegmentForm form = user.descriptor_form();
+  const SegmentForm form = user.form;
   if (form == SegmentForm::dense) return;
-  // A mark knows neither the number of elements nor that of segments.
+  // A mark does not know the number of elements.
   const bool is_mark = user.op == Op::assume;
   const std::int64_t elements =
       is_mark ? INT64_MAX : size((user.op == Op::reduce ? *user.operands[0] : user).shape[0]);
@@ -102,7 +102,7 @@ void InputGenerator::note_demands_of(const Node& user) {
     case SegmentForm::lengths: return demand(user.descriptor(), {Role::lengths, elements});
     case SegmentForm::packed_info: return demand(user.descriptor(), {Role::packed_info, elements});
     case SegmentForm::sorted_ids:
-      return demand(user.descriptor(), {Role::sorted_ids, is_mark ? INT64_MAX : size(user.dims[0]) - 1});
+      return demand(user.descriptor(), {Role::sorted_ids, size(user.dims[0]) - 1});
     default: return demand(user.descriptor(), {Role::runs});
   }
 }
@@ -115,7 +115,7 @@ void InputGenerator::pass_on(const Node& node, Use use) {
     demand(node.operands[0], {Role::lengths, use.limit});
   } else if (node.op == Op::gather || (node.op == Op::part && node.operands[0]->op == Op::scan)) {
     demand(node.operands[0], use);
-  } else if (node.op >= Op::pointwise && node.op <= Op::cat) {
+  } else if (node.op == Op::pointwise || node.op == Op::cat || node.is(OpClass::view)) {
     for (const Node* operand : node.operands) demand(operand, use);
   }
 }

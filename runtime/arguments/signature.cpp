@@ -35,7 +35,7 @@ void check_type(const View* view, std::string_view role, const NamedNode& port) 
 }  // namespace
 
 Signature::Signature(const GraphData& graph, std::vector<codegen::Request> requests, Device device)
-    : graph_(graph), solver_(graph, std::move(requests)), device_(device) {
+    : graph_(graph), solver_(graph, std::move(requests)), host_numbers_(graph), device_(device) {
   const auto add = [&](Role role, const std::vector<NamedNode>& ports) {
     for (std::size_t i = 0; i < ports.size(); ++i) entries_.emplace(ports[i].name, Entry{role, i});
   };
@@ -83,6 +83,8 @@ void Signature::take_number(const Arg& arg, const Entry& entry, Resolved& run,
   const auto& number = Access::number(arg);
   if (!number) refuse("{} is a number, but was given a tensor", quote(name));
   const DType type = entry.role == Role::size ? i64 : graph_.scalars[entry.index].node->dtype;
+  if (!is_float(type) && number->is_too_large)
+    refuse("{} was given {:.0f}, which does not fit {}", quote(name), number->real, to_string(type));
   if (!is_float(type) && is_float(number->dtype))
     refuse("{} is {}, but was given the float {}", quote(name), to_string(type), number->real);
   const std::int64_t least = entry.role == Role::size ? 0 : lowest(type).integer();
@@ -147,6 +149,7 @@ Resolved Signature::resolve_inputs(const Args& args) const {
   for (std::size_t i = 0; i < has_scalar.size(); ++i) {
     if (!has_scalar[i]) refuse("scalar {} is missing", quote(graph_.scalars[i].name));
   }
+  host_numbers_.check(run.sizes, run.scalars);
   for (std::size_t i = 0; i < run.inputs.size(); ++i)
     check_memory(*run.inputs[i], "input", graph_.inputs[i].name);
   return run;

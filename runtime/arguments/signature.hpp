@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "kerf/args.hpp"
+#include "runtime/arguments/host_numbers.hpp"
 #include "runtime/arguments/sizes.hpp"
 
 namespace kerf::runtime {
@@ -52,6 +53,7 @@ class Signature {
 
   const dsl::GraphData& graph_;
   SizeSolver solver_;
+  HostNumbers host_numbers_;
   Device device_;
   std::unordered_map<std::string_view, Entry> entries_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "runtime/access.hpp"
 #include "runtime/arguments/strides.hpp"
@@ -46,18 +47,20 @@ SizeSolver::SizeSolver(const GraphData& graph, std::vector<codegen::Request> req
       }
     }
   }
-  std::set<std::string_view> seen;
+  std::unordered_multimap<std::uint64_t, const Node*> seen;
+  std::vector<Dim> used;
   for (const Node* node : graph.live_nodes()) {
-    for (const auto* dims : {&node->shape, &node->dims}) {
-      for (const int slot : slots_in(*dims)) is_used_[slot] = true;
-    }
-    if (node->op != Op::assume) continue;
-    const auto same = [&](const Node* other) {
-      return other->dims == node->dims && other->number == node->number;
+    for (const auto* dims : {&node->shape, &node->dims}) used.insert(used.end(), dims->begin(), dims->end());
+    if (node->op != Op::assume || node->condition == Condition::descriptor) continue;
+    const auto [first, last] = seen.equal_range(hash(node->dims[0]));
+    const auto same = [&](const auto& other) {
+      return other.second->dims == node->dims && other.second->condition == node->condition;
     };
-    if (seen.insert(node->text).second || std::ranges::none_of(conditions_, same))
-      conditions_.push_back(node);
+    if (std::any_of(first, last, same)) continue;
+    seen.emplace(hash(node->dims[0]), node);
+    conditions_.push_back(node);
   }
+  for (const int slot : slots_in(used)) is_used_[slot] = true;
   for (const Node& condition : graph.declarations.implied_conditions) conditions_.push_back(&condition);
 }
 
@@ -151,8 +154,10 @@ std::size_t SizeSolver::solve(const std::vector<const View*>& inputs, Sizes& siz
   const std::size_t profile = choose_profile(sizes);
   for (const Node* condition : conditions_) {
     const std::int64_t amount = dsl::evaluate(condition->dims[0], sizes);
-    if (condition->number == 1 ? amount != 0 : amount < 0)
-      throw ArgumentError(fmt::format("{}, but {}", describe(condition->dims, sizes), condition->text));
+    if (condition->condition == Condition::zero ? amount != 0 : amount < 0) {
+      throw ArgumentError(fmt::format("{}{}, but {}", place_prefix(condition->origin),
+                                      describe(condition->dims, sizes), condition->text));
+    }
   }
   return profile;
 }

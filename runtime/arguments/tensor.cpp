@@ -8,6 +8,7 @@
 #include "runtime/arguments/npy.hpp"
 #include "runtime/arguments/strides.hpp"
 #include "runtime/backends/backend.hpp"
+#include "runtime/faults/reporter.hpp"
 #include "support/disk.hpp"
 #include "support/text.hpp"
 
@@ -35,7 +36,21 @@ void find_extent(ViewLayout& layout, std::int64_t element_bytes) {
   }
 }
 
+/// Floats round, but no number wraps or saturates.
+void convert_exactly(const void* source, DType from, void* target, DType to, std::size_t count) {
+  for (std::size_t i = 0; dsl::is_integer(to) && i < count; ++i) {
+    const dsl::Scalar value = dsl::load(static_cast<const std::byte*>(source) + i * size_of(from), from);
+    if (!dsl::fits(value, from, to))
+      throw ArgumentError(fmt::format("Tensor: element {}: {}", i, dsl::misfit_text(value, from, to)));
+  }
+  dsl::convert_elements(source, from, target, to, count);
+}
+
 }  // namespace
+
+void detail::refuse_element(std::size_t index, const std::string& value, std::string_view type) {
+  throw ArgumentError(fmt::format("Tensor: element {}: {} does not fit {}", index, value, type));
+}
 
 View::View(void* data, DType dtype, Sizes shape, Sizes strides) : data_(data), dtype_(dtype) {
   const bool is_empty = element_count(shape) == 0;
@@ -77,17 +92,18 @@ Tensor Tensor::from_host(const void* data, std::size_t count, DType given, DType
   Tensor tensor = empty(convert_to, shape, device);
   if (count == 0) return tensor;
   std::vector<std::byte> converted(given == convert_to ? 0 : count * size_of(convert_to));
-  if (!converted.empty()) dsl::convert_elements(data, given, converted.data(), convert_to, count);
+  if (!converted.empty()) convert_exactly(data, given, converted.data(), convert_to, count);
   Access::backend(device).upload(tensor.data(), converted.empty() ? data : converted.data(),
                                  count * size_of(convert_to));
   return tensor;
 }
 
 void Tensor::to_host(void* host, DType convert_to) const {
-  if (size() == 0) return;
   std::vector<std::byte> raw(dtype() == convert_to ? 0 : size() * size_of(dtype()));
-  Access::backend(device()).download(raw.empty() ? host : raw.data(), data(), size() * size_of(dtype()));
-  if (!raw.empty()) dsl::convert_elements(raw.data(), dtype(), host, convert_to, size());
+  if (size() > 0)
+    Access::backend(device()).download(raw.empty() ? host : raw.data(), data(), size() * size_of(dtype()));
+  if (const std::uint32_t writer = Access::owner(view_)->writer) Reporter::throw_pending(writer);
+  if (!raw.empty()) convert_exactly(raw.data(), dtype(), host, convert_to, size());
 }
 
 Tensor Tensor::to(Device target) const {

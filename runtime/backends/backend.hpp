@@ -1,5 +1,6 @@
 // The one interface behind the three devices.
 #pragma once
+#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
@@ -80,6 +81,8 @@ struct Allocation {
   Device device;
   /// Null for no bytes.
   void* data;
+  /// The number of the `Reporter` whose faults reading it throws, or 0.
+  mutable std::atomic<std::uint32_t> writer = 0;
 };
 
 }  // namespace kerf::runtime

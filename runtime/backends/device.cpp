@@ -10,6 +10,7 @@
 #include "runtime/backends/backend.hpp"
 #include "runtime/backends/cuda/gpu.hpp"
 #include "runtime/backends/emulator/emulator.hpp"
+#include "runtime/faults/reporter.hpp"
 #include "runtime/warnings.hpp"
 
 namespace kerf {
@@ -71,6 +72,10 @@ Device Device::best() {
 int Device::cuda_count() { return runtime::gpu_count(); }
 std::string Device::name() const { return backend_->name(); }
 bool Device::is_cuda() const { return backend_->arch() != 0; }
-void Device::synchronize(void* stream) const { backend_->synchronize(stream); }
+
+void Device::synchronize(void* stream) const {
+  backend_->synchronize(stream);
+  runtime::Reporter::throw_pending(*this);
+}
 
 }  // namespace kerf

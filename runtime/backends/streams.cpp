@@ -131,6 +131,7 @@ PinnedBuffer::PinnedBuffer(Device device, std::size_t bytes) : size_(bytes) {
   if (bytes == 0) return;
   if (device.is_cuda()) {
     const ContextScope scope(context_of(device));
+    const BesideCapture beside;
     void* data = nullptr;
     KERF_DRIVER(cuMemAllocHost, &data, bytes);
     memory_ = own(device, data, KERF_DRIVER_FUNCTION(cuMemFreeHost));

@@ -19,19 +19,12 @@ namespace kerf {
 namespace runtime {
 namespace {
 
-Plans plan_probe(const dsl::GraphData& graph, const Options& options) {
-  if (!options.checked) return {};
-  const dsl::GraphRef probe = Probe(graph).graph;
-  return probe->outputs.empty() ? Plans() : make_plans(*probe, make_requests(*probe, options));
-}
-
 void compile_code(BundleData& data, const std::set<int>& archs) {
   std::vector<std::unique_ptr<Toolchain>> toolchains;
   std::vector<CompileJob> jobs;
   for (const int arch : archs) {
     const Toolchain& toolchain = *toolchains.emplace_back(nvrtc_toolchain(arch, data.options.fast_math));
-    for (const Plans* plans : {&data.plans, &data.probe_plans})
-      std::ranges::copy(compile_jobs(*plans, toolchain), std::back_inserter(jobs));
+    std::ranges::copy(compile_jobs(data.plans, toolchain), std::back_inserter(jobs));
   }
   const std::vector<Binary> binaries = compile_all(jobs, data.options);
   data.nvrtc_version = nvrtc_version();
@@ -50,12 +43,7 @@ std::set<int> archs_of(const CodeByArch& code) {
 }
 
 Program program_from(const BundleData& data, const std::vector<Binary>& code, Device gpu) {
-  const auto probe_code = code.begin() + static_cast<std::ptrdiff_t>(variant_count(data.plans));
-  return compile_graph(
-      data.graph, gpu, data.options,
-      Prebuilt{data.plans,
-               {code.begin(), probe_code},
-               std::make_shared<const Prebuilt>(Prebuilt{data.probe_plans, {probe_code, code.end()}})});
+  return compile_graph(data.graph, gpu, data.options, Prebuilt{data.plans, code});
 }
 
 /// From the nearest cubins that the GPU accepts, else from the nearest PTX.
@@ -102,7 +90,6 @@ Bundle make_bundle(dsl::GraphRef graph, const std::set<int>& archs, const Option
   if (options.tuning && (!timed_on || Access::backend(*timed_on).runner()))
     tune(data.graph, data.requests, options, archs.empty() ? std::set{0} : archs, timed_on);
   data.plans = cached_plans(*data.graph, data.requests, options);
-  data.probe_plans = plan_probe(*data.graph, options);
   if (!archs.empty()) compile_code(data, archs);
   data.options.progress = nullptr;  // What it refers to need not outlive this call.
   return Access::make<Bundle>(std::make_shared<const BundleData>(std::move(data)));

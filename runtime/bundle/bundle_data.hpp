@@ -16,9 +16,7 @@ struct BundleData {
   std::vector<codegen::Request> requests;
   /// One plan serves all architectures.
   Plans plans;
-  /// For the probe of a checked program, if it has one.
-  Plans probe_plans;
-  /// In the order of `compile_jobs`, for `plans` and then `probe_plans`.
+  /// In the order of `compile_jobs`.
   CodeByArch cubins;
   CodeByArch ptx;
   /// Of the NVRTC that made them, or empty if that is not known.

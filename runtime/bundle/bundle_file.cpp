@@ -5,7 +5,6 @@
 
 #include "dsl/file/graph_file.hpp"
 #include "runtime/bundle/plan_json.hpp"
-#include "runtime/program/checker.hpp"
 #include "runtime/program/profiles.hpp"
 #include "support/disk.hpp"
 #include "support/files.hpp"
@@ -118,13 +117,9 @@ void read_plans_and_code(const Json& manifest, const std::vector<std::string_vie
                          BundleData& data) {
   const Json plans = Json::parse(sections[plans_section]);
   data.plans = plans_from_json(plans["plans"], *data.graph);
-  const auto probe = data.options.checked ? Probe(*data.graph).graph : nullptr;
-  const bool has_probe = probe && !probe->outputs.empty();
-  if (has_probe) data.probe_plans = plans_from_json(plans["probe_plans"], *probe);
   const Json::Array& schedules = plans["schedules"].array();
   const std::size_t profiles = data.requests.size();
-  if (data.plans.size() != profiles || schedules.size() != profiles ||
-      (has_probe && data.probe_plans.size() != profiles))
+  if (data.plans.size() != profiles || schedules.size() != profiles)
     throw FileError("it does not have one plan for each profile");
   for (std::size_t i = 0; i < profiles; ++i)
     data.requests[i].variation = static_cast<int>(schedules[i].index(codegen::Request::variations));
@@ -132,7 +127,7 @@ void read_plans_and_code(const Json& manifest, const std::vector<std::string_vie
   std::vector<Binary> binaries;
   for (const std::string_view section : std::span(sections).subspan(first_code_section))
     binaries.push_back(std::make_shared<const std::string>(section));
-  const std::size_t count = variant_count(data.plans) + variant_count(data.probe_plans);
+  const std::size_t count = variant_count(data.plans);
   data.cubins = code_from_json(manifest["cubins"], binaries, count);
   data.ptx = code_from_json(manifest["ptx"], binaries, count);
 }
@@ -229,8 +224,7 @@ std::string write_bundle(const BundleData& data) {
   const std::string graph = data.graph_text.empty() ? dsl::write_graph(*data.graph) : data.graph_text;
   const Json plans =
       Json::Object{{"schedules", Json::array_of(data.requests, std::mem_fn(&codegen::Request::variation))},
-                   {"plans", plans_to_json(data.plans)},
-                   {"probe_plans", plans_to_json(data.probe_plans)}};
+                   {"plans", plans_to_json(data.plans)}};
   if (!plans.is_within_limits())
     throw FileError("the plans pass the limits on nesting and values in a bundle");
   const std::string plans_text = plans.dump(1);

@@ -12,7 +12,7 @@ namespace kerf::runtime {
 using namespace codegen;
 namespace {
 
-constexpr std::array<std::string_view, 4> kind_words{"input", "output", "constant", "workspace"};
+constexpr std::array<std::string_view, 5> kind_words{"input", "output", "constant", "workspace", "faults"};
 constexpr int max_threads = 1024;
 
 // ---- writing ----
@@ -121,7 +121,9 @@ class PlanReader {
                   of_sizes_.sizes(json["shape"]),
                   0,
                   of_sizes_.size(json["offset"])};
-    const auto strides = result.is_callers() ? std::ssize(result.shape) : 0;
+    const auto strides = result.is_callers()                 ? std::ssize(result.shape)
+                         : result.kind == BufferKind::faults ? 1
+                                                             : 0;
     result.slot = static_cast<int>(json["slot"].integer(0, plan_.slot_count - 1 - strides));
     check_source(result);
     return result;

@@ -23,7 +23,7 @@ std::optional<std::string> key_of(const dsl::GraphData& graph, const std::vector
   std::string input = planner_hash();
   for (const codegen::Request& request : requests) input += std::to_string(request.variation);
   try {
-    return sha256(input + kept_options(options) + dsl::write_graph(graph));
+    return sha256(input + kept_options(options) + dsl::write_graph(graph, dsl::Places::left_out));
   } catch (const FileError&) {
     return std::nullopt;  // The graph passes the limits of a file.
   }

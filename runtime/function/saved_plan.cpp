@@ -32,7 +32,8 @@ std::optional<BundleData> read_plan(const std::filesystem::path& plan, const Opt
 std::string_view difference(const std::optional<BundleData>& saved, const dsl::GraphData& graph,
                             const Options& options) {
   if (!saved) return "is missing or damaged";
-  if (saved->graph_text != dsl::write_graph(graph)) return "holds another graph, or other constants";
+  const auto text = [](const dsl::GraphData& data) { return dsl::write_graph(data, dsl::Places::left_out); };
+  if (text(*saved->graph) != text(graph)) return "holds another graph, or other constants";
   if (kept_options(saved->options) != kept_options(options)) return "has other profiles or options";
   return saved->is_outdated() ? "is of another version of kerf" : "";
 }
@@ -51,6 +52,7 @@ Program load_or_build(const std::filesystem::path& plan, const dsl::GraphRef& gr
   std::string_view why = difference(saved, *graph, options);
   std::set<int> archs;
   if (why.empty()) {
+    saved->graph = graph;  // Its calls may stand on other lines by now.
     if (!device.is_cuda() || serves(*saved, device))
       return Access::make<Bundle>(std::make_shared<const BundleData>(*std::move(saved))).program(device);
     why = "has no kernels for this GPU and driver";

@@ -10,6 +10,7 @@ struct BoundRun {
   void* stream;
   std::optional<std::string> nvtx_range = {};
   Resolved resolved = {};
+  FaultRoute faults = {};
   /// Empty on the reference device.
   Launches launches = {};
 };

@@ -149,6 +149,10 @@ struct kerf_program {  // NOLINT(readability-identifier-naming): C's name
   PortTable outputs;
 };
 
+struct kerf_faults {  // NOLINT(readability-identifier-naming): C's name
+  Faults faults;
+};
+
 const char* kerf_last_error() { return last_error.data(); }
 
 kerf_status kerf_set_warning_handler(void (*handler)(const char*, void*), void* user_data) {
@@ -214,8 +218,32 @@ kerf_status kerf_max_workspace_bytes(const kerf_program* program, size_t* bytes)
 
 kerf_status kerf_run(const kerf_program* program, const kerf_arg* inputs_and_outputs, size_t count,
                      void* stream, void* workspace, size_t workspace_bytes) {
+  return kerf_run_reporting(program, inputs_and_outputs, count, stream, workspace, workspace_bytes, nullptr);
+}
+
+kerf_status kerf_synchronize(const kerf_program* program, void* stream) {
+  return guarded([&] { given(program, "program")->program.device().synchronize(stream); });
+}
+
+kerf_status kerf_create_faults(const char* device, kerf_faults** faults) {
+  return guarded([&] {
+    *given(faults, "faults") = nullptr;
+    *faults = new kerf_faults{Faults(device_called(given(device, "device")))};
+  });
+}
+
+void kerf_free_faults(kerf_faults* faults) { delete faults; }
+
+kerf_status kerf_take_faults(kerf_faults* faults) {
+  return guarded([&] { Reporter::throw_from(*Access::mailbox(given(faults, "faults")->faults)); });
+}
+
+kerf_status kerf_run_reporting(const kerf_program* program, const kerf_arg* inputs_and_outputs, size_t count,
+                               void* stream, void* workspace, size_t workspace_bytes,
+                               const kerf_faults* faults) {
   return guarded([&] {
     const Program& loaded = given(program, "program")->program;
-    loaded.run(args_from(loaded, inputs_and_outputs, count), {stream, workspace, workspace_bytes});
+    loaded.run(args_from(loaded, inputs_and_outputs, count),
+               {stream, workspace, workspace_bytes, nullptr, faults ? &faults->faults : nullptr});
   });
 }

@@ -46,9 +46,11 @@ Compiled::Compiled(dsl::GraphRef snapshot, Device target, const Options& options
       requests(make_requests(*graph, options)),
       signature(*graph, requests, device),
       executor(make_executor(graph, requests, device, options, built)),
-      checker(options.checked ? std::make_unique<const Checker>(*graph, device, options,
-                                                                built ? built->probe.get() : nullptr)
-                              : nullptr) {
+      is_checked(options.checked) {
+  const dsl::GraphRef checked =
+      dsl::with_data_checks(*graph, executor ? requests[0].checking : dsl::Checking::thorough);
+  if (!executor) interpreted = checked;
+  if (!checked->checks.empty()) reporter = Reporter::make(dsl::CheckMessages(*checked), device);
   if (executor) {
     for (const std::string& line : executor->unoptimised()) warn(line);
   } else if (built) {

@@ -2,7 +2,7 @@
 #pragma once
 #include <mutex>
 
-#include "runtime/program/checker.hpp"
+#include "runtime/faults/reporter.hpp"
 #include "runtime/program/executor.hpp"
 
 namespace kerf::runtime {
@@ -11,13 +11,14 @@ namespace kerf::runtime {
 struct Prebuilt {
   Plans plans;
   std::vector<Binary> binaries;
-  /// Those of a checked program's probe, if they were made too.
-  std::shared_ptr<const Prebuilt> probe = {};
 };
 
 class Compiled {
  public:
   Compiled(dsl::GraphRef snapshot, Device, const Options&, std::optional<Prebuilt> = {});
+  ~Compiled() { Reporter::retire(std::move(reporter)); }
+  Compiled(const Compiled&) = delete;
+  Compiled& operator=(const Compiled&) = delete;
 
   /// The reference device runs no plan, but asks for the workspace of one, so that a caller who works there
   /// works on a GPU too. It plans only when this is first called.
@@ -29,8 +30,11 @@ class Compiled {
   const Signature signature;
   /// Null on the reference device.
   const std::unique_ptr<const Executor> executor;
-  /// Null unless `Options::checked`.
-  const std::unique_ptr<const Checker> checker;
+  /// The graph with its checks, on the reference device only.
+  dsl::GraphRef interpreted;
+  /// Null if the graph has nothing to check.
+  std::shared_ptr<Reporter> reporter;
+  const bool is_checked;
 
  private:
   mutable std::mutex planning_;

@@ -68,7 +68,8 @@ std::size_t Executor::launch_count(const Resolved& run) const {
   });
 }
 
-Sizes Executor::fill_slots(const Plan& plan, const Resolved& run, void* workspace) const {
+Sizes Executor::fill_slots(const Plan& plan, const Resolved& run, void* workspace,
+                           const FaultRoute& faults) const {
   Sizes slots(plan.slot_count);
   auto next = std::ranges::copy(run.sizes, slots.begin()).out;
   // A scalar lies in the low bytes of its slot.
@@ -82,6 +83,9 @@ Sizes Executor::fill_slots(const Plan& plan, const Resolved& run, void* workspac
       std::ranges::copy(Access::strides(view), slots.begin() + buffer.slot + 1);
     } else if (buffer.kind == BufferKind::constant) {
       address = reinterpret_cast<std::intptr_t>(constants_.at(buffer.index).data());
+    } else if (buffer.kind == BufferKind::faults) {
+      address = reinterpret_cast<std::intptr_t>(faults.mailbox ? faults.mailbox->record() : nullptr);
+      slots[buffer.slot + 1] = faults.tag;
     } else {
       address =
           reinterpret_cast<std::intptr_t>(workspace) + dsl::evaluate(buffer.workspace_offset, run.sizes);
@@ -90,9 +94,9 @@ Sizes Executor::fill_slots(const Plan& plan, const Resolved& run, void* workspac
   return slots;
 }
 
-Launches Executor::lay_out(const Resolved& run, void* workspace) const {
+Launches Executor::lay_out(const Resolved& run, void* workspace, const FaultRoute& faults) const {
   const Plan& plan = plans_[run.profile];
-  const Sizes slots = fill_slots(plan, run, workspace);
+  const Sizes slots = fill_slots(plan, run, workspace, faults);
   Launches launches;
   launches.runner_ = runner_;
   launches.calls_.reserve(plan.kernels.size());

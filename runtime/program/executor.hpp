@@ -1,6 +1,7 @@
 // Runs plans: evaluates their Dims for one run's arguments, and launches their kernels.
 #pragma once
 #include "runtime/arguments/signature.hpp"
+#include "runtime/faults/reporter.hpp"
 #include "runtime/program/plans.hpp"
 
 namespace kerf::runtime {
@@ -43,10 +44,10 @@ class Executor {
   const std::vector<std::string>& unoptimised() const { return unoptimised_; }
   std::size_t launch_count(const Resolved&) const;
   /// The result refers to this executor's kernels and constants.
-  Launches lay_out(const Resolved&, void* workspace) const;
+  Launches lay_out(const Resolved&, void* workspace, const FaultRoute&) const;
 
  private:
-  Sizes fill_slots(const codegen::Plan&, const Resolved&, void* workspace) const;
+  Sizes fill_slots(const codegen::Plan&, const Resolved&, void* workspace, const FaultRoute&) const;
 
   const dsl::GraphData& graph_;
   const KernelRunner* runner_;

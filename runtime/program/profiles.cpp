@@ -3,27 +3,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
-#include "dsl/symbolic/bounds.hpp"
+#include "codegen/lower/specialise.hpp"
 #include "support/text.hpp"
 
 namespace kerf::runtime {
 namespace {
 
-/// Refuses a profile in which sizes that the graph needs to agree never can.
-void check_equal_sizes(const dsl::GraphData& graph, const codegen::Request& request, std::size_t profile) {
-  for (const dsl::Node* node : graph.live_nodes()) {
-    if (node->op != dsl::Op::assume || node->number != 1) continue;
-    std::map<int, std::string> ranges;
-    const dsl::Interval amount = dsl::range_of(dsl::substitute(node->dims[0], [&](const dsl::Atom& size) {
-      const codegen::SizeBounds& bounds = request.sizes[size.slot];
-      ranges[size.slot] = fmt::format("{} as {}", quote(size.name), range_text(bounds));
-      return dsl::size_symbol(size.slot, size.name, bounds.range);
-    }));
-    if (ranges.size() != 2 || (amount.low <= 0 && amount.high >= 0)) continue;
-    throw ArgumentError(fmt::format("compile: profile {} gives {} and {}, but {}", profile,
-                                    ranges.begin()->second, ranges.rbegin()->second, node->text));
-  }
+/// Refuses a profile within which no run could meet the graph's conditions.
+void check_conditions(const dsl::GraphData& graph, const codegen::Request& request, std::size_t profile) {
+  const dsl::Node* unmet = codegen::find_unmet_condition(graph, request);
+  if (!unmet) return;
+  std::set<int> slots;
+  dsl::for_each_symbol(unmet->dims[0], [&](const dsl::Atom& size) { slots.insert(size.slot); });
+  std::vector<std::string> ranges;
+  for (const int slot : slots)
+    ranges.push_back(
+        fmt::format("{} as {}", quote(graph.declarations.size_names[slot]), range_text(request.sizes[slot])));
+  throw ArgumentError(
+      fmt::format("compile: {}no sizes within the profile can run: profile {} gives {}, but {}",
+                  place_prefix(unmet->origin), profile, join(ranges, " and "), unmet->text));
 }
 
 }  // namespace
@@ -33,7 +33,8 @@ std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const O
   std::vector<codegen::Request> requests;
   for (const Profile& profile : options.profiles.empty() ? std::vector<Profile>(1) : options.profiles) {
     codegen::Request request{std::vector<codegen::SizeBounds>(names.size()), options.schedule.tiles_only,
-                             options.schedule.small_tiles};
+                             options.schedule.small_tiles,
+                             options.checked ? dsl::Checking::thorough : dsl::Checking::usual};
     for (const auto& [dim, min, opt, max] : profile) {
       const std::string subject = fmt::format("compile: profile {} gives {}", requests.size(), quote(dim));
       const auto slot = std::ranges::find(names, dim) - names.begin();
@@ -46,7 +47,7 @@ std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const O
       }
       request.sizes[slot] = {{min, max}, opt};
     }
-    check_equal_sizes(graph, request, requests.size());
+    check_conditions(graph, request, requests.size());
     requests.push_back(std::move(request));
   }
   return requests;

@@ -26,6 +26,8 @@ template <class Body>
 auto in_call(std::string_view call, const Body& body) {
   try {
     return body();
+  } catch (const DataError&) {
+    throw;  // It may come from an earlier call.
   } catch (const ArgumentError& error) {
     throw ArgumentError(fmt::format("{}: {}", call, error.what()));
   }
@@ -35,7 +37,19 @@ std::size_t workspace_needed(const Compiled& program, const Resolved& run) {
   return dsl::evaluate(program.plans()[run.profile].workspace_bytes, run.sizes);
 }
 
-Launches lay_out(const Compiled& program, const Resolved& run, const Launch& launch, std::size_t needed) {
+FaultRoute route_faults(const Compiled& program, const Launch& launch, bool is_bound) {
+  const std::shared_ptr<Mailbox> given = launch.faults ? Access::mailbox(*launch.faults) : nullptr;
+  if (given && given->device() != program.device && (given->device().is_cuda() || program.device.is_cuda())) {
+    throw ArgumentError(fmt::format("the Faults are for {}, but the program is on {}", given->device().name(),
+                                    program.device.name()));
+  }
+  if (!program.reporter) return {};
+  return program.reporter->route(given, program.is_checked || !program.device.is_cuda(),
+                                 is_bound || Access::backend(program.device).is_capturing(launch.stream));
+}
+
+Launches lay_out(const Compiled& program, const Resolved& run, const Launch& launch, const FaultRoute& faults,
+                 std::size_t needed) {
   if (needed > 0 && (!launch.workspace || launch.workspace_bytes < needed)) {
     throw ArgumentError(fmt::format("these inputs need a workspace of {} bytes, but {} were given", needed,
                                     launch.workspace ? launch.workspace_bytes : 0));
@@ -45,7 +59,7 @@ Launches lay_out(const Compiled& program, const Resolved& run, const Launch& lau
         fmt::format("the workspace is not aligned to {} bytes", codegen::workspace_alignment));
   }
   program.signature.check_outputs(run, {static_cast<std::byte*>(launch.workspace), needed});
-  return program.executor ? program.executor->lay_out(run, launch.workspace) : Launches();
+  return program.executor ? program.executor->lay_out(run, launch.workspace, faults) : Launches();
 }
 
 /// Refuses before anything has touched the stream, so that the caller's capture stays valid.
@@ -54,19 +68,29 @@ void refuse_capture(const Compiled& program, void* stream, std::string_view reas
     throw ArgumentError(fmt::format("the stream is capturing a CUDA graph, but {}", reason));
 }
 
-void execute(const Compiled& program, const Resolved& run, const Launches& launches, void* stream,
-             const char* nvtx_range) {
-  const NvtxRange range(nvtx_range);
-  if (program.checker) {
-    refuse_capture(program, stream, "a checked run waits for the GPU; compile without Options::checked");
-    program.checker->check(run, stream);
+/// Has reading an output throw what this run finds, unless the run reports elsewhere.
+void mark_outputs(const Compiled& program, const Resolved& run, const FaultRoute& faults) {
+  const std::uint32_t writer = faults.reporting == Reporting::later ? program.reporter->number() : 0;
+  for (const View* output : run.outputs) {
+    if (const Allocation* owner = Access::owner(*output))
+      owner->writer.store(writer, std::memory_order_relaxed);
   }
+}
+
+void execute(const Compiled& program, const Resolved& run, const Launches& launches, const FaultRoute& faults,
+             void* stream, const char* nvtx_range) {
+  if (faults.reporting == Reporting::later) program.reporter->throw_pending();
+  const NvtxRange range(nvtx_range);
+  if (program.is_checked)
+    refuse_capture(program, stream, "a checked run waits for the GPU; compile without Options::checked");
+  mark_outputs(program, run, faults);
   if (program.executor) {
     launches.enqueue(stream);
-  } else {
-    interpret(*program.graph, run);
+  } else if (const std::optional<dsl::Finding> finding = interpret(*program.interpreted, run)) {
+    faults.mailbox->note({faults.tag, *finding});
   }
-  if (program.checker) program.device.synchronize(stream);
+  if (program.is_checked) Access::backend(program.device).synchronize(stream);
+  if (faults.reporting == Reporting::at_once) Reporter::throw_from(*faults.mailbox);
 }
 
 std::vector<Port> ports(const std::vector<dsl::NamedNode>& nodes) {
@@ -96,8 +120,9 @@ Outputs Program::operator()(const Args& inputs, void* stream) const {
     }
     const std::vector<View> views(results.tensors.begin(), results.tensors.end());
     for (std::size_t i = 0; i < views.size(); ++i) run.outputs[i] = &views[i];
-    execute(*compiled_, run, lay_out(*compiled_, run, {stream, results.workspace.data(), bytes}, bytes),
-            stream, nullptr);
+    const Launch launch{stream, results.workspace.data(), bytes};
+    const FaultRoute faults = route_faults(*compiled_, launch, false);
+    execute(*compiled_, run, lay_out(*compiled_, run, launch, faults, bytes), faults, stream, nullptr);
     return Access::make<Outputs>(std::make_shared<const Results>(std::move(results)));
   });
 }
@@ -105,8 +130,9 @@ Outputs Program::operator()(const Args& inputs, void* stream) const {
 void Program::run(const Args& inputs_and_outputs, Launch launch) const {
   in_call("run", [&] {
     const Resolved run = compiled_->signature.resolve_inputs(inputs_and_outputs);
-    const Launches launches = lay_out(*compiled_, run, launch, workspace_needed(*compiled_, run));
-    execute(*compiled_, run, launches, launch.stream, launch.nvtx_range);
+    const FaultRoute faults = route_faults(*compiled_, launch, false);
+    const Launches launches = lay_out(*compiled_, run, launch, faults, workspace_needed(*compiled_, run));
+    execute(*compiled_, run, launches, faults, launch.stream, launch.nvtx_range);
   });
 }
 
@@ -124,14 +150,16 @@ Binding Program::bind(const Args& inputs_and_outputs, Launch launch) const {
     const auto run = std::make_shared<BoundRun>(BoundRun{compiled_, inputs_and_outputs, launch.stream});
     if (launch.nvtx_range) run->nvtx_range = launch.nvtx_range;
     run->resolved = compiled_->signature.resolve_inputs(run->args);
-    run->launches = lay_out(*compiled_, run->resolved, launch, workspace_needed(*compiled_, run->resolved));
+    run->faults = route_faults(*compiled_, launch, true);
+    run->launches =
+        lay_out(*compiled_, run->resolved, launch, run->faults, workspace_needed(*compiled_, run->resolved));
     return Access::make<Binding>(run);
   });
 }
 
 void Binding::launch(void* stream) const {
   in_call("launch", [&] {
-    execute(*run_->program, run_->resolved, run_->launches, stream ? stream : run_->stream,
+    execute(*run_->program, run_->resolved, run_->launches, run_->faults, stream ? stream : run_->stream,
             run_->nvtx_range ? run_->nvtx_range->c_str() : nullptr);
   });
 }

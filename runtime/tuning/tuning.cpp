@@ -84,6 +84,8 @@ int fastest(const dsl::GraphRef& graph, const std::vector<Candidate>& candidates
   Plans plans;
   std::ranges::transform(candidates, std::back_inserter(plans), &Candidate::plan);
   const Prebuilt all = build_for(device, std::move(plans), options);
+  // An index that the graph computes from random inputs may well be out of range.
+  const Faults ignored(device);
   int winner = 0;
   double best = HUGE_VAL;
   for (auto next = all.binaries.begin(); const auto& [variation, plan] : candidates) {
@@ -91,7 +93,7 @@ int fastest(const dsl::GraphRef& graph, const std::vector<Candidate>& candidates
     const Program program = compile_graph(graph, device, options, Prebuilt{{plan}, {first, next}});
     const Tensor workspace =
         Tensor::empty(u8, {static_cast<std::int64_t>(program.workspace_bytes(args))}, device);
-    const Binding run = program.bind(args, {nullptr, workspace.data(), workspace.size()});
+    const Binding run = program.bind(args, {nullptr, workspace.data(), workspace.size(), nullptr, &ignored});
     double least = HUGE_VAL;
     for (int i = 0; i < options.tuning->min_timing; ++i)
       least = std::min(least, timer({device, run, variation}, options.tuning->avg_timing));
@@ -115,7 +117,7 @@ class Tuner {
   Tuner(const dsl::GraphRef& graph, const Options& options)
       : graph_(graph),
         options_(options),
-        graph_hash_(sha256(dsl::write_graph(*graph))),
+        graph_hash_(sha256(dsl::write_graph(*graph, dsl::Places::left_out))),
         known_(known_winners(options)) {}
 
   int choose(std::size_t profile, const codegen::Request& request, const std::set<int>& archs,

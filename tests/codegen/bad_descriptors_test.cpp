@@ -1,4 +1,6 @@
-// Bad descriptors give unspecified values, but a run ends, and leaves alone all that is not its own.
+// A run with bad descriptors reports them, ends, and leaves alone all that is not its own.
+#include <set>
+
 #include <doctest/doctest.h>
 
 #include "harness/examples.hpp"
@@ -42,10 +44,20 @@ void check_survives_garbage(Form form, DType type) {
   inputs.insert(inputs.end(),
                 {{"x", uniform(f32, {element_total}, 1)}, {"wide", uniform(f32, {element_total, 12}, 2)}});
   programs.check(inputs, {}, {.tolerance = {4}, .layouts = {}});
+  std::size_t reported = 0;
   for (const HostTensor& garbage : garbage_like(inputs[0].tensor)) {
     inputs[0].tensor = garbage;
-    for (const Program& program : programs.all()) CHECK_NOTHROW(run(program, inputs));
+    std::set<bool> verdicts;
+    for (const Program& program : programs.all()) {
+      Faults faults(program.device());
+      run(program, inputs, Layout::dense, &faults);
+      verdicts.insert(faults.take().ok());
+    }
+    CHECK(verdicts.size() == 1);
+    reported += verdicts.count(false);
   }
+  // A descriptor in reverse order is good in some forms.
+  CHECK(reported >= 6);
 }
 
 TEST_CASE("garbage descriptors neither crash nor hang") {

@@ -49,7 +49,8 @@ std::optional<Fault> try_graph(RandomGraph& random, Device device, bool with_nvr
       continue;  // These sizes break one of the graph's conditions, as a select from an empty axis does.
     }
     // With garbage for descriptors and indices, a run must still end and keep to its own memory.
-    if (++runs % 3 == 0 && random.spoil_indices()) run(*program, trial.inputs(), layout);
+    const Faults ignored(device);
+    if (++runs % 3 == 0 && random.spoil_indices()) run(*program, trial.inputs(), layout, &ignored);
   }
   return std::nullopt;
 } catch (const std::exception& error) {

@@ -170,7 +170,10 @@ Segments RandomGraph::make_segments(const Dim& n, int form) {
     return flat;
   };
   const auto ids = [this, count](std::int64_t size, std::int64_t /*entries*/) {
-    return ascending(size, -1, dsl::evaluate(count, current_));
+    const std::int64_t segments = dsl::evaluate(count, current_);
+    Integers entries = ascending(size, -1, segments);
+    std::ranges::replace(entries, segments, -1);
+    return entries;
   };
   switch (form) {
     case 0: return Segments::from_offsets(descriptor({count + 1}, n, offsets));

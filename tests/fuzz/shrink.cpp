@@ -31,7 +31,7 @@ Trial rebuilt(const Trial& old, const std::vector<NamedNode>& outputs, const Nam
   const std::function<const Node*(const Node*)> copy_of = [&](const Node* node) {
     if (const auto found = copies.find(node); found != copies.end()) return found->second;
     if (node == given.node || node->op == Op::input) {
-      const std::string& name = node == given.node ? given.name : source.inputs[node->number].name;
+      const std::string& name = node == given.node ? given.name : source.inputs[node->index].name;
       trial.tensors[name] = old.tensors.at(name);
       return copies[node] = &node_of(trial.graph.input(name, node->dtype, node->shape));
     }

@@ -82,9 +82,15 @@ Trial Trial::load(const std::filesystem::path& folder) {
 
 std::optional<Fault> compare(const Trial& trial, const Program& reference, const Program& program) {
   const Inputs inputs = trial.inputs();
-  const Results expected = run(reference, inputs);
+  // An index out of range is reported, and also reads 0, so such a run can be compared too.
+  Faults of_reference(reference.device());
+  Faults of_program(program.device());
+  const Results expected = run(reference, inputs, Layout::dense, &of_reference);
   try {
-    for (const auto& [name, actual] : run(program, inputs, trial.layout)) {
+    const Results results = run(program, inputs, trial.layout, &of_program);
+    if (const Status wanted = of_reference.take(), found = of_program.take(); wanted.ok() != found.ok())
+      return Fault{"", fmt::format("only one device reports this: {}{}", wanted.message(), found.message())};
+    for (const auto& [name, actual] : results) {
       const auto allowed = trial.allowed_errors.find(name);
       // Beside the allowed error, the two may round to neighbours.
       const Tolerance tolerance = allowed == trial.allowed_errors.end()

@@ -6,10 +6,9 @@
 namespace kerf::test {
 namespace {
 
-/// Ascending ids, with those of elements in no segment outside [0, count).
+/// Ascending ids, with -1 for the elements in no segment.
 Integers ids_of(const Ragged& ragged) {
-  Integers ids(ragged.size, ragged.count());
-  if (!ragged.spans.empty()) std::fill_n(ids.begin(), ragged.spans[0].start, -1);
+  Integers ids(ragged.size, -1);
   for (std::int64_t id = 0; const auto [start, length] : ragged.spans)
     std::fill_n(ids.begin() + start, length, id++);
   return ids;

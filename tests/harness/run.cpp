@@ -28,7 +28,7 @@ Args shapes_of(const Inputs& inputs) {
   return args;
 }
 
-Results run(const Program& program, const Inputs& inputs, Layout layout) {
+Results run(const Program& program, const Inputs& inputs, Layout layout, const Faults* faults) {
   const Device device = program.device();
   const Args shapes = shapes_of(inputs);
   Args args;
@@ -46,7 +46,7 @@ Results run(const Program& program, const Inputs& inputs, Layout layout) {
   const std::size_t workspace_bytes = program.workspace_bytes(shapes);
   const Guarded workspace(u8, {static_cast<std::int64_t>(workspace_bytes)}, Layout::dense, device);
 
-  program.run(args, {.workspace = workspace.data(), .workspace_bytes = workspace_bytes});
+  program.run(args, {.workspace = workspace.data(), .workspace_bytes = workspace_bytes, .faults = faults});
   device.synchronize();
 
   workspace.read();

@@ -27,7 +27,7 @@ Args shapes_of(const Inputs&);
 
 /// Runs with every input and output in the layout. Outputs and workspace start as garbage. Throws if the
 /// run changes an input or a byte outside its outputs and workspace.
-Results run(const Program&, const Inputs&, Layout = Layout::dense);
+Results run(const Program&, const Inputs&, Layout = Layout::dense, const Faults* = nullptr);
 /// Runs on the reference device alone.
 Results run_reference(const Graph&, const Inputs&);
 

@@ -25,7 +25,8 @@ std::vector<Piece> share_work(const Context& context, std::vector<Piece> pieces)
   for (Piece& piece : pieces) {
     Exprs work = post_order(roots_of(context.pool, piece.stores));
     const std::size_t ops = work.size();
-    const bool is_whole = piece.extents == context.memory[piece.stores[0].buffer].shape;
+    const bool is_whole = piece.stores[0].mode == StoreMode::report ||
+                          piece.extents == context.memory[piece.stores[0].buffer].shape;
     std::erase_if(work,
                   [&](const Expr* x) { return x->kind != (is_whole ? ExprKind::read : ExprKind::function); });
     const auto common = std::ranges::find_if(work, [&](const Expr* x) {
@@ -62,7 +63,9 @@ std::vector<std::size_t> linked_by_buffers(const Context& context, const std::ve
     };
     for (const Node* node : nodes_read(roots_of(context.pool, pieces[i].stores)))
       link(context.memory.buffer_of(node));
-    for (const Store& store : pieces[i].stores) link(store.buffer);
+    for (const Store& store : pieces[i].stores) {
+      if (store.mode != StoreMode::report) link(store.buffer);
+    }
   }
   for (std::size_t i = 0; i < pieces.size(); ++i) parent[i] = root(i);
   return parent;
@@ -73,11 +76,13 @@ using Cluster = std::vector<const Piece*>;
 std::vector<Cluster> cluster_by_rows(const std::vector<Piece>& pieces,
                                      const std::vector<std::size_t>& links) {
   std::vector<Cluster> clusters;
-  std::map<std::tuple<std::size_t, std::string, std::string, std::string>, std::size_t> numbers;
+  using Key = std::tuple<std::size_t, Dim, Dim, std::string>;
+  const auto hash_of = [](const Key& key) { return std::get<0>(key) ^ hash(std::get<1>(key)); };
+  std::unordered_map<Key, std::size_t, decltype(hash_of)> numbers;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     const Piece& piece = pieces[i];
-    const auto [entry, added] = numbers.try_emplace(
-        {links[i], to_string(rows_of(piece)), to_string(piece.needed), piece.purpose}, clusters.size());
+    const auto [entry, added] =
+        numbers.try_emplace({links[i], rows_of(piece), piece.needed, piece.purpose}, clusters.size());
     if (added) clusters.emplace_back();
     clusters[entry->second].push_back(&piece);
   }

@@ -56,7 +56,7 @@ class MapEmitter {
       const std::int64_t most = range_of(first).high;
       const Dim first_row = declare_variable(
           code_, 1, "first_row", most >= INT32_MAX ? Interval::unbounded : most + 1, print.index(first));
-      if (columns != 1) declare_variable(code_, 2, "column", columns, print.index(thread % columns));
+      declare_variable(code_, 2, "column", columns, print.index(thread % columns));
       emit_stripes(first_row + Loops{unroll_}.run() * row_step,
                    proves_less(first + (unroll_ - 1) * row_step, band_.rows));
     }
@@ -166,7 +166,8 @@ class MapEmitter {
       for (const Expr* root : roots_of(context_.pool, stripe.stores)) roots.push_back(root);
     }
     std::string ops = band_.purpose.empty() ? describe_ops(roots) : band_.purpose;
-    if (band_.stripes[0].stores[0].adds) ops += ops.empty() ? "scatter_add" : ", scatter_add";
+    if (band_.stripes[0].stores[0].mode == StoreMode::add)
+      ops += ops.empty() ? "scatter_add" : ", scatter_add";
     return {"map", ops.empty() ? "copy" : ops,
             fmt::format("{} in {}; a thread moves {} of up to {}", counted(vectors_.size(), "piece"),
                         counted(forms_, "form"), counted(unroll_, "vector"),

@@ -90,8 +90,8 @@ std::string form_of(const Arguments& arguments, const std::vector<BoundStore>& s
     add_dims(x->guard);
   }
   for (const BoundStore& store : stores) {
-    form += fmt::format(";s{} {} {} {}", numbers.at(store.value), store.adds, store.loops.elements,
-                        form_of(store.target));
+    form += fmt::format(";s{} {} {} {}", numbers.at(store.value), static_cast<int>(store.mode),
+                        store.loops.elements, form_of(store.target));
     add_dims(store.guard);
   }
   return form;

@@ -144,10 +144,10 @@ class RowEmitter final : public StageEmitter {
     const bool placed =
         is_placed(stage) && (loops.runs * loops.elements > 16 || context_.request.small_tiles);
     const std::string k = arguments_.size(stage.node->shape.back());
-    const std::string method =
-        selection.is_many ? fmt::format("select_many</*Sorted*/ {}, /*Spare*/ {}>", stage.node->number != 0,
-                                        known(stage.node->dims[1].constant()))
-                          : fmt::format("select_few</*Minima*/ {}, /*Placed*/ {}>", minima, placed);
+    const std::string method = selection.is_many
+                                   ? fmt::format("select_many</*Sorted*/ {}, /*Spare*/ {}>",
+                                                 stage.node->sorted, stage.node->spare_bits)
+                                   : fmt::format("select_few</*Minima*/ {}, /*Placed*/ {}>", minima, placed);
     code_.line("{}(items{}, {}, {},", method, number, k, arguments_.size(stage.node->dims[0]));
     code_.line("    {}.of{}, {});", own("candidates"), number,
                declare_buffer(stage.node, 1, selection.winners));
@@ -156,7 +156,7 @@ class RowEmitter final : public StageEmitter {
   /// Copies a scan's results to shared memory, for the threads that read them at other positions.
   void share(const Stage& stage, const Node* part) {
     const Placement at = place(stage.extents);
-    const std::string buffer = declare_buffer(stage.node, part->number, row_buffer_size(part));
+    const std::string buffer = declare_buffer(stage.node, part->index, row_buffer_size(part));
     const auto runs = code_.open_loop("r", at.loops.runs);
     const auto elements = code_.open_loop("e", at.loops.elements);
     const auto channels = code_.open_loop("c", at.loops.channels);
@@ -171,7 +171,7 @@ class RowEmitter final : public StageEmitter {
   Expr provide(Expr x, const Loops& /*loops*/) override {
     const Stage& stage = *std::ranges::find(group_.stages, x.node->operands[0], &Stage::node);
     x.dims = {x.dims[1] * loops_for(stage.extents).channels + x.dims[0]};
-    x.text = own(buffer_name(stage.node, x.node->number)) + "[{}]";
+    x.text = own(buffer_name(stage.node, x.node->index)) + "[{}]";
     return x;
   }
 

@@ -36,7 +36,7 @@ std::vector<RadixStep> plan_radix_sort(const Node& sort, int first, const Reques
   std::vector<RadixStep> steps;
   int from_keys = memory.buffer_of(&keys);
   int from_labels = -1;
-  for (int shift = static_cast<int>(sort.number) / 8 * 8; shift < bits; shift += 8) {
+  for (int shift = sort.spare_bits / 8 * 8; shift < bits; shift += 8) {
     RadixStep step{.moves = false,
                    .shift = shift,
                    .level = first++,

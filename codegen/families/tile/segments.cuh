@@ -82,7 +82,7 @@ KERF_INLINE void mark_rows(Boundaries<S, Id, false>& shared, i64 base, i64 lengt
 template <class S, class Id, bool WithIds, class T>
 KERF_INLINE void mark_by_searching(Boundaries<S, Id, WithIds>& shared, i64 base, Column<T> offsets) {
   KERF_ROLLED for (int place = thread_index(); place <= S::positions; place += S::threads) {
-    const i64 segment = count_below(offsets, base + place + 1) - 1;
+    const i64 segment = first_not_below(offsets, base + place + 1, 0, offsets.size) - 1;
     if (segment < 0) continue;
     if (offsets[segment] == base + place) shared.cut(place);
     shared.name(place, place + 1, segment);

@@ -229,7 +229,7 @@ class TileEmitter final : public StageEmitter {
   }
 
   Expr provide(Expr x, const Loops& /*loops*/) override {
-    const auto fact = static_cast<SegmentFact>(x.node->number);
+    const SegmentFact fact = x.node->fact;
     const std::string in_segment = is_counted(group_.form) ? " & inside" : "";
     const std::string text =
         fact == SegmentFact::id ? fmt::format("({} ? {} : i64(-1))", has("inside"), segment_id(local_place()))

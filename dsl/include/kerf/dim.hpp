@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "kerf/error.hpp"
+#include "kerf/dtype.hpp"
 
 namespace KERF_API kerf {
 namespace dsl {
@@ -19,7 +19,10 @@ struct DimAccess;
 class Dim {
  public:
   template <std::integral I>
-  Dim(I value) : offset_(static_cast<std::int64_t>(value)) {}
+  Dim(I value) : offset_(static_cast<std::int64_t>(value)) {
+    if (detail::passes_i64(value))
+      throw GraphError("a size of 2^63 or more does not fit in 64 bits; to_end is an open bound");
+  }
 
   std::optional<std::int64_t> constant() const { return terms_ ? std::nullopt : std::optional(offset_); }
 

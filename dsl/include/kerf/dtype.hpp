@@ -30,6 +30,12 @@ constexpr DType dtype_of() {
 
 namespace detail {
 
+/// Whether this is an unsigned number of 2^63 or more, such as SIZE_MAX, which no integer of kerf holds.
+template <Number T>
+constexpr bool passes_i64(T number) {
+  return std::is_unsigned_v<T> && sizeof(T) == 8 && static_cast<std::int64_t>(number) < 0;
+}
+
 /// The C++ type whose bytes are those of `dtype_of<T>()`.
 template <Number T, DType D = dtype_of<T>()>
 using Stored = std::conditional_t<
@@ -37,17 +43,19 @@ using Stored = std::conditional_t<
     std::conditional_t<D == i32, std::int32_t,
                        std::conditional_t<D == i64, std::int64_t, std::conditional_t<D == f64, double, T>>>>;
 
-/// Any C++ number without loss.
+/// Any C++ number. One that `passes_i64` is kept as an f64.
 struct AnyNumber {
   template <Number T>
-  explicit AnyNumber(T number) : dtype(dtype_of<T>()) {
-    if constexpr (std::is_floating_point_v<T>) {
+  explicit AnyNumber(T number)
+      : dtype(passes_i64(number) ? f64 : dtype_of<T>()), is_too_large(passes_i64(number)) {
+    if (is_float(dtype)) {
       real = static_cast<double>(number);
     } else {
       integer = static_cast<std::int64_t>(+number);
     }
   }
   DType dtype;
+  bool is_too_large;
   double real = 0;
   std::int64_t integer = 0;
 };

@@ -25,6 +25,10 @@ class Graph {
   /// A tensor that comes with the program, in row-major order.
   template <Number T>
   Value constant(const std::vector<T>& data, const Shape& shape, Where where = Where::here()) {
+    for (const T element : data) {
+      if (detail::passes_i64(element))
+        throw GraphError("constant: an element of 2^63 or more does not fit i64");
+    }
     const std::vector<detail::Stored<T>> stored(data.begin(), data.end());
     return constant(stored.data(), stored.size(), dtype_of<T>(), shape, where);
   }

@@ -1,4 +1,5 @@
-// Ops whose positions come from data. An index out of range reads 0 and writes nothing.
+// Ops whose positions come from data. An index of -1 reads 0 and writes nothing. Any other index outside its
+// axis is a DataError.
 #pragma once
 #include "kerf/segments.hpp"
 

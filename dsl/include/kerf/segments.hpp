@@ -51,7 +51,7 @@ class Segments {
 struct Axis {
   template <std::integral I>
     requires(!std::same_as<I, bool>)
-  Axis(I axis) : index(static_cast<int>(axis)) {}
+  Axis(I axis) : index(std::in_range<int>(+axis) ? static_cast<int>(axis) : INT32_MAX) {}
   Axis(Segments ragged) : segments(std::move(ragged)) {}
 
   int index = 0;

@@ -23,14 +23,15 @@ Value flip(const Value&, int axis, Where = Where::here());
 
 Value cat(const Values&, int axis, Where = Where::here());
 Value stack(const Values&, int axis, Where = Where::here());
-/// A negative constant amount crops.
+/// A negative amount crops.
 Value pad(const Value&, int axis, const Dim& before, const Dim& after, const Value& fill = 0,
           Where = Where::here());
 /// out[i] = x[i - by], within each row or segment.
 Value shift(const Value&, const Axis&, int by, const Value& fill = 0, Where = Where::here());
 
 Values split_with_sizes(const Value&, const Shape& sizes, int axis, Where = Where::here());
-/// At most `count` parts of equal size, but for a shorter last one. The axis length is a constant.
+/// Parts of equal size, but for a shorter last one: at most `count` of a constant length, and exactly `count`
+/// of a named one, where the last may then be empty.
 Values chunk(const Value&, std::int64_t count, int axis, Where = Where::here());
 Values unbind(const Value&, int axis, Where = Where::here());
 

@@ -94,6 +94,13 @@ T atomic_add(T* target, T amount) {
 inline long long load_published(const long long* word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 inline void publish(long long* word, long long value) { __atomic_store_n(word, value, __ATOMIC_RELAXED); }
 inline void wait_a_moment() { kerf_hooks.pause(); }
+inline bool compare_and_swap(long long* word, long long expected, long long value) {
+  return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+inline long long load_from_host(const long long* word) { return __atomic_load_n(word, __ATOMIC_ACQUIRE); }
+inline void publish_to_host(long long* word, long long value) {
+  __atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
 
 inline void check_aligned(const void* memory, int bytes) {
   if (reinterpret_cast<unsigned long>(memory) % bytes != 0) kerf_hooks.fault("a vector access is misaligned");

@@ -23,7 +23,7 @@ std::vector<Run> runs_of(SegmentForm form, const Array& descriptor, std::int64_t
     start = std::clamp<std::int64_t>(start, 0, n);
     return Run{start, start + std::clamp<std::int64_t>(length, 0, n - start)};
   };
-  if (form < SegmentForm::sorted_ids) {
+  if (!info(form).is_per_element) {
     for (std::int64_t i = 0; i < std::ssize(runs); ++i) {
       runs[i] = form == SegmentForm::offsets
                     ? Run{from(at(i), 0).start, from(std::max(at(i), at(i + 1)), 0).start}
@@ -53,7 +53,7 @@ class Combiner {
     const Nodes nodes = reachable_from(node.combined());
     std::unordered_map<const Node*, std::size_t> places;
     for (const Node* step : nodes) {
-      places[step] = step->op == Op::parameter ? step->number : values_.size();
+      places[step] = step->op == Op::parameter ? step->index : values_.size();
       if (step->op == Op::parameter) continue;
       values_.push_back(step->op == Op::pointwise ? Scalar() : value_of(step));
       if (step->op != Op::pointwise) continue;
@@ -137,7 +137,7 @@ std::vector<Array> run_collective(const Node& node, const std::vector<Array>& op
 }
 
 Array segment_fact(const Node& node, const Array& descriptor, std::int64_t n, const Sizes& dims) {
-  const auto fact = static_cast<SegmentFact>(node.number);
+  const SegmentFact fact = node.fact;
   Array result = Array::zeros(node.dtype, {n});
   for (std::int64_t i = 0; fact == SegmentFact::id && i < n; ++i) result.set(i, Scalar::of_integer(-1));
   for (std::int64_t id = 0; const auto [start, end] : runs_of(node.form, descriptor, n, dims)) {

@@ -104,14 +104,28 @@ Array scattered(const Array& base, const Array& index, const Array& source, int 
   return converted(sums, base.dtype);
 }
 
-Array counted_below(const Array& ascending, std::int64_t count) {
-  const Array values = ascending.dense();
+/// The -1 that may pad the end of the ids counts as above all others.
+Array offsets_of_ids(const Array& ascending, std::int64_t count) {
+  const Array ids = ascending.dense();
+  std::int64_t end = ids.size();
+  while (end > 0 && ids.get(end - 1).integer() < 0) --end;
   Array result = Array::zeros(i64, {count});
-  for (std::int64_t key = 0, below = 0, size = values.size(); key < count; ++key) {
-    while (below < size && values.get(below).integer() < key) ++below;
+  for (std::int64_t key = 0, below = 0; key < count; ++key) {
+    while (below < end && ids.get(below).integer() < key) ++below;
     result.set(key, Scalar::of_integer(below));
   }
   return result;
+}
+
+std::optional<Finding> first_finding(const Node& check, const std::vector<Array>& operands) {
+  std::optional<Finding> finding;
+  for_each_element(operands, [&](const std::vector<std::byte*>& at) {
+    const std::int64_t message = load(at[0], i32).integer();
+    if (finding || message == 0) return;
+    finding = {check.index + message - 1, {}};
+    for (std::size_t i = 1; i < at.size(); ++i) finding->numbers.at(i - 1) = load(at[i], i64).integer();
+  });
+  return finding;
 }
 
 Array iota(std::int64_t count) {
@@ -125,7 +139,7 @@ class Interpreter {
   Interpreter(const GraphData& graph, const Resolved& run)
       : graph_(graph), run_(run), results_(graph.size()) {}
 
-  void run() {
+  std::optional<Finding> run() {
     const Nodes nodes = graph_.live_nodes();
     Nodes last_user(graph_.size());
     for (const Node* node : nodes) {
@@ -142,15 +156,20 @@ class Interpreter {
     }
     for (std::size_t i = 0; i < run_.outputs.size(); ++i)
       copy_elements(results_[graph_.outputs[i].node->id][0], Array::of(*run_.outputs[i]));
+    return finding_;
   }
 
  private:
   /// One array, or one for each part of a collective.
   std::vector<Array> compute(const Node& node) {
-    if (node.op == Op::part) return {results_[node.operands[0]->id][node.number]};
+    if (node.op == Op::part) return {results_[node.operands[0]->id][node.index]};
     std::vector<Array> operands;
     operands.reserve(node.operands.size());
     for (const Node* operand : node.operands) operands.push_back(results_[operand->id][0]);
+    if (node.op == Op::check) {
+      if (!finding_) finding_ = first_finding(node, operands);
+      return {};
+    }
     const Sizes shape = evaluate(node.shape, run_.sizes);
     const Sizes dims = evaluate(node.dims, run_.sizes);
     if (node.is_collective())
@@ -162,12 +181,11 @@ class Interpreter {
   Array leaf(const Node& node, const Sizes& shape, const Sizes& dims) const {
     const DType type = compute_type(node.dtype);
     switch (node.op) {
-      case Op::input: return widened(Array::of(*run_.inputs[node.number]));
+      case Op::input: return widened(Array::of(*run_.inputs[node.index]));
       case Op::constant:
-        return widened(
-            Array::of(View(graph_.declarations.constants[node.number]->data(), node.dtype, shape)));
-      case Op::scalar: return Array::of(run_.scalars[node.number], type);
-      case Op::literal: return Array::of(Scalar::of_integer(node.number), type);
+        return widened(Array::of(View(graph_.declarations.constants[node.index]->data(), node.dtype, shape)));
+      case Op::scalar: return Array::of(run_.scalars[node.index], type);
+      case Op::literal: return Array::of(node.value, type);
       case Op::size: return Array::of(Scalar::of_integer(dims[0]), i64);
       case Op::iota: return iota(shape[0]);
       default: return Array::zeros(type, {});  // A parameter has a value only within its collective.
@@ -183,14 +201,14 @@ class Interpreter {
       case Op::reshape: return reshaped(x, shape);
       case Op::permute: return permuted(x, dims);
       case Op::broadcast: return x.broadcast_to(shape);
-      case Op::slice: return x.narrow(node.axis, dims[0], shape[node.axis], node.number);
+      case Op::slice: return x.narrow(node.axis, dims[0], shape[node.axis], node.step);
       case Op::select: return selected(x, node.axis, dims[0]);
       case Op::cat: return joined(operands, node.axis, shape);
       case Op::gather:
       case Op::expand:
       case Op::rearrange: return gathered(x, operands[1], node.axis);
       case Op::scatter_add: return scattered(x, operands[1], operands[2], node.axis);
-      case Op::lower_bound: return counted_below(x, shape[0]);
+      case Op::lower_bound: return offsets_of_ids(x, shape[0]);
       case Op::top_k: return best_indices(node, x, shape);
       case Op::membership: return segment_fact(node, x, shape[0], dims);
       default: internal_error("cannot interpret " + describe(node));
@@ -200,10 +218,13 @@ class Interpreter {
   const GraphData& graph_;
   const Resolved& run_;
   std::vector<std::vector<Array>> results_;
+  std::optional<Finding> finding_;
 };
 
 }  // namespace
 
-void interpret(const GraphData& graph, const Resolved& run) { Interpreter(graph, run).run(); }
+std::optional<Finding> interpret(const GraphData& graph, const Resolved& run) {
+  return Interpreter(graph, run).run();
+}
 
 }  // namespace kerf::runtime

@@ -23,11 +23,10 @@ Array best_indices(const Node& node, const Array& x, const Sizes& shape) {
   std::vector<Scalar> line(x.shape[axis]);
   Sizes order(line.size());
   for_each_element({x.narrow(axis, 0, 1), result.narrow(axis, 0, 1)}, [&](const std::vector<std::byte*>& at) {
-    for (std::int64_t i = 0; i < x.shape[axis]; ++i)
-      line[i] = convert(load(at[0] + i * x.strides[axis], x.dtype), x.dtype, type);
+    for (std::int64_t i = 0; i < x.shape[axis]; ++i) line[i] = load(at[0] + i * x.strides[axis], x.dtype);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, [&](std::int64_t a, std::int64_t b) {
-      return node.number != 0 ? is_below(line[b], line[a], type) : is_below(line[a], line[b], type);
+      return node.largest ? is_below(line[b], line[a], type) : is_below(line[a], line[b], type);
     });
     for (std::int64_t i = 0; i < shape[axis]; ++i)
       store(at[1] + i * result.strides[axis], node.dtype, Scalar::of_integer(order[i]));

@@ -25,6 +25,8 @@ class Device {
 
   std::string name() const;
   bool is_cuda() const;
+  /// Waits for the stream. Throws a DataError if a run on this device has found bad data that nothing has
+  /// reported.
   void synchronize(void* stream = nullptr) const;
   bool operator==(const Device&) const = default;
 

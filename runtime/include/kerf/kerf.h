@@ -73,6 +73,23 @@ kerf_status kerf_max_workspace_bytes(const kerf_program* program, size_t* bytes)
 kerf_status kerf_run(const kerf_program* program, const kerf_arg* inputs_and_outputs, size_t count,
                      void* stream, void* workspace, size_t workspace_bytes);
 
+/* Bad data, such as an index outside its axis, is a KERF_ARGUMENT_ERROR. On a GPU it comes, once, from the
+ * program's first run after the kernel that found it, or from this, which waits for the stream. */
+kerf_status kerf_synchronize(const kerf_program* program, void* stream);
+
+/* A run that is given one of these reports bad data there and nowhere else. It must outlive the run. */
+typedef struct kerf_faults kerf_faults;
+kerf_status kerf_create_faults(const char* device, kerf_faults** faults);
+/* Takes null too. */
+void kerf_free_faults(kerf_faults* faults);
+/* As kerf_run. `faults` may be null. */
+kerf_status kerf_run_reporting(const kerf_program* program, const kerf_arg* inputs_and_outputs, size_t count,
+                               void* stream, void* workspace, size_t workspace_bytes,
+                               const kerf_faults* faults);
+/* What finished runs have noted since the last call, with its message in kerf_last_error. It does not wait.
+ */
+kerf_status kerf_take_faults(kerf_faults* faults);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

@@ -46,7 +46,7 @@ struct Options {
   std::vector<Profile> profiles = {};
   /// Empty: KERF_CACHE_DIR, else kerf in the user's cache folder.
   std::filesystem::path cache_dir = {};
-  /// Waits for each run, and reports bad indices or segments. Such a run allocates and cannot be captured.
+  /// Waits for each run, so that bad data is thrown at once. Such a run cannot be captured.
   bool checked = false;
   /// Lets a GPU approximate f32 division, roots and transcendentals, and flush subnormals to zero.
   bool fast_math = false;

@@ -1,6 +1,7 @@
 // A compiled graph.
 #pragma once
 #include "kerf/args.hpp"
+#include "kerf/faults.hpp"
 #include "kerf/graph.hpp"
 #include "kerf/options.hpp"
 #include "kerf/status.hpp"
@@ -19,6 +20,8 @@ struct Launch {
   std::size_t workspace_bytes = 0;
   /// If set, the launches lie in an NVTX range of this name.
   const char* nvtx_range = nullptr;
+  /// If set, bad data is reported there, and is never thrown.
+  const Faults* faults = nullptr;
 };
 
 struct Port {

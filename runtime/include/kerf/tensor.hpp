@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "kerf/device.hpp"
@@ -13,6 +14,24 @@ namespace runtime {
 struct Allocation;
 struct ViewLayout;
 }  // namespace runtime
+
+namespace detail {
+
+[[noreturn]] void refuse_element(std::size_t index, const std::string& value, std::string_view type);
+
+/// Between a C++ number and the type that stores it. Only an unsigned one can differ from that in its range.
+template <Number To, Number From>
+std::vector<To> converted(const std::vector<From>& values, std::string_view type) {
+  if constexpr (std::is_integral_v<To> && sizeof(To) > 1) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (std::cmp_not_equal(+static_cast<To>(values[i]), +values[i]))
+        refuse_element(i, std::to_string(values[i]), type);
+    }
+  }
+  return {values.begin(), values.end()};
+}
+
+}  // namespace detail
 
 using Sizes = std::vector<std::int64_t>;
 
@@ -55,7 +74,7 @@ class Tensor {
     if constexpr (std::is_same_v<T, detail::Stored<T>>) {
       return from_host(data.data(), data.size(), dtype_of<T>(), convert_to, shape, device);
     } else {
-      const std::vector<detail::Stored<T>> stored(data.begin(), data.end());
+      const auto stored = detail::converted<detail::Stored<T>>(data, "i64");
       return from_host(stored.data(), stored.size(), dtype_of<T>(), convert_to, shape, device);
     }
   }
@@ -64,7 +83,8 @@ class Tensor {
                           const Sizes& shape, Device);
   static Tensor empty(DType, const Sizes& shape, Device);
 
-  /// Waits for the device, copies and converts.
+  /// Waits for the device, copies and converts. An element that the type cannot hold is an ArgumentError,
+  /// here and in `from`. If the run that wrote the tensor found bad data, this throws its DataError.
   template <Number T>
   std::vector<T> to_vector() const {
     std::vector<detail::Stored<T>> stored(size());
@@ -72,7 +92,7 @@ class Tensor {
     if constexpr (std::is_same_v<T, detail::Stored<T>>) {
       return stored;
     } else {
-      return {stored.begin(), stored.end()};
+      return detail::converted<T>(stored, "the unsigned type of the vector");
     }
   }
   /// The same into `size()` raw elements of host memory.

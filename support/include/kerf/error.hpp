@@ -24,6 +24,11 @@ struct GraphError : Error {
 struct ArgumentError : Error {
   using Error::Error;
 };
+/// A tensor holds what its op cannot take, such as offsets that decrease or an index outside its axis. The
+/// message names the op, its file and line, the input if there is one, and a bad entry with its place.
+struct DataError : ArgumentError {
+  using ArgumentError::ArgumentError;
+};
 /// A file could not be read or written.
 struct FileError : Error {
   using Error::Error;

@@ -1,8 +1,9 @@
-#include "dsl/ir/node_rules.hpp"
+#include "dsl/ir/verify.hpp"
 
 #include <algorithm>
 
-#include "dsl/file/size_json.hpp"
+#include "dsl/ir/print.hpp"
+#include "dsl/symbolic/polynomial.hpp"
 #include "support/check.hpp"
 
 namespace kerf::dsl {
@@ -45,22 +46,32 @@ void check_iota(Check c) {
 bool takes(const FunctionInfo& function, DType type) {
   if (function.rule == TypeRule::special) return true;
   if (function.rule == TypeRule::numeric && type == boolean) return false;
-  return is_float(type) ? function.real != nullptr : function.integer != nullptr;
+  return is_float(type) ? !function.real_source.empty() : !function.integer_source.empty();
+}
+
+bool is_host_number(const Node* node) {
+  return node->rank() == 0 && (node->op == Op::pointwise || node->op == Op::assume ||
+                               node->op == Op::literal || node->op == Op::scalar || node->op == Op::size);
 }
 
 void check_pointwise(Check c) {
   const FunctionInfo& function = info(c.node.function);
   const bool selects = c.node.function == Function::where;
   const bool converts = c.node.function == Function::convert || c.node.function == Function::cast;
-  const auto uses_y = [](std::string_view source) { return source.find("{1}") != std::string_view::npos; };
-  c.operand_count(selects ? 3 : uses_y(function.real_source) || uses_y(function.integer_source) ? 2 : 1);
+  c.operand_count(function.arity);
   const DType type = c.node.operands.back()->dtype;
   if (!takes(function, type)) fail("{} takes no {}", function.name, to_string(type));
   const Shape& shape = std::ranges::max(c.node.operands, {}, &Node::rank)->shape;
   for (std::size_t i = 0; i < c.node.operands.size(); ++i)
     c.operand_is(i, selects && i == 0 ? boolean : type, c.operand(i).rank() == 0 ? Shape() : shape);
-  c.result_is(converts ? c.node.dtype : function.rule == TypeRule::comparison ? boolean : type, shape);
+  c.result_is(converts || c.node.function == Function::order_key ? c.node.dtype
+              : function.rule == TypeRule::comparison            ? boolean
+                                                                 : type,
+              shape);
   c.that(c.node.function != Function::cast || is_half(c.node.dtype), "a 16-bit float to round to");
+  c.that(
+      !c.node.must_fit || (converts && std::ranges::all_of(reachable_from(c.node.operands), is_host_number)),
+      "a number that the host knows, to check that it fits");
 }
 
 // ---- segments ----
@@ -82,8 +93,7 @@ void check_segments(Check c, const Dim& n) {
   c.size_count(is_counted(form) ? 1 : 0);
   check_descriptor_type(c, form);
   if (is_counted(form)) c.nonnegative(c.node.dims[0], "a nonnegative count of segments");
-  const Dim entries =
-      form >= SegmentForm::sorted_ids ? n : c.node.dims[0] + (form == SegmentForm::offsets ? 1 : 0);
+  const Dim entries = info(form).is_per_element ? n : c.node.dims[0] + (form == SegmentForm::offsets ? 1 : 0);
   if (c.node.descriptor()->shape[0] != entries)
     fail("the descriptor has shape {}, but should have {} rows", to_string(c.node.descriptor()->shape),
          to_string(entries));
@@ -93,8 +103,9 @@ void check_membership(Check c) {
   c.operand_count(1);
   c.axis_of(c.node.shape);
   check_segments(c, c.node.shape[0]);
-  const auto fact = static_cast<SegmentFact>(c.node.number);
-  c.that(fact >= SegmentFact::first || is_counted(c.node.form), "counted segments");
+  const SegmentFact fact = c.node.fact;
+  c.that(fact == SegmentFact::first || fact == SegmentFact::last || is_counted(c.node.form),
+         "counted segments");
   c.result_is(fact == SegmentFact::id ? i64 : boolean, {c.node.shape[0]});
 }
 
@@ -117,13 +128,13 @@ void check_assume(Check c) {
   const Node& x = viewed(c);
   c.size_count(1);
   const Dim& amount = c.node.dims[0];
-  const bool is_zero = c.node.number == 1;
+  const bool is_zero = c.node.condition == Condition::zero;
   c.that(x.rank() == c.node.rank(), "its operand's rank");
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Dim change = x.shape[axis] - c.node.shape[axis];
     c.that(change == 0 || (is_zero && change == amount), "its operand's shape, but for a size assumed equal");
   }
-  if (c.node.number < 0) check_descriptor_type(c, c.node.descriptor_form());
+  if (c.node.condition == Condition::descriptor) check_descriptor_type(c, c.node.form);
   c.conditions.require(amount, is_zero, c.node, "a condition that some sizes meet");
   c.conditions.take_as_given(amount, is_zero);
 }
@@ -160,11 +171,10 @@ void check_slice(Check c) {
   c.axis_of(c.node.shape);
   const Dim& length = c.node.shape[c.node.axis];
   c.result_is(x.dtype, with_size(x.shape, c.node.axis, length));
-  c.that(c.node.number > 0 || c.node.number == -1, "a positive step, or -1");
+  c.that(c.node.step > 0 || c.node.step == -1, "a positive step, or -1");
   if (length == 0) return;
-  const Dim last = c.node.dims[0] + (length - 1) * c.node.number;
-  const auto& [low, high] =
-      c.node.number > 0 ? std::tie(c.node.dims[0], last) : std::tie(last, c.node.dims[0]);
+  const Dim last = c.node.dims[0] + (length - 1) * c.node.step;
+  const auto& [low, high] = c.node.step > 0 ? std::tie(c.node.dims[0], last) : std::tie(last, c.node.dims[0]);
   // An empty slice may start anywhere.
   for (const Dim& room : {low, x.shape[c.node.axis] - 1 - high})
     c.nonnegative(max(room, -length), "to stay within its operand");
@@ -177,6 +187,14 @@ void check_select(Check c) {
   c.result_is(x.dtype, without_axis(x.shape, c.node.axis));
   for (const Dim& room : {c.node.dims[0], x.shape[c.node.axis] - 1 - c.node.dims[0]})
     c.nonnegative(room, "an index within its operand");
+}
+
+void check_view(Check c) {
+  c.size_count(viewed(c).rank());
+  for (const Dim& index : c.node.dims) {
+    for_each_index(index,
+                   [&](const Atom& axis) { c.that(axis.slot < c.node.rank(), "a map of its own axes"); });
+  }
 }
 
 void check_cat(Check c) {
@@ -240,13 +258,39 @@ void check_top_k(Check c) {
                 "an axis that its indices can count");
 }
 
+void check_search(Check c) {
+  c.operand_count(4);
+  c.that(c.operand(0).rank() == 1, "sorted values of rank 1");
+  for (const std::size_t operand : {1, 2, 3}) c.operand_is(operand, i64, c.node.shape);
+  c.result_is(i64, c.node.shape);
+}
+
+void check_radix_sort(Check c) {
+  c.operand_count(1);
+  check_index(c, 0, c.node.shape);
+  c.that(c.node.axis == c.node.rank() - 1, "to run along the last axis");
+}
+
+void check_least(Check c) {
+  c.operand_count(2);
+  c.size_count(1);
+  for (const std::size_t operand : {0, 1}) check_index(c, operand, c.operand(0).shape);
+  c.that(c.node.axis == c.node.rank() - 1, "to run along the last axis");
+  c.result_is(c.operand(0).dtype, with_size(c.operand(0).shape, c.node.axis, c.node.shape.back()));
+}
+
+void check_data_check(Check c) {
+  c.that(!c.node.operands.empty(), "an operand that chooses the message");
+  for (std::size_t i = 0; i < c.node.operands.size(); ++i) c.operand_is(i, i == 0 ? i32 : i64, c.node.shape);
+}
+
 // ---- scans and reductions ----
 
 void check_monoid_body(Check c, std::span<const Node* const> roots, bool has_parameters) {
   for (const Node* node : reachable_from(roots)) {
     if (node->op == Op::parameter) {
-      c.that(has_parameters && node->number >= 0 && node->number < 2 * c.node.collective.arity &&
-                 node->dtype == c.operand(node->number % c.node.collective.arity).dtype,
+      c.that(has_parameters && node->index >= 0 && node->index < 2 * c.node.collective.arity &&
+                 node->dtype == c.operand(node->index % c.node.collective.arity).dtype,
              "parameters only in its combine, and two of each value's dtype");
     } else {
       c.that(node->op == Op::pointwise || node->op == Op::literal || node->op == Op::scalar ||
@@ -259,7 +303,7 @@ void check_monoid_body(Check c, std::span<const Node* const> roots, bool has_par
 void check_collective(Check c) {
   const auto [kind, arity, exclusive, reverse] = c.node.collective;
   c.operand_count(3 * arity + (c.node.is_ragged() ? 1 : 0));
-  c.that(arity == 1 || kind >= MonoidKind::arg_extremum, "one value for this kind of monoid");
+  c.that(arity == 1 || !info(kind).is_single, "one value for this kind of monoid");
   c.that(c.node.op == Op::scan || !(exclusive || reverse), "to be a scan to be exclusive or reverse");
   const Node& x = c.operand(0);
   for (int i = 0; i < 3 * arity; ++i)
@@ -282,69 +326,63 @@ void check_part(Check c) {
   c.operand_count(1);
   const Node& whole = c.operand(0);
   c.that(whole.is_collective(), "an operand with several results");
-  c.that(c.node.number >= 0 && c.node.number < whole.collective.arity, "a result that its operand has");
-  c.result_is(whole.values()[c.node.number]->dtype, whole.shape);
+  c.that(c.node.index >= 0 && c.node.index < whole.collective.arity, "a result that its operand has");
+  c.result_is(whole.values()[c.node.index]->dtype, whole.shape);
 }
 
-const std::vector<NodeRule>& rules() {
-  static const auto* const table = new std::vector<NodeRule>{
-      {Op::input, "input", check_tensor_leaf, {"name"}},
-      {Op::scalar, "scalar", check_number_leaf, {"name"}},
-      {Op::constant, "constant", check_tensor_leaf, {}, "", "index"},
-      {Op::literal, "literal", check_number_leaf, {"value"}},
-      {Op::size, "size", check_size, {}, "value"},
-      {Op::iota, "iota", check_iota},
-      {Op::parameter, "parameter", check_number_leaf, {}, "", "index"},
-      {Op::pointwise, "pointwise", check_pointwise, {"function"}},
-      {Op::assume,
-       "assume",
-       check_assume,
-       {"text"},
-       "amount",
-       "is",
-       {"sorted_ids", "packed_info", "lengths", "offsets", "nonnegative", "zero"},
-       -4},
-      {Op::reshape, "reshape", check_reshape},
-      {Op::permute, "permute", check_permute, {}, "order"},
-      {Op::broadcast, "broadcast", check_broadcast},
-      {Op::slice, "slice", check_slice, {"axis"}, "start", "step"},
-      {Op::select, "select", check_select, {"axis"}, "index"},
-      {Op::cat, "cat", check_cat, {"axis"}},
-      {Op::gather, "gather", check_gather, {"axis"}},
-      {Op::expand, "expand", check_gather, {"segments"}, "count"},
-      {Op::rearrange, "rearrange", check_gather},
-      {Op::scatter_add, "scatter_add", check_scatter_add, {"axis"}},
-      {Op::lower_bound, "lower_bound", check_lower_bound},
-      {Op::top_k, "top_k", check_top_k, {"axis"}, "", "takes", {"smallest", "largest"}},
-      {Op::scan, "scan", check_collective, {"axis", "monoid", "segments"}, "count"},
-      {Op::reduce, "reduce", check_collective, {"axis", "monoid", "segments"}, "count"},
-      {Op::part, "part", check_part, {}, "", "index"},
-      {Op::membership,
-       "membership",
-       check_membership,
-       {"segments"},
-       "count",
-       "fact",
-       {"id", "inside", "first", "last"}},
-  };
-  return *table;
+void check_op(Check c) {
+  switch (c.node.op) {
+    case Op::input:
+    case Op::constant: return check_tensor_leaf(c);
+    case Op::scalar:
+    case Op::literal:
+    case Op::parameter: return check_number_leaf(c);
+    case Op::size: return check_size(c);
+    case Op::iota: return check_iota(c);
+    case Op::pointwise: return check_pointwise(c);
+    case Op::assume: return check_assume(c);
+    case Op::reshape: return check_reshape(c);
+    case Op::permute: return check_permute(c);
+    case Op::broadcast: return check_broadcast(c);
+    case Op::slice: return check_slice(c);
+    case Op::select: return check_select(c);
+    case Op::view: return check_view(c);
+    case Op::cat: return check_cat(c);
+    case Op::gather:
+    case Op::expand:
+    case Op::rearrange: return check_gather(c);
+    case Op::scatter_add: return check_scatter_add(c);
+    case Op::lower_bound: return check_lower_bound(c);
+    case Op::search: return check_search(c);
+    case Op::top_k: return check_top_k(c);
+    case Op::radix_sort: return check_radix_sort(c);
+    case Op::scan:
+    case Op::reduce: return check_collective(c);
+    case Op::least: return check_least(c);
+    case Op::part: return check_part(c);
+    case Op::membership: return check_membership(c);
+    case Op::check: return check_data_check(c);
+  }
 }
 
 }  // namespace
 
-const NodeRule& rule_for(Op op) {
-  const auto found = std::ranges::find(rules(), op, &NodeRule::op);
-  ensure(found != rules().end(), "an op has no row in the table of graph files");
-  return *found;
+void verify(const Node& node, Conditions& conditions) {
+  const NodeCheck check{node, conditions};
+  if (node.op == Op::part) check.operand_count(1);  // Messages describe a part by its operand.
+  check.valid_shape();
+  check_op(check);
 }
 
-const NodeRule& rule_named(const Json& word) {
-  static const auto* const names = [] {
-    auto* all = new std::vector<std::string_view>;
-    std::ranges::transform(rules(), std::back_inserter(*all), &NodeRule::name);
-    return all;
-  }();
-  return rules()[find_word(word, *names, "op")];
+void verify(const GraphData& graph, std::string_view pass) {
+  Conditions conditions;
+  for (const Node* node : graph.live_nodes()) {
+    try {
+      verify(*node, conditions);
+    } catch (const GraphError& error) {
+      internal_error(fmt::format("after {}, {} is wrong: {}", pass, to_string(*node), error.what()));
+    }
+  }
 }
 
 }  // namespace kerf::dsl

@@ -1,0 +1,74 @@
+// The primitive ops. Everything else, from `split` to `softmax`, is composed of them.
+#pragma once
+#include <cstdint>
+#include <string_view>
+
+namespace kerf::dsl {
+
+/// Each comment names the members of `Node` that the op uses.
+enum class Op : std::uint8_t {
+  input,      // index
+  scalar,     // index
+  constant,   // index
+  literal,    // value
+  size,       // dims: the size
+  iota,       //
+  parameter,  // index: which argument of a monoid's combine, the earlier tuple first
+  pointwise,  // function, must_fit. Each operand has the node's shape or rank 0
+
+  assume,     // condition, text; dims: the amount that the condition is about. Gives its operand
+  reshape,    //
+  permute,    // dims: the order
+  broadcast,  //
+  slice,      // axis, step; dims: the start
+  select,     // axis; dims: the index
+  view,       // any chain of the five above. dims: the operand's indices in terms of the node's axes
+  cat,        // axis
+
+  gather,       // axis. Operands: source, index
+  expand,       // a gather by segment id. Operands: source, ids, descriptor
+  rearrange,    // a gather that reads no element twice. Operands: source, index, inverse index
+  scatter_add,  // axis. Operands: base, index, source
+  lower_bound,  // the offsets of sorted ids: for each i, how many come before the first that is i or more
+  search,       // a binary search. Operands: sorted values [n], queries, and the range to search for each
+  top_k,        // axis, largest. The winners' indices, best first
+  radix_sort,   // spare_bits. The order of integer keys along the last axis
+
+  scan,        // axis, collective, form. Operands: values, identity, combined, descriptor if ragged
+  reduce,      // the same
+  least,       // sorted, spare_bits; dims: what the labels are below. Operands: integer keys, labels.
+               // Part 1 is the labels of the least keys along the last axis
+  part,        // index: which result of a scan, reduce or least
+  membership,  // form, fact. Operand: descriptor
+
+  check,  // index: the number of its first message; text: its subject and messages, a line each. Operands:
+          // which message to report, counted from 1, or 0 for none; then the numbers that the messages quote
+};
+
+enum class OpClass : std::uint8_t {
+  leaf,
+  /// Gives elements of its one operand, at places that depend on no data.
+  view,
+  /// Any other op of which each element can be computed alone, where it is used.
+  inlined,
+  /// Its results are read through `part` nodes.
+  collective,
+  /// It needs a kernel's own work, or the whole of an operand.
+  other,
+};
+
+struct OpInfo {
+  Op op;
+  /// In graph files and printed graphs.
+  std::string_view name;
+  OpClass kind;
+  /// Whether its elements are those of its operands of the same dtype, unchanged, or zeros.
+  bool moves_data = false;
+  /// Whether only codegen makes it, so that no graph file holds it.
+  bool is_lowered = false;
+};
+
+inline constexpr int op_count = static_cast<int>(Op::check) + 1;
+const OpInfo& info(Op);
+
+}  // namespace kerf::dsl

@@ -22,7 +22,7 @@ using Vector = std::map<int, Value>;
 using Matrix = std::map<std::pair<int, int>, Value>;
 
 template <class Key>
-void accumulate(std::map<Key, Value>& sums, const Key& key, const Value& term) {
+void add_term(std::map<Key, Value>& sums, const Key& key, const Value& term) {
   if (const auto [entry, added] = sums.emplace(key, term); !added) entry->second = entry->second + term;
 }
 
@@ -30,7 +30,7 @@ Vector multiply(const Matrix& matrix, const Vector& vector) {
   Vector result;
   for (const auto& [place, entry] : matrix) {
     if (vector.contains(place.second))
-      accumulate(result, place.first, absorbing_product(entry, vector.at(place.second)));
+      add_term(result, place.first, absorbing_product(entry, vector.at(place.second)));
   }
   return result;
 }
@@ -39,7 +39,7 @@ Matrix multiply(const Matrix& left, const Matrix& right) {
   Matrix result;
   for (const auto& [a, x] : left) {
     for (const auto& [b, y] : right) {
-      if (a.second == b.first) accumulate(result, {a.first, b.second}, absorbing_product(x, y));
+      if (a.second == b.first) add_term(result, {a.first, b.second}, absorbing_product(x, y));
     }
   }
   return result;
@@ -94,7 +94,7 @@ Vector scan_affine(AffineMap maps, const Value& like, const Axis& along, bool re
     const AffineMap first = maps.with(earlier);
     const AffineMap second = maps.with(later);
     AffineMap both{multiply(second.matrix, first.matrix), multiply(second.matrix, first.offset)};
-    for (const auto& [row, entry] : second.offset) accumulate(both.offset, row, entry);
+    for (const auto& [row, entry] : second.offset) add_term(both.offset, row, entry);
     return both.flat();
   };
   const TracedMonoid monoid = trace({identity.flat(), compose}, operands, MonoidKind::linear);
@@ -215,7 +215,7 @@ class MonoidGradient {
                    ? Vector()
                    : scan_affine(handed_back, values_[0], along_, !node_.collective.reverse);
     if (!exclusive) {
-      for (const auto& [part, cotangent] : g) accumulate(r, part, cotangent);
+      for (const auto& [part, cotangent] : g) add_term(r, part, cotangent);
     }
     return r;
   }

@@ -49,9 +49,13 @@ Context::Context(const Job& job, bool as_cuda_graph)
   binding_ = program_.bind(args, {streams_.compute.get(), workspace_->data(), workspace_bytes});
   resolved_ = Access::bound(*binding_).resolved;
   resolved_.profile = chosen.profile;
-  if (compiled.executor) launches_ = compiled.executor->lay_out(resolved_, workspace_->data());
-  // A bundle that was built with `Options::checked` has its inputs checked here, outside the timing.
-  if (compiled.checker) binding_->launch();
+  if (compiled.executor)
+    launches_ = compiled.executor->lay_out(resolved_, workspace_->data(), Access::bound(*binding_).faults);
+  // Bad data in the inputs is reported here, outside the timing.
+  if (compiled.reporter) {
+    binding_->launch();
+    device().synchronize();
+  }
   if (as_cuda_graph) graph_.emplace(streams_.compute, [this] { launch(); });
 }
 

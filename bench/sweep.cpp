@@ -19,6 +19,7 @@ const std::vector<std::pair<const char*, Variation>> variations{
     {"at_min", {.naming = Naming::at_min}},
     {"at_max", {.naming = Naming::at_max}},
     {"named_length", {.naming = Naming::lengths}},
+    {"bare", {.naming = Naming::bare}},
     {"constant", {.order = Order::constant}},
     {"sorted", {.order = Order::sorted}},
 };

@@ -67,6 +67,7 @@ Dim Workload::named(const std::string& name, std::int64_t size) {
   profile.push_back(variation.naming == Naming::at_min   ? DimRange{name, size, 16 * size, 32 * size}
                     : variation.naming == Naming::at_max ? DimRange{name, 0, size / 16, size}
                                                          : DimRange{name, 0, size, 2 * size});
+  if (variation.naming == Naming::bare) profile.clear();
   named_sizes_.push_back(size);
   return graph.dim(name);
 }
@@ -76,7 +77,7 @@ std::int64_t Workload::scaled(std::int64_t size) const {
 }
 
 Dim Workload::rows(std::int64_t count) {
-  const bool is_constant = variation.naming == Naming::usual || variation.naming == Naming::lengths;
+  const bool is_constant = variation.naming == Naming::usual || variation.naming >= Naming::lengths;
   return is_constant ? scaled(count) : named("rows", scaled(count));
 }
 
@@ -86,7 +87,7 @@ Dim Workload::length(std::int64_t size) {
 
 std::vector<Entry> all_workloads() {
   std::vector<Entry> all;
-  for (const auto list : {split_cat_workloads, scan_workloads, select_workloads})
+  for (const auto list : {split_cat_workloads, scan_workloads, select_workloads, job_workloads})
     std::ranges::move(list(), std::back_inserter(all));
   return all;
 }

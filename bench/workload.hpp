@@ -12,8 +12,8 @@ struct Input {
   double share_read = 1;
 };
 
-/// Which sizes are named, and where in its profile a run lies.
-enum class Naming : std::uint8_t { usual, at_opt, at_min, at_max, lengths };
+/// Which sizes are named, and where in its profile a run lies. With `bare` there is no profile.
+enum class Naming : std::uint8_t { usual, at_opt, at_min, at_max, lengths, bare };
 enum class Order : std::uint8_t { random, constant, sorted };
 
 /// A change to a workload, for the sweep around it.
@@ -81,6 +81,7 @@ struct Entry {
 std::vector<Entry> split_cat_workloads();
 std::vector<Entry> scan_workloads();
 std::vector<Entry> select_workloads();
+std::vector<Entry> job_workloads();
 /// All of the above.
 std::vector<Entry> all_workloads();
 /// These have no limits, and are measured only by name.

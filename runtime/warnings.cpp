@@ -26,6 +26,8 @@ void set_warning_handler(WarningHandler handler) {
   sink().handler = std::move(handler);
 }
 
+void pass_warning(std::string_view message) { runtime::warn(message); }
+
 void runtime::warn(std::string_view message) {
   std::unique_lock lock(sink().mutex);
   const WarningHandler handler = sink().handler;

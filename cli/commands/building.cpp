@@ -9,6 +9,8 @@
 #include "kerf/diagnostics.hpp"
 #include "runtime/access.hpp"
 #include "runtime/backends/backend.hpp"
+#include "runtime/backends/cuda/archs.hpp"
+#include "runtime/backends/cuda/nvrtc.hpp"
 #include "support/text.hpp"
 
 namespace kerf::cli {
@@ -94,7 +96,7 @@ std::vector<std::string> Builder::archs() const {
   if (const auto list = line_.text("arch")) {
     archs = split_list(*list);
   } else if (device_.is_cuda()) {
-    archs.push_back(fmt::format("sm_{}", runtime::Access::backend(device_).arch()));
+    archs.push_back(runtime::arch_name(runtime::nvrtc_target(runtime::Access::backend(device_).arch()).arch));
   }
   if (serves_ampere_ && std::ranges::count(archs, "sm_80") == 0) archs.emplace_back("sm_80");
   return archs;

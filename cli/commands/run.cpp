@@ -11,6 +11,7 @@
 #include "runtime/arguments/npy.hpp"
 #include "runtime/arguments/strides.hpp"
 #include "runtime/program/compiled.hpp"
+#include "runtime/testing/valid_inputs.hpp"
 #include "support/disk.hpp"
 #include "support/text.hpp"
 
@@ -78,6 +79,22 @@ NamedTensors gather_inputs(const Model& model, const NamedSizes& sizes) {
         is_loaded ? "from " + quote(file->second.path().string()) : "generated");
   }
   return inputs;
+}
+
+/// For when the graph computes bad data from generated inputs. If it comes from a file, this throws again.
+void draw_again(const Model& model, const NamedSizes& sizes, Job& job) {
+  std::vector<Tensor> tensors;
+  std::vector<bool> is_generated;
+  for (const auto& [name, tensor] : job.inputs) {
+    tensors.push_back(tensor);
+    is_generated.push_back(!model.files.contains(name));
+  }
+  runtime::InputGenerator generator(model.data(), sizes);
+  runtime::redraw_until_valid(model.data(), generator, job.numbers, is_generated, tensors);
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (std::exchange(job.inputs[i].tensor, tensors[i]).data() != tensors[i].data())
+      note("input {} is generated from a narrower range, so that it is valid", quote(job.inputs[i].name));
+  }
 }
 
 void report_profiles(const std::vector<Profile>& profiles) {
@@ -154,12 +171,17 @@ void run_command(const CommandLine& line) {
   check_memory(model.data(), sizes, device, run.streams);
   Args numbers = number_arguments(model, line, sizes);
   NamedTensors inputs = gather_inputs(model, sizes);
-  const Job job{build(model, line, builder, options, device), std::move(inputs), std::move(numbers), profile};
+  Job job{build(model, line, builder, options, device), std::move(inputs), std::move(numbers), profile};
   if (options.profiles.size() > 1) say("Profile: {}", profile);
   report_plan(job.program, line, run, profile, sizes);
 
   if (run.uses_cuda_graph && !device.is_cuda()) note("--useCudaGraph changes nothing without a GPU");
   Contexts contexts;
+  try {
+    contexts.emplace_back(job, run.uses_cuda_graph);
+  } catch (const DataError&) {
+    draw_again(model, sizes, job);
+  }
   while (contexts.size() < run.streams) contexts.emplace_back(job, run.uses_cuda_graph);
   for (const auto& [name, tensor] : contexts.front().outputs())
     say("Output {}: {} {}", quote(name), to_string(tensor.dtype()), shape_text(tensor.shape()));

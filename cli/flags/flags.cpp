@@ -47,7 +47,7 @@ constexpr auto build_flags = std::to_array<Flag>({
     {"avgTiming", "N", "runs in each of those averages (default 8)"},
     {"timingCacheFile", "FILE", "tunes, and keeps the winners in FILE for later builds"},
     {"noBuilderCache", "", "leaves the kernel cache alone"},
-    {"device", "N|cpu|emulator", "where to run and tune (default: GPU 0, else cpu)"},
+    {"device", "N|cpu|emulator", "where to run and tune (default: the first GPU that works, else cpu)"},
 });
 
 constexpr auto cache_flags = std::to_array<Flag>({

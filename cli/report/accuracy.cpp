@@ -20,7 +20,7 @@ double accuracy_loss(Measure measure, const Tensor& actual, const Tensor& expect
   double wanted_squares = 0;
   for (std::size_t i = 0; i < got.size(); ++i) {
     if (!std::isfinite(got[i]) || !std::isfinite(wanted[i])) {
-      if (is_same_number(got[i], wanted[i])) continue;
+      if (runtime::is_same_number(got[i], wanted[i])) continue;
       return HUGE_VAL;
     }
     const double error = std::abs(got[i] - wanted[i]);

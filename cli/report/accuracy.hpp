@@ -2,9 +2,11 @@
 #pragma once
 #include <array>
 
-#include "cli/report/check.hpp"
+#include "runtime/testing/comparison.hpp"
 
 namespace kerf::cli {
+
+using runtime::Tolerance;
 
 /// The share of elements outside the tolerance; the mean absolute, mean squared and largest error; and 1 less
 /// the cosine between the two.

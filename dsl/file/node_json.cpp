@@ -132,7 +132,9 @@ std::vector<Key> keys_of(Op op) {
   switch (op) {
     case Op::constant:
     case Op::parameter:
+    case Op::cotangent:
     case Op::part: return {index};
+    case Op::custom_gradient: return {index, size_key("outputs")};
     case Op::literal: return {value};
     case Op::size: return {size_key("value")};
     case Op::pointwise: return {function, must_fit};

@@ -1,9 +1,11 @@
 #include "dsl/grad/backward.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <unordered_map>
 
+#include "dsl/grad/custom.hpp"
 #include "dsl/grad/inflow.hpp"
 #include "kerf/grad.hpp"
 #include "kerf/pointwise.hpp"
@@ -20,9 +22,10 @@ class Sweep {
     if (variables == Variables::independent)
       std::erase_if(order_, [&](const Node* node) { return active_.contains(node); });
     for (const Node* node : order_) {
-      const bool carries = is_float(node->dtype) || node->is_collective();
-      if (carries && std::ranges::any_of(node->operands, [&](const Node* x) { return active_.contains(x); }))
-        active_.insert(node);
+      if (std::ranges::none_of(sources_of(*node), [&](const Node* x) { return active_.contains(x); }))
+        continue;
+      active_.insert(node);
+      if (node->op == Op::custom_gradient) ++rules_[node->operands].outputs_left;
     }
   }
 
@@ -36,6 +39,8 @@ class Sweep {
       const OriginScope scope(gradient_of(node->origin));
       if (const auto parts = part_cotangents_.find(node); parts != part_cotangents_.end()) {
         for (const auto& [operand, g] : collective_cotangents(graph_, *node, parts->second)) add(operand, g);
+      } else if (node->op == Op::custom_gradient) {
+        reach_rule(*node);
       } else if (const auto g = total(node)) {
         propagate(*node, *g);
       }
@@ -48,6 +53,30 @@ class Sweep {
   }
 
  private:
+  /// A user's rule needs the cotangents of all its outputs.
+  struct PendingRule {
+    int outputs_left = 0;
+    Cotangents cotangents;
+  };
+
+  /// The operands that a node's cotangent can flow to.
+  static std::span<const Node* const> sources_of(const Node& node) {
+    if (node.op == Op::custom_gradient) return GradientRule(node).inputs;
+    const bool carries = (is_float(node.dtype) || node.is_collective()) && node.op != Op::cotangent;
+    return std::span(node.operands).first(carries ? node.operands.size() : 0);
+  }
+
+  void reach_rule(const Node& output) {
+    const GradientRule rule(output);
+    const auto pending = rules_.find(output.operands);
+    if (pending == rules_.end()) return;  // The output is itself a variable, and none lies behind it.
+    auto& [outputs_left, cotangents] = pending->second;
+    cotangents.resize(rule.placeholders.size());
+    cotangents[output.index] = total(&output);
+    if (--outputs_left > 0 || std::ranges::none_of(cotangents, &std::optional<Cotangent>::has_value)) return;
+    for (const auto& [input, g] : rule.apply(graph_, cotangents)) add(input, g);
+  }
+
   /// The nodes of a derivative keep the line of the op that they differentiate.
   OriginRef gradient_of(const OriginRef& forward) {
     if (!forward) return OriginScope::current();
@@ -60,7 +89,7 @@ class Sweep {
 
   void propagate(const Node& node, const Cotangent& g) {
     Dim start = 0;
-    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+    for (std::size_t i = 0; i < sources_of(node).size(); ++i) {
       const Node* operand = node.operands[i];
       if (node.op == Op::cat) {
         const auto part = [&](const Value& x) {
@@ -86,6 +115,8 @@ class Sweep {
   std::unordered_set<const Node*> active_;
   std::unordered_map<const Node*, Inflow> inflows_;
   std::unordered_map<const Node*, Cotangents> part_cotangents_;
+  /// By the operands that their outputs share.
+  std::map<Nodes, PendingRule> rules_;
   std::unordered_map<const Origin*, OriginRef> origins_;
 };
 
@@ -95,14 +126,14 @@ Nodes adopt_all(const GraphRef& graph, const Values& values) {
   return nodes;
 }
 
+}  // namespace
+
 void check_floats(const Values& values, std::string_view role) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (!is_float(values[i].dtype()))
       fail("{} {} is {}, but only floats have gradients", role, i, to_string(values[i].dtype()));
   }
 }
-
-}  // namespace
 
 Cotangents backward(const GraphRef& graph, const Values& outputs, const Values& cotangents, const Values& wrt,
                     Variables variables) {

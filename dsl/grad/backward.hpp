@@ -10,6 +10,9 @@ using Cotangents = std::vector<std::optional<Cotangent>>;
 /// Whether a cotangent that has reached one variable flows on to those that it was computed from.
 enum class Variables : std::uint8_t { may_depend, independent };
 
+/// Fails unless all are floats. `role` names one in the message.
+void check_floats(const Values&, std::string_view role);
+
 /// The cotangent of each of `wrt`. All values belong to `graph`, or to none.
 Cotangents backward(const GraphRef& graph, const Values& outputs, const Values& cotangents, const Values& wrt,
                     Variables = Variables::may_depend);

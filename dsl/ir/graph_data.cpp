@@ -21,6 +21,7 @@ bool is_rounded(const Node& node) {
     const MonoidKind kind = whole.collective.kind;
     return (kind == MonoidKind::maximum || kind == MonoidKind::minimum) && whole.values()[0]->is_rounded;
   }
+  if (node.op == Op::custom_gradient) return node.operands[node.index]->is_rounded;
   if (node.is(Function::cast)) return true;
   if (node.is(Function::convert) && node.operands[0]->dtype != node.dtype) return false;
   return (node.op == Op::pointwise ? info(node.function).is_exact : info(node.op).moves_data) &&

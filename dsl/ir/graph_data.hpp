@@ -46,6 +46,7 @@ class GraphData {
   /// The node of this graph that equals `node`, added if there is none. Its operands are this graph's.
   const Node* intern(Node node);
   std::size_t size() const { return nodes_.size(); }
+  const Node& operator[](std::size_t id) const { return nodes_[id]; }
   /// The nodes that the outputs and checks depend on, operands first.
   Nodes live_nodes() const;
 

@@ -36,6 +36,8 @@ constexpr OpInfo op_table[] = {
     {OP(least, collective), .is_lowered = true},
     {OP(part, other)},
     {OP(membership, other)},
+    {OP(cotangent, other), .moves_data = true},
+    {OP(custom_gradient, other)},
     {OP(check, inlined), .is_lowered = true},
 };
 #undef OP

@@ -41,6 +41,11 @@ enum class Op : std::uint8_t {
   part,        // index: which result of a scan, reduce or least
   membership,  // form, fact. Operand: descriptor
 
+  // Only differentiation reads these two. They are taken out before a graph is planned or interpreted.
+  cotangent,        // index: a number of its own. Stands for its operand's cotangent in a user's rule
+  custom_gradient,  // index: which output it gives; dims: how many there are. Operands: a `cotangent` of each
+                    // output, the inputs, and their gradients in terms of those
+
   check,  // index: the number of its first message; text: its subject and messages, a line each. Operands:
           // which message to report, counted from 1, or 0 for none; then the numbers that the messages quote
 };

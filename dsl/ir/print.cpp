@@ -19,6 +19,8 @@ std::string attributes_text(const Node& node) {
     case Op::constant:
     case Op::parameter:
     case Op::part:
+    case Op::cotangent:
+    case Op::custom_gradient:
     case Op::check: return std::to_string(node.index);
     case Op::literal:
       return is_float(node.dtype) ? fmt::format("{}", node.value.real())

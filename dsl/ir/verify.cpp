@@ -284,6 +284,23 @@ void check_data_check(Check c) {
   for (std::size_t i = 0; i < c.node.operands.size(); ++i) c.operand_is(i, i == 0 ? i32 : i64, c.node.shape);
 }
 
+// ---- a user's gradient ----
+
+void check_cotangent(Check c) { c.result_is(c.node.dtype, viewed(c).shape); }
+
+void check_custom_gradient(Check c) {
+  c.size_count(1);
+  const std::int64_t all = std::ssize(c.node.operands);
+  const std::int64_t outputs = c.node.dims[0].constant().value_or(0);
+  c.that(c.node.index < outputs && outputs <= all && (all - outputs) % 2 == 0,
+         "a cotangent of each output, and a gradient for each input");
+  for (std::int64_t i = 0; i < outputs; ++i) c.that(c.operand(i).op == Op::cotangent, "cotangents first");
+  const std::int64_t inputs = (all - outputs) / 2;
+  for (std::int64_t i = outputs; i < outputs + inputs; ++i)
+    c.operand_is(i + inputs, c.operand(i).dtype, c.operand(i).shape);
+  c.operand_is(c.node.index, c.node.dtype, c.node.shape);
+}
+
 // ---- scans and reductions ----
 
 void check_monoid_body(Check c, std::span<const Node* const> roots, bool has_parameters) {
@@ -361,6 +378,8 @@ void check_op(Check c) {
     case Op::least: return check_least(c);
     case Op::part: return check_part(c);
     case Op::membership: return check_membership(c);
+    case Op::cotangent: return check_cotangent(c);
+    case Op::custom_gradient: return check_custom_gradient(c);
     case Op::check: return check_data_check(c);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dsl/grad/custom.hpp"
 #include "dsl/ops/membership.hpp"
 #include "kerf/indexing.hpp"
 #include "kerf/pointwise.hpp"
@@ -190,7 +191,7 @@ Value end_of_ids(const Value& ids) {
 }
 
 GraphRef with_data_checks(const GraphData& original, Checking checking) {
-  const GraphRef graph = snapshot(original);
+  const GraphRef graph = without_gradient_rules(original);
   std::unordered_multimap<const Node*, Subject> seen;
   Nodes users = graph->live_nodes();
   // A mark does not know the number of elements, so it counts only for a descriptor with no other user.

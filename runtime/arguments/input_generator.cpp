@@ -1,6 +1,7 @@
 #include "runtime/arguments/input_generator.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <ranges>
 
@@ -17,22 +18,25 @@ using Use = InputGenerator::Use;
 
 /// For segments whose number of elements, or whose own number, the graph does not say.
 constexpr std::int64_t usual_length = 8;
+/// After these, only 0 is left of any range.
+constexpr int all_halvings = 63;
 
 /// The standard distributions differ between libraries, and this does not.
 class Random {
  public:
-  explicit Random(std::uint64_t seed) : engine_(seed) {}
+  Random(std::uint64_t seed, std::uint64_t stream) : engine_(seed * 0x9e3779b97f4a7c15 + stream) {}
   std::int64_t up_to(std::int64_t limit) { return engine_() % (static_cast<std::uint64_t>(limit) + 1); }
   double around_zero() { return static_cast<double>(engine_() >> 11) * 0x1p-52 - 1; }
+  double positive() { return 0.5 + 0.4 * around_zero(); }
 
  private:
   std::mt19937_64 engine_;
 };
 
-/// The bounds of `count` segments that cover `total` elements. They depend on nothing else, so that
+/// The bounds of `count` segments that cover `total` elements. They depend on no other input, so that
 /// starts and lengths in separate inputs agree.
-Sizes boundaries(std::size_t count, std::int64_t total) {
-  Random random(count);
+Sizes boundaries(std::size_t count, std::int64_t total, std::uint64_t seed) {
+  Random random(seed, count);
   Sizes bounds(count + 1);
   for (std::size_t i = 1; i < count; ++i) bounds[i] = random.up_to(total);
   if (count > 0) bounds.back() = total;
@@ -40,20 +44,22 @@ Sizes boundaries(std::size_t count, std::int64_t total) {
   return bounds;
 }
 
-Sizes structured_entries(Use use, std::size_t count, DType dtype, Random& random) {
+Sizes structured_entries(Use use, std::size_t count, DType dtype, int halvings, std::uint64_t seed,
+                         Random& random) {
+  if (use.limit < 0) return Sizes(count, dtype == u8 ? 0 : -1);  // There is nothing to point to.
   const auto usual =
       static_cast<std::int64_t>(use.role == Role::runs ? count / usual_length : count * usual_length);
   const std::int64_t limit =
-      std::clamp<std::int64_t>(use.limit == INT64_MAX ? usual : use.limit, 0, highest(dtype).integer());
+      std::min(use.limit == INT64_MAX ? usual : use.limit, highest(dtype).integer()) >> halvings;
   Sizes entries(count);
   if (use.role <= Role::sorted_ids) {
     for (std::int64_t& entry : entries) entry = random.up_to(limit);
     if (use.role != Role::index) std::ranges::sort(entries);
     return entries;
   }
-  if (use.role == Role::offsets) return boundaries(count - 1, limit);
+  if (use.role == Role::offsets) return boundaries(count - 1, limit, seed);
   const bool is_packed = use.role == Role::packed_info;
-  const Sizes bounds = boundaries(is_packed ? (count + 1) / 2 : count, limit);
+  const Sizes bounds = boundaries(is_packed ? (count + 1) / 2 : count, limit, seed);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t segment = is_packed ? i / 2 : i;
     const bool is_start = is_packed ? i % 2 == 0 : use.role == Role::starts;
@@ -62,15 +68,22 @@ Sizes structured_entries(Use use, std::size_t count, DType dtype, Random& random
   return entries;
 }
 
-Scalar plain_entry(DType dtype, Random& random) {
-  if (is_float(dtype)) return Scalar::of_real(random.around_zero());
-  if (dtype == boolean) return Scalar::of_integer(random.up_to(1));
+Scalar plain_entry(DType dtype, FloatRange floats, int halvings, Random& random) {
+  if (is_float(dtype)) {
+    if (halvings == 0 && floats == FloatRange::around_zero) return Scalar::of_real(random.around_zero());
+    return Scalar::of_real(
+        halvings == all_halvings ? 0 : std::ldexp(random.positive(), -std::max(halvings - 1, 0)));
+  }
+  if (dtype == boolean) return Scalar::of_integer(random.up_to(INT64_MAX >> std::max(62 - halvings, 0)) == 1);
+  if (halvings > 0) return Scalar::of_integer(random.up_to(std::int64_t{255} >> halvings));
   return Scalar::of_integer(random.up_to(255) - (dtype == u8 ? 0 : 128));
 }
 
 }  // namespace
 
-InputGenerator::InputGenerator(const GraphData& graph, const Sizes& sizes) : graph_(graph), sizes_(sizes) {
+InputGenerator::InputGenerator(const GraphData& graph, const Sizes& sizes, std::uint64_t seed,
+                               FloatRange floats)
+    : graph_(graph), sizes_(sizes), seed_(seed), floats_(floats), halvings_(graph.inputs.size()) {
   // Users come before their operands, so each node has heard all demands before it passes them on.
   const Nodes nodes = graph.live_nodes();
   for (const Node* node : std::views::reverse(nodes)) {
@@ -125,14 +138,28 @@ Tensor InputGenerator::generate(std::size_t input) const {
   const Sizes shape = evaluate(node->shape, sizes_);
   Tensor tensor = Tensor::empty(node->dtype, shape, Device::cpu());
   const std::size_t count = tensor.size();
-  Random random(input);
+  const int halvings = halvings_[input];
+  Random random(seed_, input);
   if (const auto use = uses_.find(node); use != uses_.end() && count > 0)
-    return Tensor::from(structured_entries(use->second, count, node->dtype, random), node->dtype, shape,
-                        Device::cpu());
+    return Tensor::from(structured_entries(use->second, count, node->dtype, halvings, seed_, random),
+                        node->dtype, shape, Device::cpu());
   auto* const data = static_cast<std::byte*>(tensor.data());
   for (std::size_t i = 0; i < count; ++i)
-    store(data + i * size_of(node->dtype), node->dtype, plain_entry(node->dtype, random));
+    store(data + i * size_of(node->dtype), node->dtype, plain_entry(node->dtype, floats_, halvings, random));
   return tensor;
+}
+
+Arg InputGenerator::scalar(std::size_t index) const {
+  const auto& [name, node] = graph_.scalars[index];
+  Random random(seed_, graph_.inputs.size() + index);
+  return is_float(node->dtype) ? Arg(name, 0.5 + random.positive()) : Arg(name, 1);
+}
+
+bool InputGenerator::narrow(std::size_t input) {
+  int& halvings = halvings_[input];
+  if (halvings == all_halvings) return false;
+  halvings = std::min(halvings + 1 + halvings / 4, all_halvings);
+  return true;
 }
 
 }  // namespace kerf::runtime

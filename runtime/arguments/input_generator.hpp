@@ -1,19 +1,27 @@
 // Random inputs that the graph can make sense of.
 #pragma once
 #include "dsl/ir/graph_data.hpp"
-#include "kerf/tensor.hpp"
+#include "kerf/args.hpp"
 
 namespace kerf::runtime {
+
+enum class FloatRange : std::uint8_t { around_zero, positive };
 
 /// Plain numbers have trtexec's ranges. An input that the graph uses as offsets, lengths, packed_info, ids
 /// or an index is a valid one. The same call gives the same values.
 class InputGenerator {
  public:
   /// `sizes` are the named sizes, by slot.
-  InputGenerator(const dsl::GraphData&, const Sizes& sizes);
+  InputGenerator(const dsl::GraphData&, const Sizes& sizes, std::uint64_t seed = 0,
+                 FloatRange = FloatRange::around_zero);
 
   /// On the cpu device.
   Tensor generate(std::size_t input) const;
+  /// A float is near 1, and any other scalar is 1.
+  Arg scalar(std::size_t index) const;
+  /// From now on this input has entries nearer to 0, and in the end only zeros. False if it has those
+  /// already.
+  bool narrow(std::size_t input);
 
   /// In order of how much each demands.
   enum class Role : std::uint8_t { plain, index, runs, sorted_ids, starts, offsets, lengths, packed_info };
@@ -30,6 +38,10 @@ class InputGenerator {
 
   const dsl::GraphData& graph_;
   Sizes sizes_;
+  std::uint64_t seed_;
+  FloatRange floats_;
+  /// By input: how often its range is halved.
+  std::vector<int> halvings_;
   std::map<const dsl::Node*, Use> uses_;
 };
 

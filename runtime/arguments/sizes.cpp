@@ -66,7 +66,7 @@ SizeSolver::SizeSolver(const GraphData& graph, std::vector<codegen::Request> req
 
 bool SizeSolver::use_clue(const Clue& clue, const std::vector<const View*>& inputs, Sizes& sizes) const {
   const auto is_unknown = [&](const auto& size) { return sizes[size.first] == unknown; };
-  if (std::ranges::count_if(clue.sizes, is_unknown) != 1) return false;
+  if (!inputs[clue.input] || std::ranges::count_if(clue.sizes, is_unknown) != 1) return false;
   const auto [slot, is_linear] = *std::ranges::find_if(clue.sizes, is_unknown);
   if (!is_linear) return false;
   const auto& [name, node] = graph_.inputs[clue.input];
@@ -140,11 +140,15 @@ std::size_t SizeSolver::choose_profile(const Sizes& sizes) const {
       fmt::format("{}, outside every profile ({})", join(values, " and "), join(limits, "; ")));
 }
 
-std::size_t SizeSolver::solve(const std::vector<const View*>& inputs, Sizes& sizes) const {
+void SizeSolver::learn(const std::vector<const View*>& inputs, Sizes& sizes) const {
   for (bool learned = true; learned && std::ranges::count(sizes, unknown) > 0;) {
     learned = false;
     for (const Clue& clue : clues_) learned |= use_clue(clue, inputs, sizes);
   }
+}
+
+std::size_t SizeSolver::solve(const std::vector<const View*>& inputs, Sizes& sizes) const {
+  learn(inputs, sizes);
   for (std::size_t slot = 0; slot < sizes.size(); ++slot) {
     if (sizes[slot] != unknown || !is_used_[slot]) continue;
     throw ArgumentError(fmt::format("no input's shape gives the size {0}; pass it as {{{0}, value}}",

@@ -14,6 +14,10 @@ class SizeSolver {
 
   /// Fills in the unknown `sizes`, and gives the first profile that fits. The ranks are right.
   std::size_t solve(const std::vector<const View*>& inputs, Sizes& sizes) const;
+  /// Only fills in what the shapes give. An input may be null.
+  void learn(const std::vector<const View*>& inputs, Sizes& sizes) const;
+  /// The `assume` nodes that each run must meet.
+  const dsl::Nodes& conditions() const { return conditions_; }
 
  private:
   /// An axis of an input whose size is no constant.

@@ -171,6 +171,18 @@ Sizes Program::output_shape(std::string_view name, const Args& inputs) const {
   });
 }
 
+Args Program::named_sizes(const Args& inputs) const {
+  return in_call("named_sizes", [&] {
+    const Sizes sizes = compiled_->signature.resolve_sizes(inputs).sizes;
+    Args args;
+    for (std::size_t slot = 0; slot < sizes.size(); ++slot) {
+      if (sizes[slot] != SizeSolver::unknown)
+        args.emplace_back(compiled_->graph->declarations.size_names[slot], sizes[slot]);
+    }
+    return args;
+  });
+}
+
 std::size_t Program::workspace_bytes(const Args& inputs) const {
   return in_call("workspace_bytes",
                  [&] { return workspace_needed(*compiled_, compiled_->signature.resolve_sizes(inputs)); });

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "kerf/graph.hpp"
+#include "kerf/indexing.hpp"
 #include "kerf/pointwise.hpp"
 #include "runtime/arguments/npy.hpp"
 #include "shell.hpp"
@@ -171,6 +172,20 @@ TEST_CASE("raw i64 numbers are not taken for twice as many i32") {
   CHECK(shell.output_of("g.json --loadInputs=mask:mask,x:x") == Numbers{1, 0, 100, 0});
   CHECK(shell.output_of("g.json --loadInputs=mask:mask --shapes=mask:4").size() == 4);
   shell.fails("kerf run g.json --loadInputs=mask:wide,x:x", 1, "input \"mask\"");
+}
+
+TEST_CASE("bad data in a file fails the run, and generated inputs are drawn until they are valid") {
+  const Shell shell;
+  shell.write_npy("offsets.npy", {0, 4, 2}, i32, {3});
+  for (const std::string device : {"cpu", "emulator"}) {
+    shell.fails("kerf run ragged.json $ONCE --shapes=x:5 --loadInputs=offsets:offsets.npy --device=" + device,
+                1, "bad offsets in input \"offsets\": entry 2 is 2");
+  }
+  Graph g;
+  g.output("y", take(g.input("table", f32, {100}), g.input("index", i32, {50}) * 4, 0));
+  g.save(shell / "scaled.json");
+  check_contains(shell.ok("kerf run scaled.json $ONCE").err,
+                 "input \"index\" is generated from a narrower range");
 }
 
 }  // namespace kerf::test

@@ -2,13 +2,14 @@
 #include <cmath>
 #include <numeric>
 
-#include "cli/report/check.hpp"
 #include "cli/report/statistics.hpp"
 #include "cli/report/summary.hpp"
 #include "harness/errors.hpp"
+#include "runtime/testing/comparison.hpp"
 
 namespace kerf::test {
 using namespace cli;
+using runtime::mismatch;
 namespace {
 
 bool agree(const std::vector<double>& actual, const std::vector<double>& expected, DType dtype = f32,

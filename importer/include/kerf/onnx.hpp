@@ -32,8 +32,9 @@ struct OnnxOptions {
   std::map<std::string, Tensor> constants = {};
   /// Shapes for inputs, with -1 for a size that stays as the model has it. What stays open is a named size.
   std::map<std::string, Sizes> shapes = {};
-  /// Is told if the model has matrix products that are large enough to be slow.
-  WarningHandler warn = {};
+  /// Is told if the model has matrix products that are large enough to be slow. By default that goes to the
+  /// handler of `set_warning_handler`.
+  WarningHandler warn = pass_warning;
 };
 
 /// A model that has been read and checked. It is immutable, and copies share it.

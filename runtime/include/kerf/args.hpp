@@ -23,6 +23,8 @@ class Arg {
   template <Number T>
   Arg(std::string_view name, T number) : name_(name), number_(detail::AnyNumber(number)) {}
 
+  const std::string& name() const { return name_; }
+
  private:
   friend runtime::Access;
   std::string name_;

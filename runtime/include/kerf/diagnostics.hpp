@@ -37,5 +37,7 @@ NvrtcInfo nvrtc_info();
 /// kerf prints nothing. Warnings, such as that the cache cannot be written, go to this handler if one is set.
 using WarningHandler = std::function<void(std::string_view message)>;
 void set_warning_handler(WarningHandler);
+/// Passes a message to that handler, if one is set.
+void pass_warning(std::string_view message);
 
 }  // namespace KERF_API kerf

@@ -8,6 +8,7 @@
 #include "kerf/graph.hpp"
 #include "kerf/indexing.hpp"
 #include "kerf/pointwise.hpp"
+#include "kerf/printing.hpp"
 #include "kerf/profiles.hpp"
 #include "kerf/program.hpp"
 #include "kerf/reductions.hpp"

@@ -13,7 +13,7 @@ struct BoundRun;
 }  // namespace runtime
 
 struct Launch {
-  /// A `cudaStream_t` or `CUstream` of the program's device.
+  /// A `cudaStream_t` or `CUstream` of the program's device. Null is the legacy default stream.
   void* stream = nullptr;
   /// Aligned to 256 bytes. It may hold garbage, and serves one run in flight.
   void* workspace = nullptr;
@@ -59,6 +59,8 @@ class Program {
   Binding bind(const Args& inputs_and_outputs, Launch = {}) const;
 
   Sizes output_shape(std::string_view name, const Args& inputs) const;
+  /// The named sizes that these inputs give, as arguments for another graph, such as one from `backward`.
+  Args named_sizes(const Args& inputs) const;
   std::size_t workspace_bytes(const Args& inputs) const;
   /// Enough for any sizes within one profile, or within all. The sizes that matter must be bounded.
   std::size_t max_workspace_bytes(std::optional<std::size_t> profile = {}) const;

@@ -5,7 +5,7 @@
 
 #include "kerf/tensor.hpp"
 
-namespace kerf::cli {
+namespace kerf::runtime {
 
 /// A float may be off by `absolute + relative * |expected|`. Integers, infinities and NaN must match.
 struct Tolerance {
@@ -21,10 +21,13 @@ struct Mismatch {
   std::size_t count;
   std::string text;
 };
-/// How the two differ, or nothing if they agree. They have one dtype and shape.
+/// How the two differ, or nothing if they agree. They have one shape.
 std::optional<Mismatch> mismatch(const Tensor& actual, const Tensor& expected, const Tolerance&);
+
+/// The coordinates of an element, by its number in row-major order: "[2, 0]".
+std::string place_text(std::size_t index, Sizes shape);
 
 /// Equal, or both NaN.
 bool is_same_number(double, double);
 
-}  // namespace kerf::cli
+}  // namespace kerf::runtime

@@ -1,4 +1,4 @@
-#include "cli/report/check.hpp"
+#include "runtime/testing/comparison.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "runtime/arguments/strides.hpp"
 
-namespace kerf::cli {
+namespace kerf::runtime {
 namespace {
 
 double usual_tolerance(DType dtype) {
@@ -28,15 +28,6 @@ double mean_magnitude(const std::vector<double>& values) {
   return mean;
 }
 
-Sizes coordinates(std::int64_t index, Sizes shape) {
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    const std::int64_t size = shape[axis];
-    shape[axis] = index % size;
-    index /= size;
-  }
-  return shape;
-}
-
 template <class T, class Agree>
 std::optional<Mismatch> compare(const std::vector<T>& actual, const std::vector<T>& expected,
                                 const Sizes& shape, const Agree& agree) {
@@ -46,15 +37,15 @@ std::optional<Mismatch> compare(const std::vector<T>& actual, const std::vector<
     if (!agree(actual[i], expected[i]) && wrong++ == 0) first = i;
   }
   if (wrong == 0) return std::nullopt;
-  return Mismatch{wrong, fmt::format("{} of {} elements differ; the first, at {}, is {} and should be {}",
-                                     wrong, actual.size(), runtime::shape_text(coordinates(first, shape)),
-                                     actual[first], expected[first])};
+  return Mismatch{wrong,
+                  fmt::format("{} of {} elements differ; the first, at {}, is {} and should be {}", wrong,
+                              actual.size(), place_text(first, shape), actual[first], expected[first])};
 }
 
 }  // namespace
 
 std::optional<Mismatch> mismatch(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
-  if (!is_float(actual.dtype())) {
+  if (!is_float(actual.dtype()) && !is_float(expected.dtype())) {
     return compare(actual.to_vector<std::int64_t>(), expected.to_vector<std::int64_t>(), actual.shape(),
                    std::equal_to());
   }
@@ -65,10 +56,19 @@ std::optional<Mismatch> mismatch(const Tensor& actual, const Tensor& expected, c
     if (!std::isfinite(is) || !std::isfinite(should)) return is_same_number(is, should);
     return std::abs(is - should) <= absolute + relative * std::abs(should);
   });
-  if (found) found->text += fmt::format(" (--rtol={:g} --atol={:g})", relative, absolute);
+  if (found) found->text += fmt::format(" (rtol {:g}, atol {:g})", relative, absolute);
   return found;
+}
+
+std::string place_text(std::size_t index, Sizes shape) {
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    const std::size_t size = shape[axis];
+    shape[axis] = index % size;
+    index /= size;
+  }
+  return shape_text(shape);
 }
 
 bool is_same_number(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
-}  // namespace kerf::cli
+}  // namespace kerf::runtime

@@ -1,0 +1,148 @@
+// Graphs as their author wrote them: a line for each call, however many primitives it made.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <ostream>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "dsl/ir/print.hpp"
+#include "dsl/ops/build.hpp"
+#include "kerf/printing.hpp"
+#include "support/text.hpp"
+
+namespace kerf {
+using namespace dsl;
+namespace {
+
+std::string leaf_text(const GraphData& graph, const Node& leaf) {
+  switch (leaf.op) {
+    case Op::input: return graph.inputs[leaf.index].name;
+    case Op::scalar: return graph.scalars[leaf.index].name;
+    case Op::size: return to_string(leaf.dims[0]);
+    case Op::iota: return fmt::format("iota({})", to_string(leaf.shape[0]));
+    case Op::literal:
+      return !is_float(leaf.dtype) ? std::to_string(leaf.value.integer())
+             : leaf.dtype == f64   ? fmt::format("{}", leaf.value.real())
+                                   : fmt::format("{}", static_cast<float>(leaf.value.real()));
+    default: return fmt::format("{} {}", info(leaf.op).name, leaf.index);
+  }
+}
+
+std::string op_text(const Node& node) { return node.origin ? node.origin->op : describe(node); }
+
+class GraphPrinter {
+ public:
+  explicit GraphPrinter(const GraphData& graph) : graph_(graph) {
+    std::unordered_map<const void*, std::size_t> numbers;
+    for (std::size_t id = 0; id < graph.size(); ++id) {
+      const Node& node = graph[id];
+      if (node.operands.empty()) continue;
+      const auto [number, is_new] = numbers.emplace(call_of(node), calls_.size());
+      (is_new ? calls_.emplace_back() : calls_[number->second]).push_back(&node);
+      for (const Node* operand : node.operands) {
+        if (call_of(*operand) != call_of(node)) used_.insert(operand);
+      }
+    }
+    for (const auto& [name, node] : graph.outputs) used_.insert(node);
+    std::ranges::sort(calls_, {}, [](const Nodes& call) { return call.back()->id; });
+    for (const Nodes& call : calls_) {
+      for (const Node* result : results_of(call))
+        names_.emplace(result, fmt::format("%{}", names_.size() + 1));
+    }
+  }
+
+  void print(std::ostream& out) const {
+    for (const auto& [name, node] : graph_.inputs)
+      out << fmt::format("input {}: {}\n", name, type_text(node->dtype, node->shape));
+    for (const auto& [name, node] : graph_.scalars)
+      out << fmt::format("scalar {}: {}\n", name, to_string(node->dtype));
+    for (const Nodes& call : calls_) out << line_of(call);
+    for (const auto& [name, node] : graph_.outputs)
+      out << fmt::format("output {} = {}\n", name, name_of(*node));
+  }
+
+ private:
+  /// A node of a file that names no calls is a call of its own.
+  static const void* call_of(const Node& node) {
+    return node.origin && !node.operands.empty() ? static_cast<const void*>(node.origin.get()) : &node;
+  }
+
+  std::string name_of(const Node& node) const {
+    return node.operands.empty() ? leaf_text(graph_, node) : names_.at(&node);
+  }
+
+  /// Those that something else reads, or else the last.
+  Nodes results_of(Nodes call) const {
+    const Node* last = call.back();
+    std::erase_if(call, [&](const Node* node) { return !used_.contains(node); });
+    return call.empty() ? Nodes{last} : call;
+  }
+
+  /// Numbers are shown only for a single pointwise function. Other ops make many of their own.
+  std::vector<std::string> arguments_of(const Nodes& call) const {
+    Nodes work = call;
+    std::erase_if(work,
+                  [](const Node* node) { return node->is(OpClass::view) || node->is(Function::convert); });
+    std::vector<std::string> names;
+    if (work.size() == 1 && work[0]->op == Op::pointwise) {
+      for (const Node* operand : work[0]->operands) {
+        while (call_of(*operand) == call_of(*work[0])) operand = operand->operands[0];
+        names.push_back(name_of(*operand));
+      }
+      return names;
+    }
+    std::unordered_set<const Node*> seen;
+    for (const Node* node : call) {
+      for (const Node* operand : node->operands) {
+        const Op op = operand->op;
+        const bool is_number = op == Op::literal || op == Op::size || op == Op::parameter || op == Op::iota;
+        if (call_of(*operand) != call_of(*node) && (!is_number || work.empty()) &&
+            seen.insert(operand).second)
+          names.push_back(name_of(*operand));
+      }
+    }
+    return names;
+  }
+
+  std::string line_of(const Nodes& call) const {
+    std::vector<std::string> results;
+    for (const Node* node : results_of(call))
+      results.push_back(fmt::format("{}: {}", name_of(*node), type_text(node->dtype, node->shape)));
+    const std::string op = op_text(*call[0]);
+    const std::vector<std::string> arguments = arguments_of(call);
+    const bool is_infix =
+        arguments.size() == 2 && !op.empty() && std::ispunct(static_cast<unsigned char>(op[0]));
+    const std::string place = call[0]->origin ? call[0]->origin->place() : "";
+    return fmt::format("{} = {}{}{}\n", join(results, ", "),
+                       is_infix ? join(arguments, " " + op + " ") : op + "(" + join(arguments, ", ") + ")",
+                       place.empty() ? "" : "  // ", place);
+  }
+
+  const GraphData& graph_;
+  /// The nodes of each, in order.
+  std::vector<Nodes> calls_;
+  std::unordered_set<const Node*> used_;
+  std::unordered_map<const Node*, std::string> names_;
+};
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& out, const Graph& graph) {
+  GraphPrinter(*ValueAccess::graph(graph)).print(out);
+  return out;
+}
+
+std::ostream& operator<<(std::ostream& out, const Value& value) {
+  const Node& node = node_of(value);
+  const std::string place = node.origin ? node.origin->place() : "";
+  const std::string source = node.operands.empty()
+                                 ? "= " + leaf_text(*ValueAccess::graph(value), node)
+                                 : "from " + op_text(node) + (place.empty() ? "" : " at " + place);
+  return out << type_text(node.dtype, node.shape) + " " + source;
+}
+
+std::ostream& operator<<(std::ostream& out, const Dim& size) { return out << to_string(size); }
+
+}  // namespace kerf

@@ -46,6 +46,7 @@ file(GLOB sources CONFIGURE_DEPENDS support/*.cpp dsl/*.cpp codegen/*.cpp runtim
 kerf_test_program(kerf-tests ${sources})
 target_link_libraries(kerf-tests PRIVATE kerf_random_graphs)
 
+add_subdirectory(oracle)
 add_subdirectory(mock_cuda)
 add_subdirectory(guest)
 add_subdirectory(files)

@@ -14,6 +14,9 @@ option(KERF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KERF_BUILD_PROGRAMS "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(KERF_INSTALL "Add the rules that install kerf" ${PROJECT_IS_TOP_LEVEL})
 option(KERF_WERROR "Treat compiler warnings as errors" OFF)
+# Headers take most of a file's time. A compiler cache, though, does better with single files.
+string(COMPARE EQUAL "${CMAKE_CXX_COMPILER_LAUNCHER}" "" has_no_launcher)
+option(KERF_UNITY_BUILD "Compile files in batches" ${has_no_launcher})
 set(KERF_SANITIZE "" CACHE STRING "Sanitizers for the host code and the emulated kernels, e.g. address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -4,7 +4,7 @@
 namespace kerf::bench {
 namespace {
 
-constexpr std::int64_t vocabulary = 128256;
+constexpr std::int64_t vocabulary_size = 128256;
 
 Value scores(Workload& w, std::int64_t rows, std::int64_t length) {
   const Shape shape =
@@ -34,7 +34,8 @@ void moe_route(Workload& w) {
 /// Temperature, top-k, top-p, and one draw by the inverse distribution.
 void sample(Workload& w) {
   const Dim rows = w.rows(64);
-  const auto [top, tokens] = topk(w.centred("logits", w.real(), {rows, w.length(vocabulary)}) / 0.8, 50, 1);
+  const auto [top, tokens] =
+      topk(w.centred("logits", w.real(), {rows, w.length(vocabulary_size)}) / 0.8, 50, 1);
   const Value p = softmax(top, 1);
   const Value cdf = cumsum(where(cumsum(p, 1) - p < 0.9, p, 0), 1);
   const Value pick =
@@ -48,8 +49,8 @@ void sample(Workload& w) {
 std::vector<Entry> select_workloads() {
   return {
       {"topk_rows", 1.5, 1, [](Workload& w) { top_k(w, 4096, 4096, 32); }},
-      {"topk_vocab", 2.2, 2, [](Workload& w) { top_k(w, 64, vocabulary, 50); }},
-      {"topk_vocab_one", 5.5, 2, [](Workload& w) { top_k(w, 1, vocabulary, 50); }},
+      {"topk_vocab", 2.2, 2, [](Workload& w) { top_k(w, 64, vocabulary_size, 50); }},
+      {"topk_vocab_one", 5.5, 2, [](Workload& w) { top_k(w, 1, vocabulary_size, 50); }},
       {"topk_flat", 2.7, 4, [](Workload& w) { top_k(w, 1, 1 << 24, 1024); }},
       {"moe_route", 2.2, 1, moe_route},
       {"sample", 2.6, 2, sample},

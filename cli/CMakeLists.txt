@@ -2,6 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp flags/*.cpp io/*.cpp report/*.cpp)
 add_library(kerf_cli OBJECT ${sources})
 kerf_configure(kerf_cli)
+kerf_batch(kerf_cli)
 set(root ${PROJECT_BINARY_DIR}/layers/cli)
 file(MAKE_DIRECTORY ${root})
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/cli SYMBOLIC)

@@ -14,12 +14,19 @@ function(kerf_configure target)
   endif()
 endfunction()
 
+# Compiles a target's files in batches. So no two of them may give one name to different things, even in
+# anonymous namespaces.
+function(kerf_batch target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${KERF_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 20)
+endfunction()
+
 # Makes the current folder a target, kerf_NAME, whose headers are included as "NAME/...".
 # Its include root holds a link to this one folder, so a layer cannot see those above it.
 function(kerf_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(kerf_${name} OBJECT ${sources})
   kerf_configure(kerf_${name})
+  kerf_batch(kerf_${name})
   set(root ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${root})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
@@ -39,4 +46,5 @@ function(kerf_embed target function header)
                      COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DFUNCTION=${function} -DHEADER=${header}
                              "-DFILES=${ARGN}" -P ${script})
   target_sources(${target} PRIVATE ${output})
+  set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

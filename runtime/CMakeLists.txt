@@ -22,3 +22,4 @@ set(script ${PROJECT_SOURCE_DIR}/cmake/PlannerHash.cmake)
 add_custom_command(OUTPUT kerf_planner_hash.cpp DEPENDS ${planner_sources} ${script} VERBATIM
                    COMMAND ${CMAKE_COMMAND} -DOUTPUT=kerf_planner_hash.cpp "-DFILES=${planner_sources}" -P ${script})
 target_sources(kerf_runtime PRIVATE kerf_planner_hash.cpp)
+set_source_files_properties(kerf_planner_hash.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -73,7 +73,8 @@ configure() {
   local generator=()
   [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING \
-    -UKERF_CUDA_INCLUDE_DIR -DCUDAToolkit_ROOT:PATH="$(find_cuda)" -DKERF_BUILD_PROGRAMS=ON "$@"
+    -UKERF_CUDA_INCLUDE_DIR -DCUDAToolkit_ROOT:PATH="$(find_cuda)" -DKERF_BUILD_PROGRAMS=ON \
+    -DKERF_UNITY_BUILD="${KERF_UNITY_BUILD:-ON}" "$@"
 }
 
 build_targets() { cmake --build "$build" --parallel "$jobs" --target "$@"; }

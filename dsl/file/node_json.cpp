@@ -108,7 +108,7 @@ constexpr Key axis{"axis", WRITE(node.axis), READ(node.axis = static_cast<int>(j
 constexpr Key index{"index", WRITE(node.index), READ(node.index = static_cast<int>(json.integer(0, INT32_MAX)))};
 constexpr Key value{"value", WRITE(literal_to_json(node)), READ(node.value = literal_from_json(json, node.dtype))};
 constexpr Key step{"step", WRITE(node.step), READ(node.step = json.integer())};
-constexpr Key order{"order", WRITE(unless(node.dims.empty(), sizes_to_json(node.dims, own_name))),
+constexpr Key order_key{"order", WRITE(unless(node.dims.empty(), sizes_to_json(node.dims, own_name))),
                     READ(node.dims = sizes.sizes(json)), false};
 constexpr Key function{"function", WRITE(info(node.function).name),
                        READ(node.function = read_name<Function::tgamma>(json, "function"))};
@@ -120,9 +120,9 @@ constexpr Key count = size_key("count");
 constexpr Key text{"text", WRITE(unless(node.text.empty(), node.text)), READ(node.text = json.string()), false};
 constexpr Key is{"is", WRITE(node.is_ragged() ? info(node.form).name : condition_words.at(static_cast<std::size_t>(node.condition))),
                  READ(read_condition(json, node))};
-constexpr Key takes{"takes", WRITE(extreme_words.at(node.largest)),
+constexpr Key takes_key{"takes", WRITE(extreme_words.at(node.largest)),
                     READ(node.largest = find_word(json, extreme_words, "choice") == 1)};
-constexpr Key fact{"fact", WRITE(fact_words.at(static_cast<std::size_t>(node.fact))),
+constexpr Key fact_key{"fact", WRITE(fact_words.at(static_cast<std::size_t>(node.fact))),
                    READ(node.fact = static_cast<SegmentFact>(find_word(json, fact_words, "choice")))};
 // clang-format on
 #undef WRITE
@@ -139,17 +139,17 @@ std::vector<Key> keys_of(Op op) {
     case Op::size: return {size_key("value")};
     case Op::pointwise: return {function, must_fit};
     case Op::assume: return {size_key("amount"), is, text};
-    case Op::permute: return {order};
+    case Op::permute: return {order_key};
     case Op::slice: return {axis, size_key("start"), step};
     case Op::select: return {axis, size_key("index")};
     case Op::cat:
     case Op::gather:
     case Op::scatter_add: return {axis};
     case Op::expand: return {segments, count};
-    case Op::top_k: return {axis, takes};
+    case Op::top_k: return {axis, takes_key};
     case Op::scan:
     case Op::reduce: return {axis, monoid, segments, count};
-    case Op::membership: return {segments, count, fact};
+    case Op::membership: return {segments, count, fact_key};
     default: return {};
   }
 }

@@ -49,7 +49,7 @@ bool takes(const FunctionInfo& function, DType type) {
   return is_float(type) ? !function.real_source.empty() : !function.integer_source.empty();
 }
 
-bool is_host_number(const Node* node) {
+bool is_known_on_host(const Node* node) {
   return node->rank() == 0 && (node->op == Op::pointwise || node->op == Op::assume ||
                                node->op == Op::literal || node->op == Op::scalar || node->op == Op::size);
 }
@@ -69,9 +69,9 @@ void check_pointwise(Check c) {
                                                                  : type,
               shape);
   c.that(c.node.function != Function::cast || is_half(c.node.dtype), "a 16-bit float to round to");
-  c.that(
-      !c.node.must_fit || (converts && std::ranges::all_of(reachable_from(c.node.operands), is_host_number)),
-      "a number that the host knows, to check that it fits");
+  c.that(!c.node.must_fit ||
+             (converts && std::ranges::all_of(reachable_from(c.node.operands), is_known_on_host)),
+         "a number that the host knows, to check that it fits");
 }
 
 // ---- segments ----

@@ -15,7 +15,7 @@ Values reshaped(Values values, const Shape& shape) {
   return values;
 }
 
-void check_pointwise(const Value& x, std::string_view role) {
+void check_is_pointwise(const Value& x, std::string_view role) {
   for (const Node* node : reachable_from(&node_of(x))) {
     const bool allowed = node->op == Op::pointwise || node->op == Op::literal || node->op == Op::scalar ||
                          node->op == Op::size || node->op == Op::parameter;
@@ -98,8 +98,8 @@ TracedMonoid trace(const Monoid& monoid, const Values& operands, MonoidKind kind
       fail("the monoid's combine turns operand {} from {} into {}", i, to_string(type),
            to_string(traced.combined[i].dtype()));
     }
-    check_pointwise(traced.identity[i], "identity");
-    check_pointwise(traced.combined[i], "combine");
+    check_is_pointwise(traced.identity[i], "identity");
+    check_is_pointwise(traced.combined[i], "combine");
     traced.identity[i] = convert(traced.identity[i], type);
     traced.combined[i] = convert(traced.combined[i], type);
   }

@@ -27,7 +27,7 @@ Dim is_nonzero(const Dim& x) { return is_positive(magnitude(x)); }
 /// 1 or -1, and 1 for zero.
 Dim sign_of(const Dim& x) { return 1 - 2 * is_positive(-x); }
 
-Dim power(const Node& node, const Dim& base, const Dim& exponent) {
+Dim whole_power(const Node& node, const Dim& base, const Dim& exponent) {
   const std::int64_t count = exponent.constant().value_or(-1);
   if (count < 0 || count > max_size_weight) refuse(node);
   Dim result = 1;
@@ -58,7 +58,7 @@ Dim on_sizes(const Node& node, const Dim& x, const Dim& y) {
     case Function::floor_div: return x / y;
     case Function::remainder: return x % y;
     case Function::fmod: return sign_of(x) * (magnitude(x) % magnitude(y));
-    case Function::pow: return power(node, x, y);
+    case Function::pow: return whole_power(node, x, y);
     case Function::minimum: return min(x, y);
     case Function::maximum: return max(x, y);
     case Function::less: return is_positive(y - x);

@@ -19,7 +19,7 @@ Value plain(const Value& x, const std::vector<int>& axes) {
 }
 
 Value as_real(const Value& x) { return is_float(x.dtype()) ? widened(x) : cast(x, f64); }
-Value product(const Value& x, int axis) { return product_along(x, axis); }
+Value product_of_axis(const Value& x, int axis) { return product_along(x, axis); }
 Value log_total(const Value& x, int axis) { return log(sum(as_real(x), axis)); }
 Value log_total_of_powers(const Value& x, int axis) { return logsumexp(as_real(x), axis); }
 Value total_of_squares(const Value& x, int axis) { return sum(widened(x) * widened(x), axis); }
@@ -117,7 +117,7 @@ Operators collective_operators() {
   add_reduction("ReduceMax", 18, any, &reduced<plain<greatest>>);
   add_reduction("ReduceMean", 18, number, &reduced<plain<average>>);
   add_reduction("ReduceMin", 18, any, &reduced<plain<least>>);
-  add_reduction("ReduceProd", 18, number, &reduced<plain<product>>);
+  add_reduction("ReduceProd", 18, number, &reduced<plain<product_of_axis>>);
   add_reduction("ReduceSum", 13, number, &reduced<plain<total>>);
   add_reduction("ReduceSumSquare", 18, number, &reduced<plain<total_of_squares>>);
   return table;

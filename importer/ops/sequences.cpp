@@ -40,7 +40,7 @@ Values erased(const Site& site) {
   return items;
 }
 
-Value concatenated(const Site& site) {
+Value concatenated_sequence(const Site& site) {
   const Values& items = site.sequence(0);
   if (items.empty()) fail("the sequence is empty");
   const bool stacks = site.flag("new_axis");

@@ -40,7 +40,7 @@ bool parse(google::protobuf::MessageLite& message, std::string_view bytes) {
   return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
 }
 
-[[noreturn]] void refuse(std::string_view bytes, std::string_view expected) {
+[[noreturn]] void refuse_bytes(std::string_view bytes, std::string_view expected) {
   const bool is_pointer = bytes.starts_with("version https://git-lfs");
   throw FileError(fmt::format("it is not an ONNX {}{}", expected,
                               is_pointer      ? ", but a Git LFS pointer; run git lfs pull"
@@ -52,7 +52,7 @@ bool parse(google::protobuf::MessageLite& message, std::string_view bytes) {
 
 Model parse_model(std::string_view bytes, const DataFolder& folder) {
   onnx::ModelProto proto;
-  if (!passes_model_census(bytes) || !parse(proto, bytes) || !proto.has_graph()) refuse(bytes, "model");
+  if (!passes_model_census(bytes) || !parse(proto, bytes) || !proto.has_graph()) refuse_bytes(bytes, "model");
   Model model = read_graph(proto, folder);
   for (const onnx::ValueInfoProto& input : proto.graph().input()) model.inputs.push_back(read_input(input));
   connect(model);
@@ -61,7 +61,8 @@ Model parse_model(std::string_view bytes, const DataFolder& folder) {
 
 TensorData parse_tensor(std::string_view bytes, const DataFolder& folder) {
   onnx::TensorProto proto;
-  if (!passes_tensor_census(bytes) || !parse(proto, bytes) || !proto.has_data_type()) refuse(bytes, "tensor");
+  if (!passes_tensor_census(bytes) || !parse(proto, bytes) || !proto.has_data_type())
+    refuse_bytes(bytes, "tensor");
   TensorReader reader(folder);
   reader.announce(proto, "the tensor");
   return reader.read(proto, "the tensor");

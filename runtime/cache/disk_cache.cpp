@@ -54,19 +54,19 @@ fs::path entry_path(const fs::path& folder, const std::string& key) {
   return folder / (key + std::string(extension));
 }
 
-enum class Kind { entry, draft, foreign };
+enum class FileKind { entry, draft, foreign };
 
-Kind kind_of(std::string_view name) {
+FileKind kind_of(std::string_view name) {
   const std::size_t mark = name.find(draft_mark);
   const std::string_view final_name = name.substr(0, mark);
   const bool is_kernel = final_name.find_first_not_of("0123456789abcdef") == key_size &&
                          final_name.substr(key_size) == extension;
-  if (mark == std::string_view::npos) return is_kernel ? Kind::entry : Kind::foreign;
-  return is_kernel || final_name == timings_file_name ? Kind::draft : Kind::foreign;
+  if (mark == std::string_view::npos) return is_kernel ? FileKind::entry : FileKind::foreign;
+  return is_kernel || final_name == timings_file_name ? FileKind::draft : FileKind::foreign;
 }
 
 /// The last used first. Files that another process removes meanwhile are left out.
-std::vector<CacheEntry> scan(const fs::path& folder, Kind kind) {
+std::vector<CacheEntry> scan(const fs::path& folder, FileKind kind) {
   std::vector<CacheEntry> entries;
   std::error_code error;
   for (fs::directory_iterator file(folder, error); !error && file != fs::directory_iterator();
@@ -109,7 +109,7 @@ std::vector<CacheEntry> remove_oldest(std::vector<CacheEntry>& entries, std::uin
 }
 
 void remove_stale_drafts(const fs::path& folder) {
-  for (const CacheEntry& draft : scan(folder, Kind::draft)) {
+  for (const CacheEntry& draft : scan(folder, FileKind::draft)) {
     if (draft.last_used < fs::file_time_type::clock::now() - longest_write) remove_file(draft.file);
   }
 }
@@ -218,7 +218,7 @@ Cache::Cache(const Options& options)
       read_only_folders_(options.read_only_caches.empty() ? default_layers() : options.read_only_caches),
       limit_bytes_(options.cache_limit_bytes > 0 ? options.cache_limit_bytes : default_limit()) {}
 
-std::vector<CacheEntry> Cache::list() const { return scan(folder_, Kind::entry); }
+std::vector<CacheEntry> Cache::list() const { return scan(folder_, FileKind::entry); }
 
 std::vector<CacheEntry> Cache::verify() const {
   std::vector<CacheEntry> entries = list();

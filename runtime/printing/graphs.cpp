@@ -83,8 +83,8 @@ class GraphPrinter {
   /// Numbers are shown only for a single pointwise function. Other ops make many of their own.
   std::vector<std::string> arguments_of(const Nodes& call) const {
     Nodes work = call;
-    std::erase_if(work,
-                  [](const Node* node) { return node->is(OpClass::view) || node->is(Function::convert); });
+    std::erase_if(
+        work, [](const Node* node) { return node->is(OpClass::view) || node->is(dsl::Function::convert); });
     std::vector<std::string> names;
     if (work.size() == 1 && work[0]->op == Op::pointwise) {
       for (const Node* operand : work[0]->operands) {

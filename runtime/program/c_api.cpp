@@ -76,6 +76,8 @@ Program load_program(const char* path, Device device) {
   return is_bundle(path) ? Bundle::load(path).program(device) : compile(Graph::load(path), device);
 }
 
+}  // namespace
+
 /// Ports as C sees them, and the memory that they point into.
 class PortTable {
  public:
@@ -99,6 +101,8 @@ class PortTable {
   std::vector<Sizes> shapes_;
   std::vector<kerf_port> rows_;
 };
+
+namespace {
 
 std::size_t hand_out(const PortTable* table, const kerf_port** ports) {
   if (ports) *ports = table ? table->rows().data() : nullptr;

@@ -88,9 +88,9 @@ class Solver {
       return std::nullopt;
     Range range{};
     for (std::size_t i = 0; i < 3; ++i) {
-      const std::int64_t slope = evaluate(linear->slope, values_[i]);
+      const std::int64_t slope = dsl::evaluate(linear->slope, values_[i]);
       if (slope < 0) return std::nullopt;
-      const std::int64_t excess = evaluate(axis.range[i] - linear->rest, values_[i]);
+      const std::int64_t excess = dsl::evaluate(axis.range[i] - linear->rest, values_[i]);
       range[i] =
           i == 0 ? std::max<std::int64_t>(-floor_quotient(-excess, slope), 0) : floor_quotient(excess, slope);
     }
@@ -102,7 +102,7 @@ class Solver {
 
   void check(const AxisRange& axis) const {
     Range implied{};
-    for (std::size_t i = 0; i < 3; ++i) implied[i] = evaluate(axis.size(), values_[i]);
+    for (std::size_t i = 0; i < 3; ++i) implied[i] = dsl::evaluate(axis.size(), values_[i]);
     if (implied == axis.range) return;
     const std::set<int> slots = slots_of(axis.size());
     if (slots.empty()) throw ArgumentError(fmt::format("profile: {} in the graph", axis.text()));

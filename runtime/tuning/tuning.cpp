@@ -161,7 +161,7 @@ class Tuner {
 
 }  // namespace
 
-double time_on_device(const Trial& trial, int runs) {
+double time_on_device(const TimingTrial& trial, int runs) {
   const Stream stream(trial.device);
   const CapturedGraph all(stream, [&] {
     for (int i = 0; i < runs; ++i) trial.run.launch(stream.get());

@@ -7,15 +7,15 @@
 
 namespace kerf::runtime {
 
-struct Trial {
+struct TimingTrial {
   Device device;
   const Binding& run;
   int variation;
 };
 /// The average time of this many runs, in milliseconds.
-using Timer = std::function<double(const Trial&, int runs)>;
+using Timer = std::function<double(const TimingTrial&, int runs)>;
 /// Replays a CUDA graph between events, so that the host's time does not count.
-double time_on_device(const Trial&, int runs);
+double time_on_device(const TimingTrial&, int runs);
 
 /// Sets each request's `variation` to the winner known for one of `archs`, the newest first; the emulator's
 /// is 0. Where there is none it times on `device`, or else on the GPU that the options name, and keeps the

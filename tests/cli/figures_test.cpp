@@ -13,7 +13,7 @@ using runtime::mismatch;
 namespace {
 
 bool agree(const std::vector<double>& actual, const std::vector<double>& expected, DType dtype = f32,
-           const cli::Tolerance& tolerance = {}) {
+           const runtime::Tolerance& tolerance = {}) {
   const auto tensor = [&](const auto& values) {
     return Tensor::from(values, dtype, {std::ssize(values)}, Device::cpu());
   };

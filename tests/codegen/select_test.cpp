@@ -211,7 +211,7 @@ TEST_CASE("ties that lie unevenly are cut by their position") {
   }
 }
 
-void check_fused(const Examples& e, std::size_t launches) {
+void check_selection_fuses(const Examples& e, std::size_t launches) {
   const Programs programs(e.graph);
   programs.check(e.inputs, {}, {.tolerance = {.epsilons = 16}});
   programs.check_launches(e.inputs, launches);
@@ -227,7 +227,7 @@ TEST_CASE("producers and consumers join the kernels of a top-k") {
     e.graph.output("cdf", cumsum(softmax(values, 1), 1, {.reverse = true}));
     const TopK again = topk(values * e.given(uniform(f32, {3, 20}, 4)), 5, 1, {.largest = false});
     e.graph.output("ids", gather(ids, again.indices, 1));
-    check_fused(e, length == 300 ? 1 : 2);
+    check_selection_fuses(e, length == 300 ? 1 : 2);
   }
 }
 
@@ -239,7 +239,7 @@ TEST_CASE("a top-k of groups, and one within the best groups, take one launch") 
   const auto [weights, experts] = topk(reshape(where(is_kept, scores, 0), {21, 256}), 8, 1);
   e.graph.output("weights", weights / sum(weights, 1, {.keep = true}));
   e.graph.output("experts", experts);
-  check_fused(e, 1);
+  check_selection_fuses(e, 1);
 }
 
 TEST_CASE("a top-k joins the scans and reductions of its row") {
@@ -252,7 +252,7 @@ TEST_CASE("a top-k joins the scans and reductions of its row") {
   const Value peaks = topk(sums, 4, 1).values;
   e.graph.output("above", where(sums >= slice(peaks, 1, 3, 4), sums, 0));
   e.graph.output("early", sort(slice(sums, 1, 0, 100), 1));
-  check_fused(e, 1);
+  check_selection_fuses(e, 1);
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 namespace kerf::test {
 namespace {
 
-using Unary = Value (*)(const Operand&);
-using Binary = Value (*)(const Operand&, const Operand&);
+using UnaryOp = Value (*)(const Operand&);
+using BinaryOp = Value (*)(const Operand&, const Operand&);
 
 void expect_unary(Examples& e, const std::string& name, const std::function<Value(const Value&)>& function,
                   const HostTensor& point, Where where = Where::here()) {
@@ -18,7 +18,7 @@ void expect_unary(Examples& e, const std::string& name, const std::function<Valu
 }
 
 TEST_CASE("functions of one operand are differentiated twice") {
-  const std::map<std::string, Unary> anywhere{
+  const std::map<std::string, UnaryOp> anywhere{
       {"negate",         operator- },      {"abs", abs},         {"sign", sign},   {"floor", floor},
        {"ceil", ceil},   {"trunc", trunc}, {"round", round},     {"exp", exp},     {"exp2", exp2},
        {"expm1", expm1}, {"log1p", log1p}, {"cbrt", cbrt},       {"sin", sin},     {"cos", cos},
@@ -26,8 +26,8 @@ TEST_CASE("functions of one operand are differentiated twice") {
        {"cosh", cosh},   {"tanh", tanh},   {"asinh", asinh},     {"atanh", atanh}, {"erf", erf},
        {"erfc", erfc},   {"relu", relu},   {"sigmoid", sigmoid}, {"silu", silu},   {"softplus", softplus},
        {"gelu", gelu}};
-  const std::map<std::string, Unary> above_one{{"log", log},   {"log2", log2},   {"log10", log10},
-                                               {"sqrt", sqrt}, {"rsqrt", rsqrt}, {"acosh", acosh}};
+  const std::map<std::string, UnaryOp> above_one{{"log", log},   {"log2", log2},   {"log10", log10},
+                                                 {"sqrt", sqrt}, {"rsqrt", rsqrt}, {"acosh", acosh}};
   Examples e;
   for (const auto& [name, function] : anywhere)
     expect_unary(e, name, function, vector_of(f64, {-0.7, -0.2, 0.3, 0.8}));
@@ -37,8 +37,8 @@ TEST_CASE("functions of one operand are differentiated twice") {
 }
 
 TEST_CASE("functions of several operands are differentiated twice, through broadcasting") {
-  const std::map<std::string, Binary> functions{
-      {"+", operator+ },
+  const std::map<std::string, BinaryOp> functions{
+      {"+", kerf::operator+ },
        {"-", operator- },
         {"*", operator* },
          {"/", operator/ },

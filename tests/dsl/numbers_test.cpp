@@ -11,7 +11,7 @@ namespace kerf::test {
 namespace {
 
 constexpr Reduce keep{.keep = true};
-constexpr double third = 1.0 / 3;
+constexpr double one_third = 1.0 / 3;
 
 TEST_CASE("a maximum and a subtraction see the same 16-bit value") {
   for (const DType type : {f16, bf16}) {
@@ -19,7 +19,7 @@ TEST_CASE("a maximum and a subtraction see the same 16-bit value") {
     const Value x = e.given(type, {21, 3, 1});
     const Segments whole = Segments::from_offsets(e.given(i32, {0, 3}));
     for (const Axis& along : {Axis(0), Axis(whole)}) {
-      e.expect_values(softmax(where(x < 0, x, -1e9), along), {third, third, third});
+      e.expect_values(softmax(where(x < 0, x, -1e9), along), {one_third, one_third, one_third});
       e.expect_values(softmax(x / 1e-5, along), {1, 0, 0});
       e.expect_values(exp(log_softmax(x / 1e-5, along)), {1, 0, 0});
       e.expect_values(grad(sum(softmax(x / 1e-5, along) * x), x), {1, 0, 0});

@@ -44,7 +44,7 @@ const std::vector<Binary> comparisons{
     {"minimum", minimum, 2, -3, -3}, {"maximum", maximum, 2, not_a_number, not_a_number}};
 
 const std::vector<Binary> arithmetic{
-    {"+", operator+, 2, 3, 5},           {"-", operator-, 2, 3, -1}, {"*", operator*, 2, -3, -6},
+    {"+", kerf::operator+, 2, 3, 5},     {"-", operator-, 2, 3, -1}, {"*", operator*, 2, -3, -6},
     {"/", operator/, 3, 2, 1.5},         {"%", operator%, -7, 3, 2}, {"floor_div", floor_div, -7, 2, -4},
     {"remainder", remainder, 7, -3, -2}, {"fmod", fmod, -7, 3, -1},  {"pow", pow, -2, 3, -8}};
 

@@ -29,7 +29,7 @@ struct Padder : runtime::Toolchain {
   mutable std::atomic<int> compiles = 0;
 };
 
-struct Fixture {
+struct UpkeepFixture {
   void obtain(const std::string& source, const Options& with) const {
     CHECK(runtime::compile_all({{&padder, &source}}, with).at(0)->starts_with(source));
   }
@@ -50,13 +50,13 @@ struct Fixture {
   Padder padder;
 };
 
-TEST_CASE_FIXTURE(Fixture, "new cache folders are private") {
+TEST_CASE_FIXTURE(UpkeepFixture, "new cache folders are private") {
   obtain("a");
   for (const fs::path& folder : {options.cache_dir, options.cache_dir.parent_path()})
     CHECK(fs::status(folder).permissions() == fs::perms::owner_all);
 }
 
-TEST_CASE_FIXTURE(Fixture, "counters tell hits, misses and compile time apart") {
+TEST_CASE_FIXTURE(UpkeepFixture, "counters tell hits, misses and compile time apart") {
   padder.delay = 20ms;
   const CacheCounters before = cache_counters();
   obtain("a");
@@ -71,7 +71,7 @@ TEST_CASE_FIXTURE(Fixture, "counters tell hits, misses and compile time apart") 
   CHECK(after.compile_seconds >= before.compile_seconds + 0.02);
 }
 
-TEST_CASE_FIXTURE(Fixture, "threads that want one key compile it once, whatever others may not do") {
+TEST_CASE_FIXTURE(UpkeepFixture, "threads that want one key compile it once, whatever others may not do") {
   padder.delay = 100ms;
   std::latch ready(8);
   std::vector<std::future<std::string>> errors(8);
@@ -85,12 +85,12 @@ TEST_CASE_FIXTURE(Fixture, "threads that want one key compile it once, whatever 
   CHECK(padder.compiles == 1);
 }
 
-TEST_CASE_FIXTURE(Fixture, "a failed compile is not remembered") {
+TEST_CASE_FIXTURE(UpkeepFixture, "a failed compile is not remembered") {
   for (int i = 0; i < 2; ++i) CHECK_REFUSED(obtain("bad"), CompileError, "refused");
   CHECK(padder.compiles == 2);
 }
 
-TEST_CASE_FIXTURE(Fixture, "progress counts every kernel, and may cancel") {
+TEST_CASE_FIXTURE(UpkeepFixture, "progress counts every kernel, and may cancel") {
   const std::vector<std::string> sources{"a", "b", "c", "a"};
   std::vector<runtime::CompileJob> jobs;
   jobs.reserve(sources.size());
@@ -106,7 +106,7 @@ TEST_CASE_FIXTURE(Fixture, "progress counts every kernel, and may cancel") {
   CHECK(calls.ends_with("4/4 0/4 1/4 "));
 }
 
-TEST_CASE_FIXTURE(Fixture, "past its limit the cache drops what was used longest ago") {
+TEST_CASE_FIXTURE(UpkeepFixture, "past its limit the cache drops what was used longest ago") {
   options.cache_limit_bytes = 3600;
   for (const char* source : {"a", "b", "c"}) {
     obtain(source);
@@ -119,7 +119,7 @@ TEST_CASE_FIXTURE(Fixture, "past its limit the cache drops what was used longest
   for (const char* source : {"a", "c", "d"}) CHECK(is_on_disk(source));
 }
 
-TEST_CASE_FIXTURE(Fixture, "verify, prune and clear touch only the cache's own files") {
+TEST_CASE_FIXTURE(UpkeepFixture, "verify, prune and clear touch only the cache's own files") {
   const Cache cache(options);
   CHECK(cache.clear().empty());
   for (const char* source : {"a", "b", "c"}) obtain(source);

@@ -20,18 +20,19 @@ namespace {
 /// Long enough that a thread's share of it is a choice.
 constexpr std::int64_t length = 1 << 21;
 
-struct Fixture {
+struct TuningFixture {
   /// The winner of each profile, where each variation takes this long.
   std::vector<int> tune(const Reals& durations, Device device = Device::emulator(), int arch = 0) {
     const dsl::GraphRef frozen = runtime::freeze(graph);
     std::vector<codegen::Request> requests = runtime::make_requests(*frozen, options);
     timings = 0;
-    runtime::tune(frozen, requests, options, {arch}, device, [&](const runtime::Trial& trial, int runs) {
-      CHECK(runs == options.tuning->avg_timing);
-      // Every second timing is disturbed, and more so for the faster schedules.
-      const double duration = durations.at(trial.variation);
-      return duration + (timings++ % 2 == 1 ? 100 / duration : 0);
-    });
+    runtime::tune(frozen, requests, options, {arch}, device,
+                  [&](const runtime::TimingTrial& trial, int runs) {
+                    CHECK(runs == options.tuning->avg_timing);
+                    // Every second timing is disturbed, and more so for the faster schedules.
+                    const double duration = durations.at(trial.variation);
+                    return duration + (timings++ % 2 == 1 ? 100 / duration : 0);
+                  });
     std::vector<int> winners;
     std::ranges::transform(requests, std::back_inserter(winners), &codegen::Request::variation);
     return winners;
@@ -49,7 +50,7 @@ struct Fixture {
   int timings = 0;
 };
 
-TEST_CASE_FIXTURE(Fixture, "the fastest schedule wins, and later builds take it without timing") {
+TEST_CASE_FIXTURE(TuningFixture, "the fastest schedule wins, and later builds take it without timing") {
   CHECK(tune({4, 2, 3, 3}) == std::vector{1});
   CHECK(timings >= 4);
   options.tuning->avg_timing = 50;
@@ -69,7 +70,7 @@ TEST_CASE_FIXTURE(Fixture, "the fastest schedule wins, and later builds take it 
   CHECK(runtime::known_winners(options).empty());
 }
 
-TEST_CASE_FIXTURE(Fixture, "a timing cache from a GPU tunes a bundle on a machine with none") {
+TEST_CASE_FIXTURE(TuningFixture, "a timing cache from a GPU tunes a bundle on a machine with none") {
   struct IdleGpu : runtime::Backend, runtime::KernelRunner {
     std::string name() const override { return "idle"; }
     int arch() const override { return 90; }
@@ -98,7 +99,7 @@ TEST_CASE_FIXTURE(Fixture, "a timing cache from a GPU tunes a bundle on a machin
   }
 }
 
-TEST_CASE_FIXTURE(Fixture, "those who tune at once agree on the first winner, and lose none") {
+TEST_CASE_FIXTURE(TuningFixture, "those who tune at once agree on the first winner, and lose none") {
   options.tuning->timing_cache = folder.path() / "timings";
   std::vector<std::future<int>> shared(8);
   for (int i = 0; i < 8; ++i) {
@@ -112,7 +113,8 @@ TEST_CASE_FIXTURE(Fixture, "those who tune at once agree on the first winner, an
   for (auto& winner : shared) CHECK(winner.get() == kept.at("shared"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "the real clock tunes a ragged scan, and a second build gives the same bits") {
+TEST_CASE_FIXTURE(TuningFixture,
+                  "the real clock tunes a ragged scan, and a second build gives the same bits") {
   Graph ragged;
   const Segments rays = Segments::from_offsets(ragged.input("offsets", i32, {5}));
   ragged.output("y", cumsum(ragged.input("x", f32, {ragged.dim("n")}), rays) * ragged.scalar("gain", f32));
@@ -127,7 +129,7 @@ TEST_CASE_FIXTURE(Fixture, "the real clock tunes a ragged scan, and a second bui
   CHECK(runtime::known_winners(options).size() == 1);
 }
 
-TEST_CASE_FIXTURE(Fixture, "tuning refuses what it cannot use, and spares a file that is not its own") {
+TEST_CASE_FIXTURE(TuningFixture, "tuning refuses what it cannot use, and spares a file that is not its own") {
   options.tuning->timing_cache = folder.path() / "theirs";
   save_file(options.tuning->timing_cache, "ptrt");
   CHECK_REFUSED(tune({}), FileError, "theirs\" is no timing cache that this kerf can read");

@@ -1,6 +1,7 @@
 # A stand-in for libcuda.so.1. Link it, or put its folder in LD_LIBRARY_PATH, and kerf sees two GPUs.
 add_library(kerf_mock_cuda SHARED calls.cpp devices.cpp nvtx.cpp streams.cpp)
 kerf_configure(kerf_mock_cuda)
+kerf_batch(kerf_mock_cuda)
 target_include_directories(kerf_mock_cuda SYSTEM PUBLIC ${KERF_CUDA_INCLUDE_DIR})
 target_link_libraries(kerf_mock_cuda PRIVATE Threads::Threads)
 set_target_properties(kerf_mock_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default)

@@ -23,7 +23,7 @@ foreach(page IN ITEMS docs/tutorial.md README.md)
   cmake_path(GET page STEM name)
   set(clone ${scratch}/${name}/clone)
   set(ENV{HOME} "${scratch}/${name}/my home")
-  set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} "${CMAKE_CURRENT_LIST_DIR}/reuse_objects;${BUILD_DIR};${clone}/build;^kerf_")
+  set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} "${CMAKE_CURRENT_LIST_DIR}/reuse_objects;${BUILD_DIR};${clone}/build;/kerf_[a-z_]*[.]cpp")
   file(MAKE_DIRECTORY $ENV{HOME})
   run(git clone --quiet kerf.git ${clone})
   # A test must install nothing on the machine.

@@ -5,11 +5,13 @@ need(git)
 make_scratch()
 make_repository()
 
-# Generated files are compiled, and one of each layer, to prove that layer's flags.
+# Generated files are compiled, and one file or batch of each layer, to prove that layer's flags.
+set(anew "/kerf_[a-z_]*[.]cpp|/(graph|planner|nvrtc_library)[.]cpp|kerf_(dsl|codegen)[.]dir/Unity/unity_0_")
 set(ENV{CMAKE_CXX_COMPILER_LAUNCHER}
-    "${CMAKE_CURRENT_LIST_DIR}/reuse_objects;${BUILD_DIR};${scratch}/build/_deps/kerf-build;^kerf_|^graph.cpp|^planner.cpp|^nvrtc.cpp")
+    "${CMAKE_CURRENT_LIST_DIR}/reuse_objects;${BUILD_DIR};${scratch}/build/_deps/kerf-build;${anew}")
 consume(-DKERF_URL=file://${scratch}/kerf.git -DKERF_CUDA_INCLUDE_DIR=${CUDA_INCLUDE_DIR} -DKERF_ONNX=OFF
-        -DKERF_LLVM_CONFIG=${LLVM_CONFIG} -DCMAKE_CXX_FLAGS=${sanitize} -DCMAKE_C_FLAGS=${sanitize})
+        -DKERF_LLVM_CONFIG=${LLVM_CONFIG} -DKERF_UNITY_BUILD=${UNITY_BUILD}
+        -DCMAKE_CXX_FLAGS=${sanitize} -DCMAKE_C_FLAGS=${sanitize})
 # The same folders again, so that nothing is compiled twice.
 consume(-UKERF_URL -DKERF_FOLDER=${scratch}/build/_deps/kerf-src)
 

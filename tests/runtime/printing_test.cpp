@@ -22,7 +22,7 @@ std::string printed(const std::vector<double>& values, DType type, const Sizes& 
   return printed(Tensor::from(values, type, shape, Device::cpu()));
 }
 
-std::vector<double> counting(std::size_t count) {
+std::vector<double> first_numbers(std::size_t count) {
   std::vector<double> values(count);
   std::iota(values.begin(), values.end(), 0);
   return values;
@@ -40,10 +40,10 @@ TEST_CASE("tensors print as NumPy's do") {
   CHECK(printed({2}, f32, {}) == "2.0");
   CHECK(printed({1e-7}, f32, {}) == "1e-07");
   CHECK(printed({}, f32, {0, 3}) == "[]");
-  CHECK(printed(counting(26), i32, {26}) ==
+  CHECK(printed(first_numbers(26), i32, {26}) ==
         "[ 0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15 16 17 18 19 20 21 22 23\n 24 25]");
-  CHECK(printed(counting(1001), i64, {1001}) == "[   0    1    2 ...  998  999 1000]");
-  CHECK(printed(counting(2000), f32, {1000, 2}) ==
+  CHECK(printed(first_numbers(1001), i64, {1001}) == "[   0    1    2 ...  998  999 1000]");
+  CHECK(printed(first_numbers(2000), f32, {1000, 2}) ==
         "[[0.000e+00 1.000e+00]\n [2.000e+00 3.000e+00]\n [4.000e+00 5.000e+00]\n ...\n"
         " [1.994e+03 1.995e+03]\n [1.996e+03 1.997e+03]\n [1.998e+03 1.999e+03]]");
   for (const Device device : all_devices())

@@ -1,6 +1,7 @@
 // <kerf/testing.hpp>: each check passes what is right, and fails what is wrong.
 #include "kerf/testing.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 

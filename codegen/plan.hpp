@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dsl/ir/origin.hpp"
 #include "kerf/dim.hpp"
 #include "kerf/dtype.hpp"
 
@@ -79,6 +80,11 @@ struct Kernel {
   Dim bytes_written = 0;
   /// Why it is not part of the kernel before it.
   std::string boundary;
+  /// What the user could do about that, if anything.
+  std::string cure = {};
+  /// The user's calls that it computes, and those whose data it checks.
+  std::vector<dsl::OriginRef> ops = {};
+  std::vector<dsl::OriginRef> checked_ops = {};
 };
 
 struct NormaliserCounts {
@@ -95,6 +101,8 @@ struct Plan {
   Dim workspace_bytes = 0;
   int slot_count = 0;
   NormaliserCounts counts;
+  /// For `explain`: what reading the inputs and writing the outputs takes.
+  Dim least_bytes = 0;
 };
 
 }  // namespace kerf::codegen

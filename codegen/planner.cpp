@@ -8,8 +8,9 @@
 #include "codegen/lower/lower_top_k.hpp"
 #include "codegen/lower/simplify.hpp"
 #include "codegen/lower/specialise.hpp"
+#include "codegen/report/describe.hpp"
+#include "codegen/report/traffic.hpp"
 #include "codegen/schedule/usual_lengths.hpp"
-#include "codegen/schedule/volume.hpp"
 #include "codegen/schedule/workspace.hpp"
 #include "support/check.hpp"
 
@@ -36,7 +37,7 @@ void add_kernels(const Context& context, const PlannedLaunch& launch, bool is_la
     }
   }
   ensure(has_room(kernel), "one group needs more parameters than a kernel can have");
-  std::tie(kernel.bytes_read, kernel.bytes_written) = bytes_moved(context, launch);
+  describe_kernel(context, launch, kernel);
   plan.kernels.push_back(std::move(kernel));
 }
 
@@ -56,6 +57,7 @@ std::optional<UsualLengths> plan_kernels(const dsl::GraphData& lowered, const Re
   for (const PlannedLaunch& launch : launches)
     add_kernels(context, launch, &launch == &launches.back(), plan);
   plan.workspace_bytes = place_workspace(memory, plan.kernels);
+  plan.least_bytes = least_bytes(context, launches);
   plan.buffers = memory.buffers;
   plan.slot_count = memory.slot_count;
   return usual_lengths(context, fusion);

@@ -13,6 +13,9 @@ struct SizeBounds {
   std::int64_t typical = std::int64_t{1} << 20;
   /// What is known to divide it.
   std::int64_t multiple = 1;
+
+  /// Whether a profile names it.
+  bool is_given() const { return range != dsl::Interval{} || typical != SizeBounds{}.typical; }
 };
 
 struct Request {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codegen/explain.hpp"
 #include "runtime/access.hpp"
 #include "runtime/program/bound_run.hpp"
 #include "support/text.hpp"
@@ -104,12 +105,9 @@ void Context::compute_layer(std::size_t layer) const {
 }
 
 std::int64_t Context::bytes_moved() const {
+  if (device() == Device::cpu())
+    return dsl::evaluate(Access::compiled(program_).plans()[resolved_.profile].least_bytes, resolved_.sizes);
   std::int64_t bytes = 0;
-  if (device() == Device::cpu()) {
-    for (const NamedTensors* tensors : {&inputs_, &outputs_}) {
-      for (const NamedTensor& named : *tensors) bytes += static_cast<std::int64_t>(bytes_of(named.tensor));
-    }
-  }
   for (std::size_t i = 0; i < launches_.size(); ++i)
     bytes +=
         dsl::evaluate(launches_.kernel(i).bytes_read + launches_.kernel(i).bytes_written, resolved_.sizes);
@@ -117,10 +115,7 @@ std::int64_t Context::bytes_moved() const {
 }
 
 std::string layer_name(const codegen::Plan& plan, const codegen::Kernel& kernel) {
-  std::vector<std::string> ops;
-  ops.reserve(kernel.groups.size());
-  for (const codegen::GroupSummary& group : kernel.groups) ops.push_back(group.ops);
-  return fmt::format("kernel {}: {}", &kernel - plan.kernels.data() + 1, join(ops, "; "));
+  return fmt::format("kernel {}: {}", &kernel - plan.kernels.data() + 1, codegen::ops_of(kernel));
 }
 
 }  // namespace kerf::cli

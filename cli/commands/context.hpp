@@ -54,7 +54,7 @@ class Context {
 
   /// Those of the last run, on the device.
   const NamedTensors& outputs() const { return outputs_; }
-  /// What a run reads and writes: by the plan, or on the cpu device its inputs and outputs.
+  /// What a run reads and writes: by the plan, or on the cpu device the least that a plan could.
   std::int64_t bytes_moved() const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <set>
+#include "codegen/explain.hpp"
 
 namespace kerf::cli {
 using namespace codegen;
@@ -36,11 +37,8 @@ std::string draw(const Plan& plan, std::size_t number) {
   std::set<int> touched;
   for (std::size_t k = 0; k < plan.kernels.size(); ++k) {
     const Kernel& kernel = plan.kernels[k];
-    std::string contents;
-    for (const GroupSummary& group : kernel.groups)
-      contents += fmt::format("{}{}: {}", contents.empty() ? "" : "\n", group.family, group.ops);
     text += fmt::format("  p{}k{} [shape=box, label={}];\n", number, k,
-                        label({fmt::format("kernel {}", k + 1), contents}));
+                        label({fmt::format("kernel {}", k + 1), ops_of(kernel)}));
     for (const int read : kernel.reads) text += fmt::format("  p{0}b{1} -> p{0}k{2};\n", number, read, k);
     for (const int written : kernel.writes)
       text += fmt::format("  p{0}k{2} -> p{0}b{1};\n", number, written, k);

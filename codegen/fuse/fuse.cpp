@@ -89,14 +89,15 @@ class Fuser {
   /// The first level that can read `node` from memory. A part gets there only once that is certain.
   void wait_for(const Node* node, Earliest& earliest) {
     if (const Group* owner = owner_of(node)) {
-      earliest.raise(owner->level + 1, fmt::format("it reads {} from memory, being unable to join that group",
-                                                   describe(*node)));
+      earliest.raise(
+          owner->level + 1,
+          fmt::format("it needs a result of {} that another thread or block computes", users_op(*node)));
       return;
     }
     bring_to_memory(node);
     if (const auto found = written_at_.find(node); found != written_at_.end()) {
-      earliest.raise(found->second + 1, fmt::format("it reads {} {}, which goes through memory",
-                                                    describe(*node), to_string(node->shape)));
+      earliest.raise(found->second + 1, fmt::format("it reads {} elements that {} must first write to memory",
+                                                    to_string(node->shape), users_op(*node)));
     }
   }
 
@@ -148,7 +149,8 @@ class Fuser {
     Group group{
         .family = is_row ? Family::row : Family::tile, .level = 0, .extents = extents, .form = node.form};
     Earliest earliest;
-    if (!is_row) earliest.raise(1, "its tiles need their carry states cleared first");
+    if (!is_row)
+      earliest.raise(1, "its tiles pass running totals through memory, which must be cleared first");
     if (node.is_ragged()) group.descriptor = node.descriptor();
     if (is_counted(node.form)) {
       group.segment_count = node.dims[0];
@@ -235,7 +237,7 @@ class Fuser {
       if (add_when_ready(*latest, wait_for_all(reads, latest),
                          [&] { return !(refusal = join(*latest, stage, alone)); }))
         return;
-      earliest.raise(latest->level + 1, describe(*node) + " " + refusal.value_or(""));
+      earliest.raise(latest->level + 1, users_op(*node) + " " + refusal.value_or(""));
     }
     // Facts about its own segments are free, unless the stage reads them at other positions.
     Group trial = alone;

@@ -173,7 +173,7 @@ Graph backward(const Graph& forward, const Backward& names, Where where) {
   for (const auto& [name, node] : of) {
     const int index = static_cast<int>(inputs.size() + cotangents.size());
     cotangents.push_back(
-        {"d_" + name,
+        {names.prefix + name,
          both->intern({.op = Op::input, .dtype = node->dtype, .shape = node->shape, .index = index})});
   }
   const Values results = floats_of(both, of);
@@ -181,7 +181,7 @@ Graph backward(const Graph& forward, const Backward& names, Where where) {
   Nodes gradients;
   for (const Value& gradient : vjp(results, floats_of(both, cotangents), floats_of(both, wrt))) {
     gradients.push_back(&node_of(gradient));
-    outputs.push_back({"d_" + wrt[outputs.size()].name, gradients.back()});
+    outputs.push_back({names.prefix + wrt[outputs.size()].name, gradients.back()});
   }
 
   Extraction extraction(*both, saved, gradients);
@@ -189,8 +189,8 @@ Graph backward(const Graph& forward, const Backward& names, Where where) {
   for (const auto& [name, node] : saved) extraction.add_input(name, node);
   for (const auto& [name, node] : cotangents) extraction.add_input(name, node);
   extraction.declare_lists(names.saved, "");
-  extraction.declare_lists(names.of, "d_");
-  extraction.declare_lists(names.wrt, "d_");
+  extraction.declare_lists(names.of, names.prefix);
+  extraction.declare_lists(names.wrt, names.prefix);
   return extraction.finish(outputs);
 }
 

@@ -224,7 +224,7 @@ std::string write_bundle(const BundleData& data) {
   const std::string graph = data.graph_text.empty() ? dsl::write_graph(*data.graph) : data.graph_text;
   const Json plans =
       Json::Object{{"schedules", Json::array_of(data.requests, std::mem_fn(&codegen::Request::variation))},
-                   {"plans", plans_to_json(data.plans)}};
+                   {"plans", plans_to_json(data.plans, *data.graph)}};
   if (!plans.is_within_limits())
     throw FileError("the plans pass the limits on nesting and values in a bundle");
   const std::string plans_text = plans.dump(1);

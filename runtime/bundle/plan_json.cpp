@@ -36,7 +36,28 @@ Json variant_to_json(const Variant& variant) {
                       {"source", variant.source}};
 }
 
-Json kernel_to_json(const Kernel& kernel) {
+/// The numbers of a graph's calls. A cached plan serves graphs whose calls stand on other lines.
+class CallNumbers {
+ public:
+  explicit CallNumbers(const dsl::GraphData& graph) {
+    const dsl::Calls calls(graph);
+    for (const dsl::OriginRef& call : calls.all()) numbers_.emplace(call.get(), numbers_.size());
+  }
+
+  Json to_json(const std::vector<dsl::OriginRef>& calls) const {
+    Json::Array numbers;
+    for (const dsl::OriginRef& call : calls) {
+      if (const auto found = numbers_.find(call.get()); found != numbers_.end())
+        numbers.emplace_back(found->second);
+    }
+    return numbers;
+  }
+
+ private:
+  std::unordered_map<const dsl::Origin*, std::size_t> numbers_;
+};
+
+Json kernel_to_json(const Kernel& kernel, const CallNumbers& calls) {
   const auto requirement = [](const Requirement& r) {
     return Json::Object{{"buffer", r.buffer}, {"alignment", r.alignment}};
   };
@@ -53,15 +74,20 @@ Json kernel_to_json(const Kernel& kernel) {
                       {"writes", Json::array_of(kernel.writes)},
                       {"bytes_read", to_json(kernel.bytes_read)},
                       {"bytes_written", to_json(kernel.bytes_written)},
-                      {"boundary", kernel.boundary}};
+                      {"boundary", kernel.boundary},
+                      {"cure", kernel.cure},
+                      {"ops", calls.to_json(kernel.ops)},
+                      {"checked_ops", calls.to_json(kernel.checked_ops)}};
 }
 
-Json plan_to_json(const Plan& plan) {
+Json plan_to_json(const Plan& plan, const CallNumbers& calls) {
+  const auto kernel = [&](const Kernel& one) { return kernel_to_json(one, calls); };
   const auto [normalised, cancelled, merged, moved] = plan.counts;
   return Json::Object{{"slots", plan.slot_count},
                       {"workspace_bytes", to_json(plan.workspace_bytes)},
                       {"buffers", Json::array_of(plan.buffers, buffer_to_json)},
-                      {"kernels", Json::array_of(plan.kernels, kernel_to_json)},
+                      {"kernels", Json::array_of(plan.kernels, kernel)},
+                      {"least_bytes", to_json(plan.least_bytes)},
                       {"counts", Json::Array{normalised, cancelled, merged, moved}}};
 }
 
@@ -69,13 +95,14 @@ Json plan_to_json(const Plan& plan) {
 
 class PlanReader {
  public:
-  explicit PlanReader(const dsl::GraphData& graph) : graph_(graph) {}
+  explicit PlanReader(const dsl::GraphData& graph) : graph_(graph), calls_(graph) {}
 
   Plan read(const Json& json) {
     const auto numbers = std::ssize(size_names()) + std::ssize(graph_.scalars);
     plan_.slot_count = static_cast<int>(
         json["slots"].integer(numbers, numbers + std::ssize(json["buffers"].array()) * (dsl::max_rank + 1)));
     plan_.workspace_bytes = of_sizes_.size(json["workspace_bytes"]);
+    plan_.least_bytes = of_sizes_.size(json["least_bytes"]);
     for (const Json& item : json["buffers"].array()) plan_.buffers.push_back(buffer(item));
     for (const Json& item : json["kernels"].array()) plan_.kernels.push_back(kernel(item));
     const Json::Array& counts = json["counts"].array();
@@ -140,6 +167,12 @@ class PlanReader {
     return {json["source"].string(), for_blocks.size(json["blocks"]), of_slots_.sizes(json["parameters"])};
   }
 
+  std::vector<dsl::OriginRef> calls(const Json& json) const {
+    std::vector<dsl::OriginRef> origins;
+    for (const Json& item : json.array()) origins.push_back(calls_.all()[item.index(calls_.all().size())]);
+    return origins;
+  }
+
   Kernel kernel(const Json& json) const {
     Kernel result{json["name"].string(),
                   static_cast<int>(json["threads"].integer(1, max_threads)),
@@ -152,6 +185,9 @@ class PlanReader {
                   of_sizes_.size(json["bytes_read"]),
                   of_sizes_.size(json["bytes_written"]),
                   json["boundary"].string()};
+    result.cure = json["cure"].string();
+    result.ops = calls(json["ops"]);
+    result.checked_ops = calls(json["checked_ops"]);
     for (const Json& item : json["requirements"].array()) {
       const std::size_t buffer = item["buffer"].index(plan_.buffers.size());
       if (!plan_.buffers[buffer].is_callers())
@@ -165,6 +201,7 @@ class PlanReader {
   }
 
   const dsl::GraphData& graph_;
+  dsl::Calls calls_;
   Plan plan_;
   /// What is evaluated before a run has addresses may use only the named sizes.
   dsl::SizeReader of_sizes_{[this](const std::string& name) { return symbol(name, size_names().size()); },
@@ -175,7 +212,10 @@ class PlanReader {
 
 }  // namespace
 
-Json plans_to_json(const Plans& plans) { return Json::array_of(plans, plan_to_json); }
+Json plans_to_json(const Plans& plans, const dsl::GraphData& graph) {
+  const CallNumbers calls(graph);
+  return Json::array_of(plans, [&](const Plan& plan) { return plan_to_json(plan, calls); });
+}
 
 Plans plans_from_json(const Json& json, const dsl::GraphData& graph) {
   Plans plans;

@@ -47,7 +47,7 @@ Plans cached_plans(const dsl::GraphData& graph, const std::vector<codegen::Reque
   const Cache cache(options);
   if (auto plans = read_plans(cache, *key, graph)) return *std::move(plans);
   Plans plans = make_plans(graph, requests);
-  write_entry(cache, *key, plans_to_json(plans).dump());
+  write_entry(cache, *key, plans_to_json(plans, graph).dump());
   return plans;
 }
 

@@ -81,11 +81,21 @@ std::string explain(const dsl::GraphData& graph, const std::vector<codegen::Requ
   std::string text;
   for (std::size_t profile = 0; profile < plans.size(); ++profile) {
     std::vector<std::string> sizes;
+    std::vector<std::string> open;
     for (std::size_t slot = 0; const codegen::SizeBounds& bounds : requests[profile].sizes) {
-      sizes.push_back(fmt::format("{} = {} ({})", graph.declarations.size_names[slot++], bounds.typical,
-                                  range_text(bounds)));
+      const std::string& name = graph.declarations.size_names[slot++];
+      if (bounds.is_given()) {
+        sizes.push_back(fmt::format("{} = {} ({})", name, bounds.typical, range_text(bounds)));
+      } else {
+        open.push_back(name);
+      }
     }
     if (!sizes.empty()) text += fmt::format("profile {}, with figures for {}\n", profile, join(sizes, ", "));
+    if (!open.empty()) {
+      text += fmt::format(
+          "profile {} leaves {} open; give shapes or ranges, for numbers and for faster kernels\n", profile,
+          join(open, ", "));
+    }
     text += codegen::explain(plans[profile], requests[profile], with_source);
   }
   return text;

@@ -81,6 +81,7 @@ TEST_CASE("backward refuses names that it cannot take") {
   CHECK_REFUSED(backward(g, {{"out"}, {"count"}}), GraphError, "backward: \"count\" is i32");
   CHECK_REFUSED(backward(g, {{"out"}, {}}), GraphError, "at least one name");
   CHECK_REFUSED(backward(g, {{"out"}, {"x"}}), GraphError, "\"d_out\" is already in use");
+  CHECK(input_names(backward(g, {.of = {"out"}, .wrt = {"x"}, .prefix = "g_"})) == Names{"d_out", "g_out"});
 }
 
 TEST_CASE("a custom gradient replaces the derivative, and leaves the values alone") {

@@ -13,7 +13,9 @@ namespace kerf::test {
 namespace {
 using namespace runtime;
 
-std::string text_of(const Plans& plans) { return plans_to_json(plans).dump(); }
+std::string text_of(const Plans& plans, const dsl::GraphData& graph) {
+  return plans_to_json(plans, graph).dump();
+}
 
 TEST_CASE("the plans of random graphs come back unchanged, in every schedule that tuning tries") {
   for (int seed = 0; seed < 100; ++seed) {
@@ -22,8 +24,8 @@ TEST_CASE("the plans of random graphs come back unchanged, in every schedule tha
     const dsl::GraphRef graph = freeze(random.trial.graph);
     std::vector<codegen::Request> requests = make_requests(*graph, random.trial.options);
     for (codegen::Request& request : requests) request.variation = seed % codegen::Request::variations;
-    const std::string text = text_of(make_plans(*graph, requests));
-    CHECK(text_of(plans_from_json(Json::parse(text), *graph)) == text);
+    const std::string text = text_of(make_plans(*graph, requests), *graph);
+    CHECK(text_of(plans_from_json(Json::parse(text), *graph), *graph) == text);
   }
 }
 
@@ -36,7 +38,7 @@ TEST_CASE("a large graph's plans come from the cache, if all that decides them i
     const dsl::GraphRef frozen = freeze(graph);
     std::vector<codegen::Request> requests = make_requests(*frozen, options);
     requests[0].variation = variation;
-    return text_of(cached_plans(*frozen, requests, options));
+    return text_of(cached_plans(*frozen, requests, options), *frozen);
   };
   const std::string planned = plans_for(2);
   REQUIRE(Cache(options).list().size() == 1);

@@ -29,6 +29,8 @@ struct Backward {
   std::vector<std::string> wrt;
   /// Outputs that come back as inputs of the same name, and so are not computed again.
   std::vector<std::string> saved = {};
+  /// Another, where a name with this one is taken, as it may be for a second derivative.
+  std::string prefix = "d_";
 };
 /// A graph with an input d_NAME for each of `of`, and an output d_NAME for each of `wrt`. Of the forward
 /// graph's inputs and scalars it keeps those that it reads.

@@ -1,0 +1,11 @@
+// What `explain` and a profiler say of a kernel, in the terms of the user's program.
+#pragma once
+#include "codegen/plan.hpp"
+#include "codegen/schedule/launches.hpp"
+
+namespace kerf::codegen {
+
+/// Fills in the bytes, ops and cure of the launch's kernel, and gives it a name of its own.
+void describe_kernel(const Context&, const PlannedLaunch&, Kernel&);
+
+}  // namespace kerf::codegen

@@ -78,7 +78,7 @@ Operators sequence_operators() {
   return {
       {"Identity", 1, {either}, {}, nullptr},
       {"If", 1, {known(truth), either_repeated}, {}, nullptr, max_entries},
-      {"ConcatFromSequence", 11, {sequence}, {"axis", "new_axis"}, one<concatenated>},
+      {"ConcatFromSequence", 11, {sequence}, {"axis", "new_axis"}, one<concatenated_sequence>},
       {"SequenceAt", 11, {sequence, sizes}, {}, one<element_at>},
       {"SequenceLength", 11, {{Types::sequence, Need::shape}}, {}, one<length_of>},
       giving_sequence({"SequenceConstruct", 11, {any, more}, {}, constructed}),

@@ -34,14 +34,15 @@ std::vector<double> with_loops(const std::vector<float>& events, const std::vect
 }
 
 void demo(Device device) {
-  // Precompiling needs no GPU, and the kernels serve every n and every count of users.
-  const Bundle bundle = precompile(running_totals(), {"sm_90"});
+  // Precompiling needs no GPU, and the kernels serve every n and every count of users in the profile.
+  const Options options{.profiles = {{{"n", 0, 1'000'000, 10'000'000}, {"users", 0, 20'000, 100'000}}}};
+  const Bundle bundle = precompile(running_totals(), {"sm_90"}, options);
   const CacheCounters counters = cache_counters();
   std::cout << "Precompiled for sm_90: " << bundle.code_bytes() << " bytes of cubins (" << counters.compiles
             << " compiled, " << counters.disk_hits << " from the disk cache)\n";
 
   // On an sm_90 GPU this finds the precompiled kernels in the cache. On any other it compiles its own.
-  const Program program = compile(bundle.graph(), device);
+  const Program program = compile(bundle.graph(), device, options);
   if (device.is_cuda()) {
     std::cout << "Further kernels compiled for this GPU: " << cache_counters().compiles - counters.compiles
               << '\n';
@@ -50,15 +51,14 @@ void demo(Device device) {
               << " the graph runs on the host, and the cubins are not run.\n";
   }
 
-  example::Random random;
   for (const int users : {3, 200}) {
-    const auto offsets = random.offsets(users, 100);
-    const int n = offsets.back();
-    const auto events = random.floats(n * width);
-    const Outputs outputs = program({{"events", Tensor::from(events, {n, width}, device)},
-                                     {"offsets", Tensor::from(offsets, {users + 1}, device)}});
+    const int n = 50 * users;
+    const Args inputs = testing::random_inputs(bundle.graph(), {{"n", n}, {"users", users}}, device);
+    const Outputs outputs = program(inputs);
     std::cout << "Ran " << n << " events of " << users << " users\n";
-    example::check("out", outputs["out"], with_loops(events, offsets));
+    example::check(
+        "out", outputs["out"],
+        with_loops(example::elements(inputs, "events"), example::elements<int>(inputs, "offsets")));
   }
   std::cout << '\n' << bundle.explain();
 }

@@ -1,59 +1,30 @@
-// What the examples share: the choice of device, random data, and checking.
+// What the examples share: the choice of device, and checking against plain loops.
 #pragma once
 #include <algorithm>
 #include <cmath>
 #include <iostream>
-#include <kerf/kerf.hpp>
-#include <random>
+#include <kerf/testing.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace example {
 
-/// A reproducible source of test data.
-class Random {
- public:
-  std::vector<float> floats(int count, float low = -1, float high = 1) {
-    std::vector<float> values(count);
-    for (float& value : values) value = std::uniform_real_distribution(low, high)(engine_);
-    return values;
-  }
+/// The elements of one input.
+template <class T = float>
+std::vector<T> elements(const kerf::Args& inputs, std::string_view name) {
+  return kerf::testing::tensor_in(inputs, name).to_vector<T>();
+}
 
-  /// Each from 0 to limit - 1.
-  std::vector<int> integers(int count, int limit) {
-    std::vector<int> values(count);
-    for (int& value : values) value = std::uniform_int_distribution(0, limit - 1)(engine_);
-    return values;
-  }
+inline const kerf::testing::Check exactly{.rtol = 0, .atol = 0};
 
-  /// The count + 1 bounds of segments whose lengths run from 0 to `longest`.
-  std::vector<int> offsets(int count, int longest) {
-    std::vector<int> bounds{0};
-    for (const int length : integers(count, longest + 1)) bounds.push_back(bounds.back() + length);
-    return bounds;
-  }
-
- private:
-  std::mt19937 engine_{1};
-};
-
-/// Throws unless each element is within `tolerance` of the expected one, relatively so above 1.
+/// Throws unless each element is near the expected one.
 inline void check(const std::string& what, const kerf::Tensor& result, const std::vector<double>& expected,
-                  double tolerance = 1e-5) {
-  const auto actual = result.to_vector<double>();
-  if (actual.size() != expected.size()) throw std::runtime_error(what + " has the wrong size");
-  double worst = 0;
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    const double error = std::abs(actual[i] - expected[i]) / std::max(1.0, std::abs(expected[i]));
-    if (std::isnan(error) || error > tolerance) {
-      throw std::runtime_error(what + "[" + std::to_string(i) + "] is " + std::to_string(actual[i]) +
-                               ", not " + std::to_string(expected[i]));
-    }
-    worst = std::max(worst, error);
-  }
-  std::cout << "  " << what << ": " << actual.size() << " values match plain loops, largest error " << worst
-            << '\n';
+                  const kerf::testing::Check& tolerance = {.rtol = 5e-6, .atol = 5e-6}) {
+  const auto wanted = kerf::Tensor::from(expected, result.shape(), kerf::Device::cpu());
+  const kerf::Status status = kerf::testing::compare(result, wanted, tolerance);
+  if (!status) throw std::runtime_error(what + ": " + status.message());
+  std::cout << "  " << what << ": " << result.size() << " values match plain loops\n";
 }
 
 inline std::string launches(const kerf::Program& program, const kerf::Args& inputs) {

@@ -115,7 +115,8 @@ void scan_across_ranks(Device kind) {
 
   // Every rank makes the same array, of whole numbers, whose sums do not depend on how it is cut. With four
   // ranks, one segment covers all of the second rank, and another starts just where the fourth does.
-  const std::vector<int> digits = example::Random().integers(total_elements, 10);
+  std::vector<int> digits(total_elements);
+  for (std::size_t i = 0; i < digits.size(); ++i) digits[i] = static_cast<int>(i * i % 1009 % 10);
   const std::vector<float> x(digits.begin(), digits.end());
   const std::vector<int> starts{0, 7, 7, 9000, 25000, 25001, 30000, 39999};
   std::vector<int> bounds(ranks + 1);
@@ -142,7 +143,8 @@ void scan_across_ranks(Device kind) {
   for (int i = 1; i < total_elements; ++i) {
     if (!std::ranges::binary_search(starts, i)) expected[i] += expected[i - 1];
   }
-  example::check("running sums", Tensor::from(gathered, {total_elements}, Device::cpu()), expected, 0);
+  example::check("running sums", Tensor::from(gathered, {total_elements}, Device::cpu()), expected,
+                 example::exactly);
   std::cout << "  " << ranks << " ranks match one process, and those after the first compiled "
             << other_compiles << " kernels\n";
 }

@@ -152,14 +152,16 @@ void fit(Device device) {
   Scene scene = clouds();
   const std::vector<double> target = render(scene);
   const auto n = std::ssize(scene.t_starts);
-  // Start from a fog of random colours.
-  std::ranges::copy(example::Random().floats(static_cast<int>(4 * n), 0, 0.5), scene.samples.begin());
-  Tensor samples = Tensor::from(scene.samples, f32, {n, 4}, device);
   const Args fixed{{"packed_info", Tensor::from(scene.packed_info, {rays, 2}, device)},
                    {"t_starts", Tensor::from(scene.t_starts, f32, {n}, device)},
                    {"t_ends", Tensor::from(scene.t_ends, f32, {n}, device)},
                    {"target", Tensor::from(target, f32, {rays, 5}, device)},
                    {"rate", 3.0}};
+  // Start from a fog of random colours.
+  const Args drawn = testing::random_inputs(training_step(Weights::from_alpha), fixed, device);
+  std::ranges::transform(example::elements(drawn, "samples"), scene.samples.begin(),
+                         [](float x) { return (x + 1) / 4; });
+  Tensor samples = Tensor::from(scene.samples, f32, {n, 4}, device);
   const auto inputs = [&] {
     Args all = fixed;
     all.emplace_back("samples", samples);

@@ -54,10 +54,6 @@ std::vector<double> with_loops(std::vector<double> qkv, const std::vector<float>
 
 void run_qkv_rope(Device device) {
   constexpr int tokens = 100;
-  example::Random random;
-  const Tensor qkv = Tensor::from(random.floats(tokens * width), bf16, {tokens, width}, device);
-  const auto q_gain = random.floats(head_size, 0.5, 1.5);
-  const auto k_gain = random.floats(head_size, 0.5, 1.5);
   std::vector<float> angles;
   for (int token = 0; token < tokens; ++token) {
     for (int i = 0; i < half; ++i)
@@ -65,15 +61,15 @@ void run_qkv_rope(Device device) {
   }
 
   const Program program = compile(qkv_rope(), device);
-  const Args inputs{{"qkv", qkv},
-                    {"angles", Tensor::from(angles, {tokens, half}, device)},
-                    {"q_gain", Tensor::from(q_gain, {head_size}, device)},
-                    {"k_gain", Tensor::from(k_gain, {head_size}, device)}};
+  const Args inputs =
+      testing::random_inputs(qkv_rope(), {{"angles", Tensor::from(angles, {tokens, half}, device)}}, device);
   std::cout << "QKV split, RMS norm, rotary embedding and cat of " << tokens
             << " tokens in bf16: " << example::launches(program, inputs) << '\n';
   constexpr double bf16_rounding = 0x1p-8;
-  example::check("out", program(inputs)["out"], with_loops(qkv.to_vector<double>(), angles, q_gain, k_gain),
-                 bf16_rounding);
+  const std::vector<double> expected =
+      with_loops(example::elements<double>(inputs, "qkv"), angles, example::elements(inputs, "q_gain"),
+                 example::elements(inputs, "k_gain"));
+  example::check("out", program(inputs)["out"], expected, {.rtol = bf16_rounding, .atol = 1e-5});
 }
 
 }  // namespace

@@ -30,15 +30,10 @@ void run_regrouping(Device device) {
   }
   graph.output_list("towers", regrouped);
 
-  example::Random random;
-  std::vector<std::vector<float>> data(tables.size());
-  std::vector<Tensor> tensors;
-  for (auto& table : data) {
-    table = random.floats(users * table_width);
-    tensors.push_back(Tensor::from(table, {users, table_width}, device));
-  }
   const Program program = compile(graph, device);
-  const Args inputs{{"tables", tensors}};
+  const Args inputs = testing::random_inputs(graph, {{"users", users}}, device);
+  const std::vector data{example::elements(inputs, "tables_0"), example::elements(inputs, "tables_1"),
+                         example::elements(inputs, "tables_2")};
   const std::vector<Tensor> results = program(inputs).list("towers");
   std::cout << "Regrouping " << tables.size() << " tables into " << towers.size()
             << " towers: " << example::launches(program, inputs) << '\n';
@@ -50,7 +45,7 @@ void run_regrouping(Device device) {
         for (int i = 0; i < width; ++i) expected.push_back(data[table][user * table_width + start + i]);
       }
     }
-    example::check("tower " + std::to_string(tower), results[tower], expected, 0);
+    example::check("tower " + std::to_string(tower), results[tower], expected, example::exactly);
   }
 }
 
@@ -73,22 +68,17 @@ Graph pooling() {
 }
 
 void run_pooling(Device device) {
-  example::Random random;
-  const auto offsets = random.offsets(users, 30);
-  const int n = offsets.back();
-  const auto items = random.integers(n, catalogue);
-  const auto table = random.floats(catalogue * features);
-  const auto candidates = random.floats(users * features);
-
+  constexpr int n = 15 * users;
   const Program program = compile(pooling(), device);
-  const Args inputs{{"offsets", Tensor::from(offsets, {users + 1}, device)},
-                    {"items", Tensor::from(items, {n}, device)},
-                    {"table", Tensor::from(table, {catalogue, features}, device)},
-                    {"candidates", Tensor::from(candidates, {users, features}, device)}};
+  const Args inputs = testing::random_inputs(pooling(), {{"n", n}, {"users", users}}, device);
   const Outputs outputs = program(inputs);
   std::cout << "Pooling " << n << " items of " << users << " users: " << example::launches(program, inputs)
             << '\n';
 
+  const auto offsets = example::elements<int>(inputs, "offsets");
+  const auto items = example::elements<int>(inputs, "items");
+  const auto table = example::elements(inputs, "table");
+  const auto candidates = example::elements(inputs, "candidates");
   std::vector<double> means(candidates.size());
   std::vector<double> attended(candidates.size());
   for (int user = 0; user < users; ++user) {

@@ -27,22 +27,19 @@ void run_advantage_estimation(Device device) {
   constexpr int envs = 8;
   constexpr double gamma = 0.99;
   constexpr double lambda = 0.95;
-  example::Random random;
-  const auto rewards = random.floats(steps * envs);
-  const auto values = random.floats((steps + 1) * envs);
-  std::vector<bool> done;
-  for (const int draw : random.integers(steps * envs, 100)) done.push_back(draw == 0);
+  std::vector<bool> done(std::size_t{steps} * envs);
+  for (std::size_t i = 0; i < done.size(); i += 97) done[i] = true;
 
-  const Program program = compile(advantage_estimation(envs), device);
-  const Args inputs{{"rewards", Tensor::from(rewards, {steps, envs}, device)},
-                    {"values", Tensor::from(values, {steps + 1, envs}, device)},
-                    {"done", Tensor::from(done, {steps, envs}, device)},
-                    {"gamma", gamma},
-                    {"lambda", lambda}};
+  const Graph graph = advantage_estimation(envs);
+  const Program program = compile(graph, device);
+  const Args given{{"done", Tensor::from(done, {steps, envs}, device)}, {"gamma", gamma}, {"lambda", lambda}};
+  const Args inputs = testing::random_inputs(graph, given, device);
   const Outputs outputs = program(inputs);
   std::cout << "Advantages of " << steps << " steps in " << envs
             << " environments: " << example::launches(program, inputs) << '\n';
 
+  const auto rewards = example::elements(inputs, "rewards");
+  const auto values = example::elements(inputs, "values");
   std::vector<double> advantages(rewards.size());
   std::vector<double> returns(rewards.size());
   for (int env = 0; env < envs; ++env) {
@@ -74,21 +71,17 @@ Graph gated_recurrence(int channels) {
 void run_gated_recurrence(Device device) {
   constexpr int count = 12;
   constexpr int channels = 512;
-  example::Random random;
-  const auto offsets = random.offsets(count, 80);
-  const int n = offsets.back();
-  const auto gate = random.floats(n * channels, -4, 1);
-  const auto x = random.floats(n * channels);
-  const auto h0 = random.floats(count * channels);
-
-  const Program program = compile(gated_recurrence(channels), device);
-  const Args inputs{{"offsets", Tensor::from(offsets, {count + 1}, device)},
-                    {"gate", Tensor::from(gate, {n, channels}, device)},
-                    {"x", Tensor::from(x, {n, channels}, device)},
-                    {"h0", Tensor::from(h0, {count, channels}, device)}};
+  constexpr int n = 40 * count;
+  const Graph graph = gated_recurrence(channels);
+  const Program program = compile(graph, device);
+  const Args inputs = testing::random_inputs(graph, {{"n", n}, {"sequences", count}}, device);
   std::cout << "Gated recurrence over " << count << " sequences packed as [" << n << ", " << channels
             << "]: " << example::launches(program, inputs) << '\n';
 
+  const auto offsets = example::elements<int>(inputs, "offsets");
+  const auto gate = example::elements(inputs, "gate");
+  const auto x = example::elements(inputs, "x");
+  const auto h0 = example::elements(inputs, "h0");
   std::vector<double> h(x.size());
   for (int sequence = 0; sequence < count; ++sequence) {
     for (int channel = 0; channel < channels; ++channel) {

@@ -59,9 +59,9 @@ void route_with_loops(const float* logits, std::vector<double>& chosen, std::vec
 
 void run_router(Device device) {
   constexpr int tokens = 100;
-  const auto logits = example::Random().floats(tokens * experts, -2, 2);
   const Program program = compile(router(), device);
-  const Args inputs{{"logits", Tensor::from(logits, {tokens, experts}, device)}};
+  const Args inputs = testing::random_inputs(router(), {{"tokens", tokens}}, device);
+  const auto logits = example::elements(inputs, "logits");
   std::cout << "Routing " << tokens << " tokens to " << experts_kept << " of " << experts
             << " experts: " << example::launches(program, inputs) << '\n';
 
@@ -70,7 +70,7 @@ void run_router(Device device) {
   for (std::size_t token = 0; token < tokens; ++token)
     route_with_loops(&logits[token * experts], chosen, weights);
   const Outputs outputs = program(inputs);
-  example::check("experts", outputs["experts"], chosen, 0);
+  example::check("experts", outputs["experts"], chosen, example::exactly);
   example::check("weights", outputs["weights"], weights);
 }
 

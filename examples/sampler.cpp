@@ -41,25 +41,24 @@ int with_loops(const float* logits, float temperature, int top_k, float top_p, f
 
 void run_sampler(Device device) {
   constexpr int batch = 6;
-  example::Random random;
-  const auto logits = random.floats(batch * vocabulary, -8, 8);
-  const auto temperature = random.floats(batch, 0.5, 1.5);
+  const std::vector<float> temperature{1, 0.5, 0.7, 1.2, 0.9, 1.5};
   const std::vector<int> top_k{1, 5, 20, 40, 50, 64};
-  const auto top_p = random.floats(batch, 0.7, 1);
-  const auto uniform = random.floats(batch, 0, 1);
+  const std::vector<float> top_p{1, 0.7, 0.9, 0.75, 0.95, 0.8};
+  const std::vector<float> uniform{0.3, 0.6, 0.85, 0.1, 0.97, 0.45};
 
   const Program program = compile(sampler(), device);
-  const Args inputs{{"logits", Tensor::from(logits, {batch, vocabulary}, device)},
-                    {"temperature", Tensor::from(temperature, {batch}, device)},
-                    {"top_k", Tensor::from(top_k, {batch}, device)},
-                    {"top_p", Tensor::from(top_p, {batch}, device)},
-                    {"uniform", Tensor::from(uniform, {batch}, device)}};
+  const Args settings{{"temperature", Tensor::from(temperature, {batch}, device)},
+                      {"top_k", Tensor::from(top_k, {batch}, device)},
+                      {"top_p", Tensor::from(top_p, {batch}, device)},
+                      {"uniform", Tensor::from(uniform, {batch}, device)}};
+  const Args inputs = testing::random_inputs(sampler(), settings, device);
+  const auto logits = example::elements(inputs, "logits");
   std::cout << "Sampling " << batch << " tokens from a vocabulary of " << vocabulary << ": "
             << example::launches(program, inputs) << '\n';
   std::vector<double> expected(batch);
   for (std::size_t i = 0; i < batch; ++i)
     expected[i] = with_loops(&logits[i * vocabulary], temperature[i], top_k[i], top_p[i], uniform[i]);
-  example::check("token", program(inputs)["token"], expected, 0);
+  example::check("token", program(inputs)["token"], expected, example::exactly);
 }
 
 }  // namespace

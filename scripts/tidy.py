@@ -45,7 +45,8 @@ def batches_for(files: set[Path], build: Path) -> list[Batch]:
     # The build does not know the projects that use kerf from outside.
     outside = [f"-I{layer}/include" for layer in ("support", "dsl", "runtime", "importer")]
     outside += ["-isystem", f"{build}/tests/packaging/include"]
-    for file in files:
+    # It knows the tests of kerf/torch.hpp only where libtorch is found, and they need that.
+    for file in (file for file in files if file.parent.name != "torch"):
         batches.append(Batch([file], ["-std=c99" if file.suffix == ".c" else "-std=c++20", *outside]))
     return sorted(batches, key=lambda batch: -len(batch.files))
 

@@ -116,7 +116,8 @@ std::string name_for(const Kernel& kernel, dsl::Nodes nodes) {
   std::vector<std::string> words;
   for (const dsl::OriginRef& origin : origins_of(nodes)) {
     std::string word;
-    for (const unsigned char c : origin->op.substr(0, longest_op)) {
+    const std::string op = origin->op.starts_with("gradient of ") ? "grad" : origin->op.substr(0, longest_op);
+    for (const unsigned char c : op) {
       const bool is_plain = c < 128 && std::isalnum(c);
       if (is_plain || (!word.empty() && word.back() != '_')) word += is_plain ? static_cast<char>(c) : '_';
     }

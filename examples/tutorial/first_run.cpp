@@ -1,4 +1,4 @@
-// Compiles the graph, runs it once, and prints the results and the plan.
+// Compiles the graph, runs it once, and prints the results, the graph and the plan.
 #include <iostream>
 
 #include "pooling.hpp"
@@ -14,11 +14,7 @@ int main() {
                                    {"scores", Tensor::from<float>({0, 0, 7}, {3}, device)},
                                    {"offsets", Tensor::from({0, 2, 2, 3}, {4}, device)},
                                    {"sharpness", 1.0}});
-  for (const char* name : {"pooled", "d_scores"}) {
-    std::cout << name << ':';
-    for (const float x : outputs[name].to_vector<float>()) std::cout << ' ' << x;
-    std::cout << '\n';
-  }
+  std::cout << outputs["pooled"] << '\n' << outputs["d_scores"] << '\n';
 
-  std::cout << '\n' << program.explain();
+  std::cout << '\n' << pooling() << '\n' << program.explain();
 }

@@ -26,6 +26,5 @@ int main() {
                {"d_scores", d_scores}},
               {.stream = nullptr, .workspace = workspace.data(), .workspace_bytes = bytes});
 
-  const std::vector<float> result = pooled.to_vector<float>();
-  std::cout << "pooled: " << result[0] << ' ' << result[1] << '\n';
+  std::cout << "pooled: " << pooled << '\n';
 }

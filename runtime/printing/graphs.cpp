@@ -32,17 +32,38 @@ std::string leaf_text(const GraphData& graph, const Node& leaf) {
 
 std::string op_text(const Node& node) { return node.origin ? node.origin->op : describe(node); }
 
+bool is_of_grad_itself(const Node& node) { return op_text(node) == "grad" || op_text(node) == "vjp"; }
+bool is_gradient(const Node& node) {
+  return is_of_grad_itself(node) || op_text(node).starts_with("gradient of ");
+}
+
+/// The nodes of one `grad` have the origins of the ops that they differentiate. It ends with an alias of each
+/// result.
+bool continues_gradient(const Node& previous, const Node& node) {
+  if (!is_gradient(previous) || !is_gradient(node)) return false;
+  const bool is_result = is_of_grad_itself(previous) && previous.is(Function::convert) &&
+                         previous.dtype == previous.operands[0]->dtype;
+  return !is_result || (is_of_grad_itself(node) && node.origin->place() == previous.origin->place());
+}
+
 class GraphPrinter {
  public:
-  explicit GraphPrinter(const GraphData& graph) : graph_(graph) {
+  explicit GraphPrinter(const GraphData& graph) : graph_(graph), keys_(graph.size()) {
     std::unordered_map<const void*, std::size_t> numbers;
+    const Node* previous = nullptr;
     for (std::size_t id = 0; id < graph.size(); ++id) {
       const Node& node = graph[id];
+      keys_[id] = &node;
       if (node.operands.empty()) continue;
+      // A node of a file that names no calls is a call of its own.
+      if (node.origin) keys_[id] = node.origin.get();
+      if (previous && continues_gradient(*previous, node)) keys_[id] = call_of(*previous);
+      previous = &node;
       const auto [number, is_new] = numbers.emplace(call_of(node), calls_.size());
       (is_new ? calls_.emplace_back() : calls_[number->second]).push_back(&node);
       for (const Node* operand : node.operands) {
-        if (call_of(*operand) != call_of(node)) used_.insert(operand);
+        // A gradient reads the insides of the ops that it differentiates, which are no results of theirs.
+        if (call_of(*operand) != call_of(node) && !is_gradient(node)) used_.insert(operand);
       }
     }
     for (const auto& [name, node] : graph.outputs) used_.insert(node);
@@ -64,10 +85,7 @@ class GraphPrinter {
   }
 
  private:
-  /// A node of a file that names no calls is a call of its own.
-  static const void* call_of(const Node& node) {
-    return node.origin && !node.operands.empty() ? static_cast<const void*>(node.origin.get()) : &node;
-  }
+  const void* call_of(const Node& node) const { return keys_[node.id]; }
 
   std::string name_of(const Node& node) const {
     return node.operands.empty() ? leaf_text(graph_, node) : names_.at(&node);
@@ -110,17 +128,20 @@ class GraphPrinter {
     std::vector<std::string> results;
     for (const Node* node : results_of(call))
       results.push_back(fmt::format("{}: {}", name_of(*node), type_text(node->dtype, node->shape)));
-    const std::string op = op_text(*call[0]);
-    const std::vector<std::string> arguments = arguments_of(call);
+    const Node& last = *call.back();
+    const std::string op = is_gradient(last) && !is_of_grad_itself(last) ? "grad" : op_text(last);
+    const auto arguments = is_gradient(last) ? std::vector<std::string>{"..."} : arguments_of(call);
     const bool is_infix =
         arguments.size() == 2 && !op.empty() && std::ispunct(static_cast<unsigned char>(op[0]));
-    const std::string place = call[0]->origin ? call[0]->origin->place() : "";
+    const std::string place = last.origin ? last.origin->place() : "";
     return fmt::format("{} = {}{}{}\n", join(results, ", "),
                        is_infix ? join(arguments, " " + op + " ") : op + "(" + join(arguments, ", ") + ")",
                        place.empty() ? "" : "  // ", place);
   }
 
   const GraphData& graph_;
+  /// By id: what the nodes of one call share.
+  std::vector<const void*> keys_;
   /// The nodes of each, in order.
   std::vector<Nodes> calls_;
   std::unordered_set<const Node*> used_;

@@ -2,7 +2,7 @@
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 # The tutorial's blocks are parts of examples/tutorial/, which packaging/first_steps builds and runs.
 list(FILTER pages EXCLUDE REGEX "/tutorial[.]md$")
-file(GLOB users CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/*/manual_test.cpp)
+file(GLOB users CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/*/manual_test.cpp ${PROJECT_SOURCE_DIR}/tests/torch/*.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 set(included "")
 foreach(user IN LISTS users)

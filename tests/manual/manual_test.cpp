@@ -2,12 +2,13 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <iostream>
 #include <sstream>
 
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "harness/process.hpp"
-#include "kerf/kerf.hpp"
+#include "kerf/testing.hpp"
 #include "support/disk.hpp"
 #include "support/files.hpp"
 
@@ -17,7 +18,13 @@ namespace {
 using Floats = std::vector<float>;
 
 TEST_CASE("the README's program gives what it says") {
+  std::ostringstream printed;
+  const std::unique_ptr<std::streambuf, void (*)(std::streambuf*)> restored(
+      std::cout.rdbuf(printed.rdbuf()), [](std::streambuf* own) { std::cout.rdbuf(own); });
 #include "manual/README_1.inc"
+  std::cout.rdbuf(restored.get());
+  CHECK(printed.str() == "[[0. 0. 1.]\n [0. 0. 5.]\n [0. 0. 9.]]\nsuccess\n");
+  const Floats y = out["y"].to_vector<float>();
   CHECK(y == Floats{0, 0, 1, 0, 0, 5, 0, 0, 9});
 
   const Program saved = compile(Graph::load(in_repository("examples/running_squares.json")), device);
@@ -78,6 +85,35 @@ TEST_CASE("the manual's top-k") {
   e.check();
 }
 
+TEST_CASE("the op reference's examples give what they say") {
+  Graph g;
+  const Value x = transpose(g.input("transposed", f32, {3, 2}), 0, 1);
+  const Value v = g.constant<float>({3, 1, 2}, {3});
+  const Device device = Device::cpu();
+#include "manual/ops_1.inc"
+#include "manual/ops_2.inc"
+#include "manual/ops_3.inc"
+#include "manual/ops_4.inc"
+#include "manual/ops_5.inc"
+#include "manual/ops_6.inc"
+#include "manual/ops_7.inc"
+#include "manual/ops_8.inc"
+#include "manual/ops_9.inc"
+  const std::vector<std::pair<Value, Floats>> claims{{gated, {0, 4, 6, 8, 10, 12}},
+                                                     {rotated, {2, 3, 1, 5, 6, 4}},
+                                                     {columns, {3, 0, 6, 0}},
+                                                     {after, {5, 3, 0, 11, 6, 0}},
+                                                     {centred, {-1, 0, 1, -1, 0, 1}},
+                                                     {best, {3, 2}},
+                                                     {places, {0, 2}},
+                                                     {slope, {6, 2, 4}},
+                                                     {shares, {0.75, 0.25, 1}}};
+  for (std::size_t i = 0; i < claims.size(); ++i) g.output(std::to_string(i), claims[i].first);
+  const Outputs outputs = compile(g, device)({{"transposed", transposed}});
+  for (std::size_t i = 0; i < claims.size(); ++i)
+    CHECK_MESSAGE(outputs[std::to_string(i)].to_vector<float>() == claims[i].second, i);
+}
+
 TEST_CASE("the manual's ways to run") {
   Graph g;
   g.output("y", g.input("x", f32, {g.dim("N")}) * g.scalar("scale", f32));
@@ -95,6 +131,37 @@ TEST_CASE("the manual's ways to run") {
   CHECK(out["y"].to_vector<float>() == Floats{1, 2});
   CHECK(y.to_vector<float>() == Floats{1, 2});
   CHECK(again.to_vector<float>() == Floats{4, 8});
+}
+
+#include "manual/testing-graphs_1.inc"
+
+TEST_CASE("the manual's backward graph and rule") {
+#include "manual/training_1.inc"
+  const Device device = Device::cpu();
+  const Args inputs{{"x", Tensor::from<float>({0, 0, 0, 0}, {1, 4}, device)},
+                    {"d_y", Tensor::from<float>({16, 0, 0, 0}, {1, 4}, device)}};
+  CHECK(compile(gradients, device)(inputs)["d_x"].to_vector<float>() == Floats{3, -1, -1, -1});
+
+  Graph g;
+  const Value x = g.constant({0.25F}, {1});
+#include "manual/training_2.inc"
+  g.output("both", cat({rounded, grad(sum(rounded), x)}, 0));
+  CHECK(compile(g, device)({})["both"].to_vector<float>() == Floats{0, 1});
+}
+
+TEST_CASE("the manual's bad request") {
+  Graph g;
+  g.output("y", take(g.constant({1, 2}, {2}), g.input("index", i32, {1}), 0));
+  const Device device = Device::best();
+  const Program program = compile(g, device);
+  const Args arguments{{"index", Tensor::from({2}, {1}, device)}, {"y", Tensor::empty(i32, {1}, device)}};
+  void* const stream = nullptr;
+  void* const workspace = nullptr;
+  const std::size_t bytes = 0;
+  std::string reason;
+  const auto reject = [&](const char* message) { reason = message; };
+#include "manual/embedding_2.inc"
+  check_contains(reason, "entry 0 is 2");
 }
 
 TEST_CASE("the manual's Function") {

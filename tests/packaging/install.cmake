@@ -6,10 +6,16 @@ make_scratch()
 set(prefix "${scratch}/moved prefix")
 run(${CMAKE_COMMAND} --install ${BUILD_DIR} --prefix ${scratch}/prefix)
 file(RENAME ${scratch}/prefix ${prefix})
-consume_package(${prefix} -DONNX_MODEL=${ONNX_MODEL})
+consume_package(${prefix} -DONNX_MODEL=${ONNX_MODEL} -DWITH_TESTS=ON)
+output_of(report ${scratch}/build/scaled_test)
+if(NOT report MATCHES "called \"m\".*2 passed")
+  message(FATAL_ERROR "the consumer's tests should pass, and show the message of the one that must fail:\n${report}")
+endif()
 if(ONNX)
   run(${prefix}/${BINDIR}/kerf explain build/from_onnx.kerf)
 endif()
+
+run(${CMAKE_COMMAND} -B build -S consumer -DWITH_TESTS=OFF)
 
 # A bundle is made again when its graph, profiles or architectures change, and only then.
 function(edit file from to)

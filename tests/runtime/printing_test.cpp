@@ -74,4 +74,21 @@ TEST_CASE("a graph prints a line for each op that its author wrote") {
   CHECK(printed(compile(g, Device::cpu()).try_run({})) == "run: input \"x\" is missing");
 }
 
+TEST_CASE("a gradient prints as one line") {
+  const Where at{"model.cpp", 7};
+  Graph g;
+  const Value x = g.input("x", f32, {3});
+  const Value w = g.input("w", f32, {3});
+  const Value loss = sum(softmax(Operand(x, at) * Operand(w, at), 0, at), 0, {}, at);
+  g.output_list("d", grad(loss, {x, w}, {"model.cpp", 8}));
+  g.output("again", grad(loss, x, {"model.cpp", 9}));
+  const std::string text = printed(g);
+  CHECK(text.substr(text.find("%2")) ==
+        "%2: f32 [3] = softmax(%1)  // model.cpp:7\n"
+        "%3: f32 [] = sum(%2)  // model.cpp:7\n"
+        "%4: f32 [3], %5: f32 [3] = grad(...)  // model.cpp:8\n"
+        "%6: f32 [3] = grad(...)  // model.cpp:9\n"
+        "output d_0 = %4\noutput d_1 = %5\noutput again = %6\n");
+}
+
 }  // namespace kerf::test

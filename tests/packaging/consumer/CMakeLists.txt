@@ -33,6 +33,12 @@ add_executable(c_embedded embedded.c)
 target_link_libraries(c_embedded PRIVATE kerf::kerf)
 kerf_add_bundle(from_file negated.json ARCHS sm_90 FLAGS --set=n:5 EMBED c_embedded)
 
+if(WITH_TESTS)
+  find_package(doctest REQUIRED)
+  add_executable(scaled_test scaled_test.cpp scaled.cpp)
+  target_link_libraries(scaled_test PRIVATE kerf::kerf doctest::doctest)
+endif()
+
 if(ONNX_MODEL)
   kerf_add_bundle(from_onnx ${ONNX_MODEL} ARCHS sm_90)
 endif()

@@ -1,0 +1,11 @@
+# <kerf/torch.hpp> is tested where libtorch is found: name its prefix in CMAKE_PREFIX_PATH.
+find_package(Torch 2.7 QUIET)
+if(NOT Torch_FOUND OR KERF_SANITIZE)
+  return()
+endif()
+add_executable(kerf-torch-tests torch_test.cpp)
+target_link_libraries(kerf-torch-tests PRIVATE kerf::kerf doctest::doctest ${TORCH_LIBRARIES})
+target_include_directories(kerf-torch-tests PRIVATE ${PROJECT_BINARY_DIR}/snippets)
+target_compile_options(kerf-torch-tests PRIVATE -O0)
+set_target_properties(kerf-torch-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_test(NAME torch COMMAND kerf-torch-tests)

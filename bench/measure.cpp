@@ -7,6 +7,8 @@
 #include <map>
 #include <span>
 
+#include <algorithm>
+#include "kerf/testing.hpp"
 #include "timer.hpp"
 
 namespace kerf::bench {
@@ -56,9 +58,13 @@ std::string compare(const Tensor& result, const Tensor& reference, double tolera
 std::string find_mismatch(const Program& reference, const Args& inputs, const std::vector<Tensor>& results,
                           double tolerance) {
   const Outputs wanted = reference(inputs);
-  for (std::size_t i = 0; const Port& port : reference.outputs()) {
-    const std::string fault = compare(results[i++], wanted[port.name], tolerance);
-    if (!fault.empty()) return port.name + ": " + fault;
+  std::vector<std::pair<std::string, Tensor>> all;
+  for (const Port& port : reference.outputs()) all.emplace_back(port.name, wanted[port.name]);
+  for (const Port& port : reference.updated())
+    all.emplace_back(port.name, testing::tensor_in(inputs, port.name));
+  for (std::size_t i = 0; const auto& [name, tensor] : all) {
+    std::string fault = compare(results[i++], tensor, tolerance);
+    if (!fault.empty()) return fault.insert(0, name + ": ");
   }
   return "";
 }
@@ -72,7 +78,7 @@ std::pair<Measurement, Rotation> time_workload(const Workload& workload, Device 
   for (const Input& input : workload.inputs) {
     const std::size_t bytes = bytes_of(drawn.emplace_back(input.draw(device)));
     input_bytes += bytes;
-    moved += input.share_read * static_cast<double>(bytes);
+    moved += (input.share_read + input.share_written) * static_cast<double>(bytes);
   }
 
   const Rotation rotation(input_bytes);
@@ -99,7 +105,13 @@ std::pair<Measurement, Rotation> time_workload(const Workload& workload, Device 
       time_calls(rotation.calls, [&](std::size_t call, void* stream) { calls[call].launch(stream); });
   Measurement result{timing.microseconds, 0, timing.launches, moved, {}};
   if (check) {
-    for (Tensor& input : drawn) input = copy_to_host(input);
+    // The timed calls may have updated their inputs, so the last is made again from what those hold now.
+    const std::vector<Tensor>& last = sets[(rotation.calls - 1) % rotation.sets];
+    std::ranges::transform(last, drawn.begin(), copy_to_host);
+    calls.back().launch();
+    for (const Port& port : program.updated())
+      outputs.push_back(
+          last[std::ranges::find(workload.inputs, port.name, &Input::name) - workload.inputs.begin()]);
     for (Tensor& output : outputs) output = copy_to_host(output);
     result.mismatch = std::async(std::launch::async, find_mismatch, compile(workload.graph, Device::cpu()),
                                  arguments(workload, drawn), outputs, workload.tolerance);

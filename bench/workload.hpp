@@ -10,6 +10,8 @@ struct Input {
   std::function<Tensor(Device)> draw;
   /// How much of it the job must read.
   double share_read = 1;
+  /// How much of it the job must overwrite.
+  double share_written = 0;
 };
 
 /// Which sizes are named, and where in its profile a run lies. With `bare` there is no profile.
@@ -82,6 +84,7 @@ std::vector<Entry> split_cat_workloads();
 std::vector<Entry> scan_workloads();
 std::vector<Entry> select_workloads();
 std::vector<Entry> job_workloads();
+std::vector<Entry> serving_workloads();
 /// All of the above.
 std::vector<Entry> all_workloads();
 /// These have no limits, and are measured only by name.

@@ -33,9 +33,13 @@ struct Buffer {
   /// The slot of its address. Those of its strides follow.
   int slot;
   Dim workspace_offset = 0;
+  /// For an input, while kernels are made: whether they write to it.
+  bool is_updated = false;
 
   bool is_callers() const { return kind <= BufferKind::output; }
-  bool is_written() const { return kind == BufferKind::output || kind == BufferKind::workspace; }
+  bool is_written() const {
+    return kind == BufferKind::output || kind == BufferKind::workspace || is_updated;
+  }
   /// Whether its rows are whole vectors, so that the fast variant can take any aligned pitch.
   bool allows_pitch() const {
     const std::int64_t width = shape.size() < 2 ? 0 : shape.back().constant().value_or(0);

@@ -3,13 +3,17 @@
 #include <algorithm>
 
 #include "codegen/emit/kernel.hpp"
+#include "codegen/lower/fix_order.hpp"
 #include "codegen/lower/join_subrows.hpp"
+#include "codegen/lower/lower_cutoffs.hpp"
+#include "codegen/lower/lower_scatters.hpp"
 #include "codegen/lower/lower_segments.hpp"
 #include "codegen/lower/lower_top_k.hpp"
 #include "codegen/lower/simplify.hpp"
 #include "codegen/lower/specialise.hpp"
 #include "codegen/report/describe.hpp"
 #include "codegen/report/traffic.hpp"
+#include "codegen/schedule/updates.hpp"
 #include "codegen/schedule/usual_lengths.hpp"
 #include "codegen/schedule/workspace.hpp"
 #include "support/check.hpp"
@@ -46,13 +50,16 @@ std::optional<UsualLengths> plan_kernels(const dsl::GraphData& lowered, const Re
   plan.kernels.clear();
   plan.counts = {};
   dsl::GraphRef graph = specialise(lowered, request);
+  graph = lower_scatters(lower_cutoffs(graph, request), request);
+  if (request.batch_invariant) graph = fix_order(graph);
   graph = lower_top_k(graph, request);
   graph = join_subrows(graph, request);
   graph = simplify(*graph, plan.counts);
   ExprPool pool;
   Memory memory(*graph, plan);
   const Context context{*graph, request, pool, memory};
-  const Fusion fusion = fuse(*graph, request, pool, memory);
+  Fusion fusion = fuse(*graph, request, pool, memory);
+  order_updates(context, fusion);
   const std::vector<PlannedLaunch> launches = plan_launches(context, fusion);
   for (const PlannedLaunch& launch : launches)
     add_kernels(context, launch, &launch == &launches.back(), plan);
@@ -85,12 +92,14 @@ Plan with_usual_lengths(const dsl::GraphData& lowered, const UsualLengths& usual
 
 }  // namespace
 
-Plan make_plan(const dsl::GraphData& original, const Request& request) {
+Plan make_plan(const dsl::GraphData& original, const Request& given) {
+  const Request request = given.batch_invariant ? for_any_batch(given) : given;
   const dsl::GraphRef lowered = lower_segments(*dsl::with_data_checks(original, request.checking), request);
   Plan plan;
   plan.slot_count = static_cast<int>(lowered->declarations.size_names.size() + lowered->scalars.size());
   const std::optional<UsualLengths> usual = plan_kernels(*lowered, request, plan);
-  if (usual && !plan.kernels.empty()) return with_usual_lengths(*lowered, *usual, std::move(plan));
+  if (usual && !request.batch_invariant && !plan.kernels.empty())
+    return with_usual_lengths(*lowered, *usual, std::move(plan));
   return plan;
 }
 

@@ -26,6 +26,8 @@ struct Request {
   dsl::Checking checking = dsl::Checking::usual;
   /// For tuning: 0 leaves the heuristics alone, and each other number scales the work of a thread.
   int variation = 0;
+  /// The order in which a row's floats are combined may then depend on nothing but the row's length.
+  bool batch_invariant = false;
   static constexpr int variations = 4;
 
   /// The work for one thread, where the heuristics say `usual`.

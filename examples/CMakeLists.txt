@@ -20,13 +20,14 @@ function(kerf_example_tests name)
   endforeach()
 endfunction()
 
-foreach(name IN ITEMS demo nerf qkv_rope recommender recurrences router sampler)
+foreach(name IN ITEMS adamw decode demo nerf recommender recurrences)
   string(REPLACE _ - target kerf-example-${name})
   kerf_example(${target} ${name}.cpp)
   kerf_example_tests(${name} COMMAND ${target})
   list(APPEND targets ${target})
 endforeach()
 
+target_link_libraries(kerf-example-decode PRIVATE ${CMAKE_DL_LIBS})
 add_custom_target(kerf-examples DEPENDS ${targets})
 set(kerf_examples ${targets} PARENT_SCOPE)
 

@@ -16,7 +16,7 @@ using ElementType = std::variant<DType, std::string_view>;
 // clang-format off
 constexpr std::array<ElementType, 29> element_types{
     "undefined", f32, u8, i8, "uint16", i16, i32, i64, "string", boolean, f16, f64, "uint32", "uint64",
-    "complex64", "complex128", bf16, "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz",
+    "complex64", "complex128", bf16, f8e4m3, "float8e4m3fnuz", f8e5m2, "float8e5m2fnuz",
     "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"};
 // clang-format on
 
@@ -27,8 +27,9 @@ DType dtype_from_code(std::int64_t code, std::string_view subject) {
   if (is_listed && std::holds_alternative<DType>(element_types.at(code)))
     return std::get<DType>(element_types.at(code));
   dsl::fail(
-      "{} has the element type {}; kerf has bool, uint8, int8, int16, int32, int64, float16, bfloat16, float "
-      "and double",
+      "{} has the element type {}; kerf has bool, uint8, int8, int16, int32, int64, float16, bfloat16, "
+      "float, "
+      "double, float8e4m3fn and float8e5m2",
       subject, is_listed ? std::get<std::string_view>(element_types.at(code)) : std::to_string(code));
 }
 

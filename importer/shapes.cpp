@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/build.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "importer/folding/element.hpp"
@@ -185,7 +186,9 @@ Value merge_axes(const Value& x, int first, int end) {
 Value constant_of(Graph graph, const TensorData& tensor) {
   const Shape shape(tensor.shape.begin(), tensor.shape.end());
   const std::size_t count = tensor.bytes.size() / size_of(tensor.dtype);
-  if (count != 1) return graph.constant(tensor.bytes.data(), count, tensor.dtype, shape);
+  // A literal cannot be the infinity of an 8-bit float.
+  if (count != 1 || is_fp8(tensor.dtype))
+    return graph.constant(tensor.bytes.data(), count, tensor.dtype, shape);
   return broadcast_to(literal(load(tensor.bytes.data(), tensor.dtype), tensor.dtype), shape);
 }
 

@@ -46,6 +46,11 @@ Context::Context(const Job& job, bool as_cuda_graph)
     args.emplace_back(name, outputs_.back().tensor);
   }
 
+  for (const dsl::Update& update : compiled.graph->updates) {
+    outputs_.push_back(inputs_[update.input]);
+    host_outputs_.emplace_back(device(), bytes_of(outputs_.back().tensor));
+  }
+
   // A binding checks the arguments, but always takes the first profile that fits.
   binding_ = program_.bind(args, {streams_.compute.get(), workspace_->data(), workspace_bytes});
   resolved_ = Access::bound(*binding_).resolved;
@@ -58,6 +63,14 @@ Context::Context(const Job& job, bool as_cuda_graph)
     device().synchronize();
   }
   if (as_cuda_graph) graph_.emplace(streams_.compute, [this] { launch(); });
+}
+
+void Context::compute_afresh() const {
+  device().synchronize();
+  upload();
+  streams_.upload.synchronize();
+  compute();
+  streams_.compute.synchronize();
 }
 
 void Context::upload() const {

@@ -48,11 +48,14 @@ class Context {
   void compute() const;
   void download() const;
 
+  /// One run on the job's own inputs, whatever earlier runs have updated. It waits for the results.
+  void compute_afresh() const;
+
   /// The launches of a run. On the cpu device the interpreter is the only one.
   std::vector<std::string> layer_names() const;
   void compute_layer(std::size_t) const;
 
-  /// Those of the last run, on the device.
+  /// Those of the last run, on the device, and then its updated inputs.
   const NamedTensors& outputs() const { return outputs_; }
   /// What a run reads and writes: by the plan, or on the cpu device the least that a plan could.
   std::int64_t bytes_moved() const;

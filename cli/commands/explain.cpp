@@ -33,6 +33,7 @@ void explain_command(const CommandLine& line) {
   list_ports("input", graph->inputs);
   list_ports("scalar", graph->scalars);
   list_ports("output", graph->outputs);
+  for (const dsl::Update& update : graph->updates) list_ports("updates", {graph->inputs[update.input]});
   if (model.bundle) {
     say("built for {}{}", join(model.bundle->archs(), ", "), options.fast_math ? ", with fast math" : "");
     fmt::print("{}", model.bundle->explain({.source = line.has("source")}));

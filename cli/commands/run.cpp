@@ -1,4 +1,5 @@
 // kerf run: builds a model, gathers its inputs, times it, and hands over the results.
+#include <algorithm>
 #include "cli/commands/building.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/memory.hpp"
@@ -187,6 +188,7 @@ void run_command(const CommandLine& line) {
     say("Output {}: {} {}", quote(name), to_string(tensor.dtype()), shape_text(tensor.shape()));
   const NamedTensors references = read_references(model, contexts.front().outputs());
   report_times(contexts, line, run);
+  if (!model.data().updates.empty()) std::ranges::for_each(contexts, &Context::compute_afresh);
   report_outputs(contexts.front().outputs(), line);
   if (!references.empty()) check_against_references(contexts.front().outputs(), references, run);
   if (line.has("check")) check_kernels(model, options, job, contexts, run.tolerance);

@@ -10,11 +10,21 @@ namespace {
 
 void compare_with_reference(const Model& model, const Job& job, const Contexts& contexts,
                             const Tolerance& tolerance) {
-  const Outputs expected = compile(model.graph, Device::cpu())(job.arguments(job.inputs));
+  NamedTensors inputs = job.inputs;
+  for (const dsl::Update& update : model.data().updates) {
+    Tensor& input = inputs[update.input].tensor;
+    input = Tensor::from_host(input.data(), input.size(), input.dtype(), input.dtype(), input.shape(),
+                              Device::cpu());
+  }
+  const Outputs outputs = compile(model.graph, Device::cpu())(job.arguments(inputs));
+  const auto expected = [&](const std::string& name) {
+    const auto updated = std::ranges::find(inputs, name, &NamedTensor::name);
+    return updated == inputs.end() ? outputs[name] : updated->tensor;
+  };
   for (const Context& context : contexts) {
     std::string faults;
     for (const auto& [name, tensor] : context.outputs()) {
-      if (const auto how = mismatch(tensor, expected[name], tolerance))
+      if (const auto how = mismatch(tensor, expected(name), tolerance))
         faults += fmt::format("\n  output {}: {}", quote(name), how->text);
     }
     if (!faults.empty()) throw Error("the results differ from the reference device's:" + faults);
@@ -31,8 +41,7 @@ void check_kernels(const Model& model, const Options& options, Job job, const Co
   const Device emulator = Device::emulator();
   job.program = model.bundle ? model.bundle->program(emulator) : compile(model.graph, emulator, options);
   Contexts emulated;
-  emulated.emplace_back(job, false).compute();
-  emulated.front().streams().compute.synchronize();
+  emulated.emplace_back(job, false).compute_afresh();
   compare_with_reference(model, job, emulated, tolerance);
 }
 

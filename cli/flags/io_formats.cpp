@@ -12,6 +12,7 @@ namespace {
 std::string format_of(DType dtype) {
   const std::string_view name = to_string(dtype);
   if (dtype == boolean) return "bool:chw";
+  if (dtype == f8e4m3 || dtype == f8e5m2) return "fp8:chw";
   if (dtype == bf16) return "bf16:chw";
   return fmt::format("{}{}:chw", is_float(dtype) ? "fp" : dtype == u8 ? "uint" : "int", name.substr(1));
 }

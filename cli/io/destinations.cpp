@@ -60,8 +60,11 @@ void check_destinations(const CommandLine& line, const Model& model) {
     if (flag != "timingCacheFile") check_writable(*path);
   }
   if (const auto folder = line.text("saveOutputs")) {
-    for (std::size_t i = 0; const dsl::NamedNode& output : model.data().outputs)
-      refuse_if_taken("saveOutputs", fs::path(*folder) / output_file_name(output.name, i++));
+    std::vector<std::string> names = model.output_names();
+    for (const dsl::Update& update : model.data().updates)
+      names.push_back(model.data().inputs[update.input].name);
+    for (std::size_t i = 0; const std::string& name : names)
+      refuse_if_taken("saveOutputs", fs::path(*folder) / output_file_name(name, i++));
     std::error_code error;
     fs::create_directories(*folder, error);
     if (error || access(folder->c_str(), W_OK) != 0) cannot_write(*folder, error ? error.value() : errno);

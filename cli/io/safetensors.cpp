@@ -21,9 +21,9 @@ std::uint64_t header_length(std::string_view bytes) {
 
 std::string_view numpy_type(const std::string& dtype) {
   static const std::map<std::string_view, std::string_view> types{
-      {"BOOL", "b1"}, {"U8", "u1"},  {"I8", "i1"},  {"U16", "u2"}, {"I16", "i2"},
-      {"U32", "u4"},  {"I32", "i4"}, {"U64", "u8"}, {"I64", "i8"}, {"F16", "f2"},
-      {"BF16", "V2"}, {"F32", "f4"}, {"F64", "f8"}};
+      {"BOOL", "b1"}, {"U8", "u1"},  {"I8", "i1"},  {"U16", "u2"},       {"I16", "i2"},
+      {"U32", "u4"},  {"I32", "i4"}, {"U64", "u8"}, {"I64", "i8"},       {"F16", "f2"},
+      {"BF16", "V2"}, {"F32", "f4"}, {"F64", "f8"}, {"F8_E4M3", "e4m3"}, {"F8_E5M2", "e5m2"}};
   if (!types.contains(dtype)) throw FileError("it holds the type " + quote(dtype) + ", which kerf lacks");
   return types.at(dtype);
 }

@@ -70,6 +70,15 @@ KERF_INLINE long long atomic_add(long long* target, long long amount) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(target), amount);
 }
 
+template <class T>
+KERF_INLINE void atomic_max(T* target, T value) {
+  atomicMax(target, value);
+}
+template <class T>
+KERF_INLINE void atomic_min(T* target, T value) {
+  atomicMin(target, value);
+}
+
 // Words that other blocks write and read while the kernel runs.
 KERF_INLINE long long load_published(const long long* word) {
   long long value;
@@ -194,6 +203,25 @@ KERF_INLINE unsigned short narrow_to_bf16(float value) {
   unsigned short bits;
   asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
   return bits;
+}
+#endif
+
+#if __CUDA_ARCH__ >= 890
+#define KERF_HAS_FP8
+KERF_INLINE unsigned short e4m3_to_f16(unsigned short bits) {
+  unsigned pair;
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(bits));
+  return pair;
+}
+KERF_INLINE unsigned char narrow_to_e4m3(float value) {
+  unsigned short pair;
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0F), "f"(value));
+  return pair;
+}
+KERF_INLINE unsigned char narrow_to_e5m2(float value) {
+  unsigned short pair;
+  asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0F), "f"(value));
+  return pair;
 }
 #endif
 

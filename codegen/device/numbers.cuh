@@ -19,6 +19,12 @@ struct f16 {
 struct bf16 {
   unsigned short bits;
 };
+struct f8e4m3 {
+  u8 bits;
+};
+struct f8e5m2 {
+  u8 bits;
+};
 
 template <class T>
 struct UnsignedOf {
@@ -48,6 +54,50 @@ KERF_INLINE bf16 to_bf16(float x) {
   const u32 bits = from_bits<u32>(x);
   return {static_cast<unsigned short>(x != x ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16)};
 #endif
+}
+
+/// The bits of the nearest finite 8-bit float with this many digits after the point, or of its NaN.
+template <int Digits>
+KERF_INLINE u8 round_to_fp8(float x) {
+  constexpr u32 bias = Digits == 3 ? 7 : 15;
+  constexpr float largest = Digits == 3 ? 448 : 57344;
+  constexpr int dropped = 23 - Digits;
+  // A sum with this number has the spacing of the subnormals.
+  constexpr u32 subnormal = (127 - bias + dropped + 1) << 23;
+  const float size = fabsf(x) < largest ? fabsf(x) : largest;
+  const u32 bits = from_bits<u32>(size);
+  const u32 rounded =
+      bits < (128 - bias) << 23
+          ? from_bits<u32>(size + from_bits<float>(subnormal)) - subnormal
+          : (bits - ((127 - bias) << 23) + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+  return x != x ? 0x7f : rounded | (from_bits<u32>(x) >> 24 & 0x80);
+}
+
+KERF_INLINE float widen(f8e5m2 x) { return widen_f16(x.bits << 8); }
+#ifdef KERF_HAS_FP8
+KERF_INLINE float widen(f8e4m3 x) { return widen_f16(e4m3_to_f16(x.bits)); }
+KERF_INLINE f8e4m3 to_f8e4m3(float x) { return {narrow_to_e4m3(x)}; }
+KERF_INLINE f8e5m2 to_f8e5m2(float x) { return {narrow_to_e5m2(x)}; }
+#else
+KERF_INLINE float widen(f8e4m3 x) {
+  const int size = x.bits & 0x7f;
+  return widen_f16(size == 0x7f ? 0x7fff : (x.bits & 0x80) << 8 | size << 7) * 256;
+}
+KERF_INLINE f8e4m3 to_f8e4m3(float x) { return {round_to_fp8<3>(x)}; }
+KERF_INLINE f8e5m2 to_f8e5m2(float x) { return {round_to_fp8<2>(x)}; }
+#endif
+
+/// Word `place % 4` of block `place / 4` of Philox4x32-10.
+KERF_INLINE u32 philox_word(u64 key, u64 place) {
+  u32 a = u32(place >> 2), b = u32(place >> 34), c = 0, d = 0;
+  KERF_FOR (round, 10) {
+    const u64 first = u64(a) * 0xD2511F53U, second = u64(c) * 0xCD9E8D57U;
+    a = u32(second >> 32) ^ b ^ (u32(key) + round * 0x9E3779B9U);
+    c = u32(first >> 32) ^ d ^ (u32(key >> 32) + round * 0xBB67AE85U);
+    b = u32(second);
+    d = u32(first);
+  }
+  return place & 2 ? (place & 1 ? d : c) : place & 1 ? b : a;
 }
 
 template <class T>

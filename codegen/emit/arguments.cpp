@@ -47,7 +47,7 @@ Dim Arguments::address_of(int buffer) const { return slot_symbol(context.memory[
 std::string Arguments::pointer(int index) {
   const Buffer& buffer = context.memory[index];
   const bool is_read_only = !buffer.is_written();
-  const char* role = is_read_only ? "in_" : buffer.kind == BufferKind::output ? "out_" : "work_";
+  const char* role = is_read_only ? "in_" : buffer.is_callers() ? "out_" : "work_";
   return field(fmt::format("{}{}*", is_read_only ? "const " : "", memory_type_name(buffer.dtype)),
                role + buffer.name, address_of(index));
 }

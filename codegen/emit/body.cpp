@@ -115,7 +115,8 @@ void Body::move(const Transfer& transfer, const std::vector<Source>& sources, co
   } else if (how == "store") {
     code_.line("store{}({}, {});", shape, memory, own);
   } else {
-    code_.line("KERF_FOR(i, {}) atomic_add({} + i, {}[{} + i]);", transfer.count, memory, registers, first);
+    code_.line("KERF_FOR(i, {}) atomic_{}({} + i, {}[{} + i]);", transfer.count, how, memory, registers,
+               first);
   }
 }
 
@@ -170,7 +171,11 @@ Need Body::need_of(const BoundStore& store) const {
 
 void Body::store_run(const BoundStore& store, const std::string& registers, bool at_edge) {
   move(plan({store.target}, store.guard, run_loop | element_loop | channel_loop, store.loops, at_edge),
-       {store.target}, registers, store.mode == StoreMode::add ? "add" : "store");
+       {store.target}, registers,
+       store.mode == StoreMode::add   ? "add"
+       : store.mode == StoreMode::max ? "max"
+       : store.mode == StoreMode::min ? "min"
+                                      : "store");
 }
 
 void Body::report(const BoundStore& store) {

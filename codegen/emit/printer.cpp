@@ -18,8 +18,8 @@ std::string replaced(std::string text, std::string_view mark, const std::string&
 }
 
 std::string conversion(const std::string& x, DType from, DType to) {
-  if (is_half(to)) return fmt::format("to_{}({})", to_string(to), x);
-  if (is_half(from)) return fmt::format("widen({})", x);
+  if (is_narrow_float(to)) return fmt::format("to_{}({})", to_string(to), x);
+  if (is_narrow_float(from)) return fmt::format("widen({})", x);
   if (to == boolean) return x + " != 0";
   return fmt::format(fmt::runtime(is_float(from) && !is_float(to) ? "saturate_to<{}>({})" : "{}({})"),
                      type_name(to), x);
@@ -100,6 +100,8 @@ std::string Printer::function(const Expr& x) {
   for (const Expr* operand : x.operands) operands.push_back(value(operand));
   const DType type = x.operands.back()->dtype;
   if (x.function == Function::convert) return conversion(operands[0], type, x.dtype);
+  if (x.function == Function::bitcast)
+    return fmt::format("from_bits<{}>({})", type_name(x.dtype), operands[0]);
   const FunctionInfo& row = info(x.function);
   std::string text = replaced(std::string(is_float(type) ? row.real_source : row.integer_source), "{f}",
                               type == f32 ? "f" : "");

@@ -7,6 +7,7 @@
 
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/fuse/attach_store.hpp"
+#include "codegen/fuse/in_place.hpp"
 #include "codegen/fuse/join_group.hpp"
 #include "codegen/fuse/locality.hpp"
 #include "codegen/fuse/pull.hpp"
@@ -50,11 +51,13 @@ class Fuser {
       // An output is also the place from which later kernels read its value.
       const bool needs_home =
           materialised_.contains(node) || node->op == Op::part || node->op == Op::membership;
-      if (needs_home && !memory_.holds(node) && output != end && stored_type(*node) == node->dtype)
+      if (needs_home && !memory_.holds(node) && output != end && stored_type(*node) == node->dtype &&
+          !is_in_place(*node))
         store_at_home(node, (output++)->second);
       if (materialised_.contains(node)) bring_to_memory(node);
       for (; output != end; ++output) place_pieces(puller_.pieces(node, output->second, false), {});
     }
+    for (const Update& update : graph.updates) fusion_.next_values.push_back(place_update(update));
     return std::move(fusion_);
   }
 
@@ -62,13 +65,31 @@ class Fuser {
   // ---- values in memory ----
 
   void store_at_home(const Node* node, int buffer) {
-    int level = place_pieces(puller_.pieces(node, buffer, true), {}, true);
-    if (node->op == Op::scatter_add) {
+    int level = is_in_place(*node) ? place_in_place(node, buffer)
+                                   : place_pieces(puller_.pieces(node, buffer, true), {}, true);
+    if (node->op == Op::overwrite && !is_in_place(*node)) {
       level = place_pieces({puller_.scatter_piece(node, buffer)},
-                           {level + 1, "scatter_add adds to a base that must be written first"});
+                           {level + 1, "a scatter changes a base that must be written first"});
     }
     memory_.assign(node, buffer);
     written_at_[node] = level;
+  }
+
+  int place_in_place(const Node* scatter, int buffer) {
+    Nodes first = staged_operands(*scatter);
+    Piece piece = puller_.scatter_piece(scatter, buffer);
+    if (!first.empty()) piece.purpose = "operands that are staged, since they read the updated input";
+    first.push_back(changed_by(*scatter));
+    return place_pieces({piece}, wait_for_all(first, nullptr));
+  }
+
+  /// Gives the buffer that holds an input's next value.
+  int place_update(const Update& update) {
+    const Node* next = update.next;
+    if (is_in_place(*next) && next->index == update.input) return memory_.buffer_of(next);
+    const int buffer = memory_.add_workspace("staged", next->dtype, next->shape);
+    place_pieces(puller_.pieces(next, buffer, false), {});
+    return buffer;
   }
 
   void bring_to_memory(const Node* node) {

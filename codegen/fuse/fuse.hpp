@@ -30,6 +30,8 @@ struct Fusion {
   std::vector<MapPiece> pieces;
   std::vector<Summary> summaries;
   std::vector<RadixStep> radix_steps;
+  /// For each update, the workspace buffer that has its next value.
+  std::vector<int> next_values;
 };
 
 Fusion fuse(const dsl::GraphData&, const Request&, ExprPool&, Memory&);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "codegen/fuse/in_place.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 #include "support/hash.hpp"
 
@@ -36,9 +37,10 @@ bool keeps_seams(const Node& view) {
 void add_required(const Nodes& nodes, NodeSet& stored) {
   NodeSet used_whole;  // by something that is not cut into pieces
   for (const Node* node : std::views::reverse(nodes)) {
-    const bool is_root = node->op == Op::scatter_add || node->op == Op::search || node->op == Op::radix_sort;
+    const bool is_root = node->op == Op::overwrite || node->op == Op::search || node->op == Op::radix_sort;
     if (is_root || (is_wide_cat(*node) && used_whole.contains(node))) stored.insert(node);
     if (node->op == Op::radix_sort) stored.insert(node->operands[0]);
+    for (const Node* operand : staged_operands(*node)) stored.insert(operand);
     const Node* searched = node->op == Op::search   ? node->operands[0]
                            : is_counted(node->form) ? node->descriptor()
                                                     : nullptr;
@@ -134,8 +136,8 @@ class Budget {
 }  // namespace
 
 DType stored_type(const Node& node) {
-  // A part is stored from the registers of its state, and a scatter adds to what is stored.
-  const bool is_exact = node.is_rounded && node.op != Op::part && node.op != Op::scatter_add;
+  // A part is stored from the registers of its state.
+  const bool is_exact = node.is_rounded && node.op != Op::part;
   return is_exact ? node.dtype : compute_type(node.dtype);
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "codegen/fuse/in_place.hpp"
 #include "codegen/lower/cuts.hpp"
+#include "dsl/ops/scatters.hpp"
 #include "support/check.hpp"
 #include "support/hash.hpp"
 
@@ -81,7 +83,8 @@ class Pull {
     const Node& node = *place.node;
     const DType type = compute_type(node.dtype);
     switch (node.op) {
-      case Op::literal: return pool_.literal(node.value, type);
+      case Op::literal:
+        return pool_.convert(pool_.literal(node.value, type), is_fp8(node.dtype) ? node.dtype : type);
       case Op::scalar: return pool_.intern({.kind = ExprKind::scalar, .dtype = type, .number = node.index});
       case Op::parameter: return parameters.at(node.index);
       case Op::size: return pool_.index(node.dims[0]);
@@ -90,7 +93,7 @@ class Pull {
       case Op::view: return at(through_view(place));
       case Op::cat: return cat(place);
       case Op::gather: return gather(place);
-      case Op::scatter_add: return at({node.operands[0], place.indices, place.guard});
+      case Op::overwrite: return at({node.operands[0], place.indices, place.guard});
       case Op::search:
         return pool_.intern({.kind = ExprKind::search,
                              .dtype = i64,
@@ -124,6 +127,8 @@ class Pull {
     if (node.function == Function::cast) return pool_.convert(operands[0], node.dtype);
     if (node.function == Function::convert) return pool_.convert(operands[0], compute_type(node.dtype));
     const DType type = node.operands[0]->dtype;
+    if (node.function == Function::bitcast)
+      return pool_.apply(node.function, node.dtype, {pool_.convert(operands[0], type)});
     for (const Expr*& operand : operands) operand = pool_.convert(operand, compute_type(type));
     return pool_.apply(node.function, compute_type(node.dtype), operands);
   }
@@ -237,15 +242,27 @@ std::vector<Piece> Puller::pieces(const Node* node, int buffer, bool compute) co
 
 Piece Puller::scatter_piece(const Node* node, int buffer) const {
   const Shape& shape = node->operands[1]->shape;
-  Place target{node, axis_symbols(shape), {}};
+  Place target{node->operands[0], axis_symbols(shape), {}};
   Pull pull(pool_, materialised_);
   const Expr* value = pull.at({node->operands[2], target.indices, {}});
-  pull.index_by(pull.at({node->operands[1], target.indices, {}}), node->axis, node->shape[node->axis],
+  pull.index_by(pull.at({node->operands[1], target.indices, {}}), node->axis, target.node->shape[node->axis],
                 target);
+  StoreMode mode = StoreMode::scatter;
+  if (node->combine != Combine::assign && node->unique) {
+    const DType type = compute_type(node->dtype);
+    value = pool_.apply(function_of(node->combine), type,
+                        {pool_.convert(pull.at(target), type), pool_.convert(value, type)});
+  } else if (node->combine != Combine::assign) {
+    mode = node->combine == Combine::add   ? StoreMode::add
+           : node->combine == Combine::max ? StoreMode::max
+                                           : StoreMode::min;
+  }
+  for (; is_in_place(*node) && target.node->op == Op::view; target.node = target.node->operands[0])
+    target.indices = substitute_all(target.node->dims, replace_axes(target.indices));
   return {shape,
           Indices(shape.size(), 0),
-          {{buffer, target.indices, value, target.guard, StoreMode::add}},
-          node->rank() - 1};
+          {{buffer, target.indices, value, target.guard, mode}},
+          static_cast<int>(shape.size()) - 1};
 }
 
 }  // namespace kerf::codegen

@@ -18,7 +18,7 @@ class Puller {
   /// The boxes of `node` in each of which all cats have chosen, each with a store to `buffer`.
   /// With `compute`, a materialised node is computed instead of being read.
   std::vector<Piece> pieces(const dsl::Node* node, int buffer, bool compute) const;
-  /// The atomic additions of a scatter_add.
+  /// The stores of an `overwrite` at its indices.
   Piece scatter_piece(const dsl::Node* node, int buffer) const;
 
  private:

@@ -81,10 +81,11 @@ const Expr* ExprPool::apply(Function function, DType result, Exprs operands) {
 
 const Expr* ExprPool::convert(const Expr* x, DType type) {
   if (x->dtype == type) return x;
-  if (x->kind == ExprKind::literal && !is_half(type))
+  if (x->kind == ExprKind::literal && !is_narrow_float(type))
     return literal(dsl::convert(Scalar::of_integer(x->number), x->dtype, type), type);
-  // The 16-bit floats convert only to and from f32.
-  if (x->dtype != f32 && type != f32 && (is_half(x->dtype) || is_half(type))) x = convert(x, f32);
+  // The narrow floats convert only to and from f32.
+  if (x->dtype != f32 && type != f32 && (is_narrow_float(x->dtype) || is_narrow_float(type)))
+    x = convert(x, f32);
   return apply(Function::convert, type, {x});
 }
 

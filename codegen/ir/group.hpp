@@ -6,11 +6,17 @@ namespace kerf::codegen {
 
 enum class StoreMode : std::uint8_t {
   assign,
-  /// Adds to what is there, atomically.
+  /// Assigns at a place that comes from data, and so leaves most of what the buffer held.
+  scatter,
+  /// These combine integers with what is there, atomically.
   add,
+  max,
+  min,
   /// The value is a `finding`, which goes to the host if it is one.
   report,
 };
+
+inline bool is_scatter(StoreMode mode) { return mode >= StoreMode::scatter && mode <= StoreMode::min; }
 
 struct Store {
   int buffer;

@@ -9,6 +9,8 @@ Memory::Memory(const dsl::GraphData& graph, const Plan& plan)
   for (std::size_t i = 0; const auto& [name, node] : graph.inputs) {
     assign(node, add(BufferKind::input, i++, name, node->dtype, node->shape));
   }
+  for (const dsl::Update& update : graph.updates)
+    buffers[buffer_of(graph.inputs[update.input].node)].is_updated = true;
   first_output_ = static_cast<int>(buffers.size());
   for (std::size_t i = 0; const auto& [name, node] : graph.outputs) {
     add(BufferKind::output, i++, name, node->dtype, node->shape);
@@ -22,6 +24,19 @@ Memory::Memory(const dsl::GraphData& graph, const Plan& plan)
 
 int Memory::add_workspace(std::string name, DType type, Shape shape) {
   return add(BufferKind::workspace, 0, std::move(name), type, std::move(shape));
+}
+
+void Memory::move_values(int buffer, int into) {
+  for (auto& [node, home] : homes_) home = home == buffer ? into : home;
+}
+
+const dsl::Node* Memory::stand_in(int buffer) {
+  const dsl::Node* node = &stand_ins_.emplace_back(dsl::Node{.op = dsl::Op::input,
+                                                             .dtype = buffers[buffer].dtype,
+                                                             .shape = buffers[buffer].shape,
+                                                             .id = -1 - buffer});
+  assign(node, buffer);
+  return node;
 }
 
 Dim Memory::bytes_of(int buffer) const {

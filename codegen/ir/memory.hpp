@@ -2,6 +2,7 @@
 #pragma once
 #include <unordered_map>
 
+#include <deque>
 #include "codegen/plan.hpp"
 #include "dsl/ir/graph_data.hpp"
 
@@ -20,6 +21,10 @@ class Memory {
   bool holds(const dsl::Node* node) const { return homes_.contains(node); }
   int buffer_of(const dsl::Node* node) const { return homes_.at(node); }
   void assign(const dsl::Node* node, int buffer) { homes_.emplace(node, buffer); }
+  /// Moves the values that `buffer` holds to another of its dtype and shape.
+  void move_values(int buffer, int into);
+  /// A node of no graph, by which an expression can read a buffer.
+  const dsl::Node* stand_in(int buffer);
 
   const Buffer& operator[](int buffer) const { return buffers[buffer]; }
   Dim bytes_of(int buffer) const;
@@ -33,6 +38,7 @@ class Memory {
   int first_output_ = 0;
   int faults_ = -1;
   std::unordered_map<const dsl::Node*, int> homes_;
+  std::deque<dsl::Node> stand_ins_;
 };
 
 }  // namespace kerf::codegen

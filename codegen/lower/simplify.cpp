@@ -73,6 +73,7 @@ class Normaliser {
       }
     }
     for (const NamedNode& output : graph.outputs) ++outside_uses_[output.node->id];
+    for (const Update& update : graph.updates) ++outside_uses_[update.next->id];
   }
 
   const Node* visit(GraphData& target, const Node& old, Node node) {

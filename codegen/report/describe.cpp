@@ -47,6 +47,9 @@ class Attribution {
       const Node* node = context_.graph.outputs[i].node;
       if (writes(context_.memory.output(i)) && !is_read(*node)) is_computed[node->id] = true;
     }
+    for (const auto& [input, next] : context_.graph.updates) {
+      if (writes(context_.memory.buffer_of(context_.graph.inputs[input].node))) is_computed[next->id] = true;
+    }
     dsl::Nodes found;
     for (const Node* node : std::views::reverse(nodes_)) {
       const bool is_written = context_.memory.holds(node) && writes(context_.memory.buffer_of(node));

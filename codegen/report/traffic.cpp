@@ -33,7 +33,8 @@ struct JobTally {
       }
       for (const Store& store : work.stores) {
         if (store.mode != StoreMode::report) add_to(written, store.buffer, work.elements);
-        if (store.mode == StoreMode::add) add_to(read, store.buffer, work.elements);
+        if (is_scatter(store.mode))
+          add_to(read, store.buffer, store.mode == StoreMode::scatter ? 0 : work.elements);
       }
     }
     // Whatever has not been counted by element counts in full.

@@ -31,7 +31,7 @@ void add_stores(const Context& context, const std::vector<Store>& stores, Traffi
   add_reads(context, roots_of(context.pool, stores), traffic);
   for (const Store& store : stores) {
     if (store.mode != StoreMode::report) traffic.writes.insert(store.buffer);
-    if (store.mode == StoreMode::add) traffic.reads.insert(store.buffer);
+    if (is_scatter(store.mode)) traffic.reads.insert(store.buffer);
   }
 }
 
@@ -117,12 +117,15 @@ std::map<int, Level> sort_into_levels(const Context& context, const Fusion& fusi
 std::vector<Level> merge_independent(const Context& context, std::map<int, Level> levels) {
   std::vector<Level> merged;
   std::set<int> written;
+  std::set<int> read;
   for (auto& [number, level] : levels) {
     Traffic traffic = traffic_of(context, level);
     if (merged.empty() ||
-        std::ranges::any_of(traffic.reads, [&](int buffer) { return written.contains(buffer); })) {
+        std::ranges::any_of(traffic.reads, [&](int buffer) { return written.contains(buffer); }) ||
+        std::ranges::any_of(traffic.writes, [&](int buffer) { return read.contains(buffer); })) {
       merged.push_back(std::move(level));
       written.clear();
+      read.clear();
     } else {
       std::ranges::move(level.groups, std::back_inserter(merged.back().groups));
       std::ranges::move(level.summaries, std::back_inserter(merged.back().summaries));
@@ -130,6 +133,7 @@ std::vector<Level> merge_independent(const Context& context, std::map<int, Level
       std::ranges::move(level.pieces, std::back_inserter(merged.back().pieces));
     }
     written.merge(traffic.writes);
+    read.merge(traffic.reads);
   }
   return merged;
 }

@@ -36,7 +36,8 @@ std::int64_t check_format(const Json& file) {
         "it is a graph file of version {}, and this kerf reads up to version {}; use a newer kerf", version,
         graph_file_version));
   }
-  file.allow_only({"format", "version", "sizes", "calls", "nodes", "outputs", "lists", "constants"});
+  file.allow_only(
+      {"format", "version", "sizes", "calls", "nodes", "outputs", "updates", "lists", "constants"});
   return version;
 }
 
@@ -71,6 +72,7 @@ class GraphReader {
     if (items_of(file, "nodes").size() > max_file_nodes) fail("it has more than {} nodes", max_file_nodes);
     read_each(file, "nodes", "node", &GraphReader::add_node);
     read_each(file, "outputs", "output", &GraphReader::add_output);
+    read_each(file, "updates", "update", &GraphReader::add_update);
     if (file.find("lists")) {
       for (const auto& list : *read_member(file, "lists", [](const Json& json) { return &json.object(); }))
         reading([&] { return "list " + quote(list.first); },
@@ -186,6 +188,20 @@ class GraphReader {
     const Node* node = nodes_[json["node"].index(nodes_.size())];
     check_readable(node, false, false);
     add_port(graph_->outputs, json, node);
+  }
+
+  void add_update(const Json& json) {
+    json.allow_only({"input", "node"});
+    const std::string& name = json["input"].string();
+    const auto place = places_.find(name);
+    if (place == places_.end() || place->second.first != &graph_->inputs) fail("{} is no input", quote(name));
+    const Node& input = *graph_->inputs[place->second.second].node;
+    if (graph_->is_updated(input.index)) fail("input {} is already updated", quote(name));
+    const Node* next = nodes_[json["node"].index(nodes_.size())];
+    check_readable(next, false, false);
+    if (next->dtype != input.dtype || next->shape != input.shape)
+      fail("its node must have the dtype and shape of input {}", quote(name));
+    graph_->updates.push_back({input.index, next});
   }
 
   void add_list(const std::string& name, std::size_t length) {

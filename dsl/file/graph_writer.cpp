@@ -58,6 +58,12 @@ std::string write_graph(const GraphData& original, Places places) {
   file.emplace_back("outputs", Json::array_of(graph->outputs, [](const NamedNode& output) {
                       return Json::Object{{"name", output.name}, {"node", output.node->id}};
                     }));
+  if (!graph->updates.empty()) {
+    file.emplace_back("updates", Json::array_of(graph->updates, [&](const Update& update) {
+                        return Json::Object{{"input", graph->inputs[update.input].name},
+                                            {"node", update.next->id}};
+                      }));
+  }
   file.emplace_back("lists",
                     Json::Object(graph->declarations.lists.begin(), graph->declarations.lists.end()));
   file.emplace_back("constants", std::move(constants));

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "dsl/file/names.hpp"
+#include "kerf/indexing.hpp"
 
 namespace kerf::dsl {
 namespace {
@@ -122,6 +123,9 @@ constexpr Key is{"is", WRITE(node.is_ragged() ? info(node.form).name : condition
                  READ(read_condition(json, node))};
 constexpr Key takes_key{"takes", WRITE(extreme_words.at(node.largest)),
                     READ(node.largest = find_word(json, extreme_words, "choice") == 1)};
+constexpr Key combine_key{"combine", WRITE(combine_names[static_cast<std::size_t>(node.combine)]),
+                      READ(node.combine = static_cast<Combine>(find_word(json, combine_names, "way to combine")))};
+constexpr Key unique_key{"unique", WRITE(unless(!node.unique, true)), READ(node.unique = json.boolean()), false};
 constexpr Key fact_key{"fact", WRITE(fact_words.at(static_cast<std::size_t>(node.fact))),
                    READ(node.fact = static_cast<SegmentFact>(find_word(json, fact_words, "choice")))};
 // clang-format on
@@ -144,7 +148,8 @@ std::vector<Key> keys_of(Op op) {
     case Op::select: return {axis, size_key("index")};
     case Op::cat:
     case Op::gather:
-    case Op::scatter_add: return {axis};
+    case Op::cutoff: return {axis};
+    case Op::scatter: return {axis, combine_key, unique_key};
     case Op::expand: return {segments, count};
     case Op::top_k: return {axis, takes_key};
     case Op::scan:
@@ -170,9 +175,10 @@ Json::Object node_to_json(const Node& node) {
 }
 
 Node node_from_json(const Json& json, const Nodes& earlier, const SizeReader& sizes) {
-  const Op op = read_name<static_cast<Op>(op_count - 1)>(json["op"], "op");
+  const bool is_scatter_add = json["op"].string() == "scatter_add";  // The one scatter of version 1.
+  const Op op = is_scatter_add ? Op::scatter : read_name<static_cast<Op>(op_count - 1)>(json["op"], "op");
   if (info(op).is_lowered) throw FileError(fmt::format("\"{}\" is no op of a graph file", info(op).name));
-  const std::vector<Key> keys = keys_of(op);
+  const std::vector<Key> keys = is_scatter_add ? std::vector{axis} : keys_of(op);
   std::vector<std::string_view> names{"op", "dtype", "shape", "operands", "call"};
   if (op == Op::input || op == Op::scalar) names.emplace_back("name");
   for (const Key& key : keys) names.push_back(key.name);
@@ -181,6 +187,7 @@ Node node_from_json(const Json& json, const Nodes& earlier, const SizeReader& si
   Node node{.op = op,
             .dtype = dtype_from_json(json["dtype"]),
             .shape = sizes.sizes(json["shape"]),
+            .combine = is_scatter_add ? Combine::add : Combine::assign,
             .id = static_cast<int>(earlier.size())};
   if (const Json* operands = json.find("operands")) {
     for (const Json& operand : operands->array())

@@ -7,6 +7,7 @@
 
 #include "dsl/grad/custom.hpp"
 #include "dsl/grad/inflow.hpp"
+#include "dsl/ir/dtype_table.hpp"
 #include "kerf/grad.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
@@ -141,7 +142,7 @@ Cotangents backward(const GraphRef& graph, const Values& outputs, const Values& 
   const Nodes targets = adopt_all(graph, wrt);
   Sweep sweep(graph, roots, targets, variables);
   for (std::size_t i = 0; i < roots.size(); ++i) {
-    const Value g = broadcast_to(convert(cotangents[i], roots[i]->dtype), roots[i]->shape);
+    const Value g = broadcast_to(convert(cotangents[i], arithmetic_type(roots[i]->dtype)), roots[i]->shape);
     sweep.add(roots[i], {value_of(graph, adopt(graph, g))});
   }
   sweep.run();
@@ -170,7 +171,8 @@ Values vjp(const Values& outputs, const Values& cotangents, const Values& wrt, W
     const OriginScope own(std::make_shared<const Origin>(*OriginScope::current()));
     const Value& variable = wrt[gradients.size()];
     const GraphRef& graph = ValueAccess::graph(variable);
-    gradients.push_back(alias_of(value_of(graph, adopt(graph, g ? g->value : zeros_like(variable)))));
+    gradients.push_back(
+        alias_of(value_of(graph, adopt(graph, g ? g->value : zeros_like(to_float(variable))))));
   }
   return gradients;
 }

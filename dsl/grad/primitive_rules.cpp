@@ -1,6 +1,9 @@
 // The derivatives of pointwise ops, views and indexing.
+#include <tuple>
 #include "dsl/grad/backward.hpp"
+#include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/membership.hpp"
+#include "dsl/ops/scatters.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 #include "kerf/indexing.hpp"
 #include "kerf/pointwise.hpp"
@@ -39,7 +42,8 @@ std::optional<Cotangent> pointwise_cotangent(const Value& result, const Values& 
     if (const GapMask inside = as_gap_mask(operands[0])) live = live ? *live & *inside : *inside;
   }
   return Cotangent{
-      sum_to(convert(function.is_linear ? cotangent : masked(cotangent, live), x.dtype()), x.shape()),
+      sum_to(convert(function.is_linear ? cotangent : masked(cotangent, live), arithmetic_type(x.dtype())),
+             x.shape()),
       x.rank() == 0 ? std::nullopt : live};
 }
 
@@ -49,12 +53,31 @@ Value unpermute(const Value& g, const std::vector<Dim>& order) {
   return permute(g, inverse);
 }
 
-/// A gather in which every axis of the index is meant, also one of size 1.
-Value gather_exactly(Value source, const Value& index, int axis) {
-  for (int other = 0; other < source.rank(); ++other) {
-    if (other != axis) source = narrow(source, other, 0, index.size(other));
+/// Whether each element of a scatter's base is the maximum or minimum at its place.
+Value base_wins(const Value& base, const Value& result) { return (base == result) | isnan(base); }
+
+Value scatter_cotangent(const Value& result, const Values& operands, bool is_for_base, const Value& g) {
+  const Node& node = node_of(result);
+  const int axis = node.axis;
+  const Dim size = result.size(axis);
+  const auto& [base, index, source] = std::tie(operands[0], operands[1], operands[2]);
+  const auto at_index = [&](const Value& x) { return gather_exactly(x, index, axis); };
+  if (node.combine == Combine::add) return is_for_base ? g : at_index(g);
+  if (node.combine == Combine::assign) {
+    if (is_for_base) return scatter_exactly(g, index, 0, axis, {});
+    if (node.unique) return at_index(g);
+    const Value own = distinct_lines(index, axis);
+    return where(gather(last_entries(own, size, axis), own, axis) == entry_numbers(own.shape(), axis),
+                 at_index(g), 0);
   }
-  return gather(source, index, axis);
+  if (is_for_base) return where(base_wins(base, result), g, 0);
+  const Value wins = ((source == at_index(result)) | isnan(source)) & !at_index(base_wins(base, result));
+  if (node.unique) return where(wins, at_index(g), 0);
+  // The first of the winners is the last of them from the other end.
+  const Value winners = flip(where(wins, convert(index, i64), -1), axis);
+  const Value is_first =
+      gather(last_entries(winners, size, axis), winners, axis) == entry_numbers(index.shape(), axis);
+  return where(wins & flip(is_first, axis), at_index(g), 0);
 }
 
 }  // namespace
@@ -82,9 +105,10 @@ std::optional<Cotangent> operand_cotangent(const GraphRef& graph, const Node& no
       return Cotangent{
           make({.op = Op::rearrange, .dtype = g.dtype(), .shape = x.shape()}, {g, operands[2], operands[1]}),
           before_broadcast(operands[2]) >= 0};
-    case Op::scatter_add:
-      if (operand == 0) return cotangent;
-      return Cotangent{gather_exactly(g, operands[1], node.axis)};
+    case Op::scatter:
+      return Cotangent{scatter_cotangent(value_of(graph, &node), operands, operand == 0, g),
+                       operand == 0 ? live : std::nullopt};
+    case Op::cutoff: return std::nullopt;
     default: internal_error("no derivative for " + describe(node));
   }
 }

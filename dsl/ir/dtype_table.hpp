@@ -32,6 +32,8 @@ inline constexpr DTypeInfo dtype_table[] = {
     {bf16, "bf16", "bf16", 2, NumberKind::real, f32},
     {f32, "f32", "float", 4, NumberKind::real, f32},
     {f64, "f64", "double", 8, NumberKind::real, f64},
+    {f8e4m3, "f8e4m3", "f8e4m3", 1, NumberKind::real, f32},
+    {f8e5m2, "f8e5m2", "f8e5m2", 1, NumberKind::real, f32},
 };
 
 constexpr const DTypeInfo& info(DType type) { return dtype_table[static_cast<std::size_t>(type)]; }
@@ -39,6 +41,11 @@ constexpr const DTypeInfo& info(DType type) { return dtype_table[static_cast<std
 constexpr bool is_integer(DType type) { return info(type).kind == NumberKind::integer; }
 constexpr DType compute_type(DType type) { return info(type).compute; }
 constexpr bool is_half(DType type) { return is_float(type) && info(type).bytes == 2; }
+constexpr bool is_fp8(DType type) { return is_float(type) && info(type).bytes == 1; }
+/// Whether it is a float that is computed as an f32.
+constexpr bool is_narrow_float(DType type) { return compute_type(type) != type; }
+/// The type that arithmetic on its values gives.
+constexpr DType arithmetic_type(DType type) { return is_fp8(type) ? f32 : type; }
 
 /// For integers and booleans: whether every value of `inner` is one of `outer`.
 constexpr bool holds_all(DType outer, DType inner) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/build.hpp"
 #include "dsl/symbolic/division.hpp"
 #include "kerf/pointwise.hpp"
@@ -45,6 +46,21 @@ Int integer_power(Int base, Int exponent) {
     if ((left & 1) != 0) result *= square;
   }
   return static_cast<Int>(result);
+}
+
+/// Word `place % 4` of block `place / 4` of Philox4x32-10.
+std::uint32_t philox_word(Bits key, Bits place) {
+  using Word = std::uint32_t;
+  std::array<Word, 4> words{static_cast<Word>(place >> 2), static_cast<Word>(place >> 34), 0, 0};
+  for (Word round = 0; round < 10; ++round) {
+    const Bits first = Bits{0xD2511F53} * words[0];
+    const Bits second = Bits{0xCD9E8D57} * words[2];
+    words = {static_cast<Word>((second >> 32) ^ words[1] ^ (key + round * 0x9E3779B9)),
+             static_cast<Word>(second),
+             static_cast<Word>((first >> 32) ^ words[3] ^ ((key >> 32) + round * 0xBB67AE85)),
+             static_cast<Word>(first)};
+  }
+  return words.at(place % 4);
 }
 
 /// The share of `mine` in logaddexp(mine, other).
@@ -120,8 +136,9 @@ constexpr bool linear = true;
 
 // clang-format off
 constexpr FunctionInfo table[] = {
-    {ROW(convert, 1, special), NO_REAL, NO_INTEGER, {D(convert(g, x.dtype()))}, exact, linear},
-    {ROW(cast, 1, special), NO_REAL, NO_INTEGER, {D(convert(g, x.dtype()))}, exact, linear},
+    {ROW(convert, 1, special), NO_REAL, NO_INTEGER, {D(convert(g, arithmetic_type(x.dtype())))}, exact, linear},
+    {ROW(cast, 1, special), NO_REAL, NO_INTEGER, {D(convert(g, arithmetic_type(x.dtype())))}, exact, linear},
+    {ROW(bitcast, 1, special)},
     {ROW(stop_gradient, 1, arithmetic), BOTH("{0}", x), {}, exact},
     {ROW(where, 3, special), "{0} ? {1} : {2}", nullptr, "{0} ? {1} : {2}", nullptr,
      {nullptr, D(where(x, g, 0)), D(where(x, 0, g))}, exact, linear},
@@ -166,6 +183,7 @@ constexpr FunctionInfo table[] = {
     {ROW(shift_left, 2, bitwise), NO_REAL, INTEGER("shift_left({0}, {1})", Bits(y) < 64 ? Bits(x) << y : 0)},
     {ROW(shift_right, 2, bitwise), NO_REAL, INTEGER("shift_right({0}, {1})", x >> std::min<Bits>(y, 63))},
 
+    {ROW(philox, 2, bitwise), NO_REAL, INTEGER("philox_word({0}, {1})", philox_word(x, y))},
     {ROUNDING(floor, floor)},
     {ROUNDING(ceil, ceil)},
     {ROUNDING(trunc, trunc)},
@@ -232,6 +250,11 @@ Scalar evaluate(Function function, DType result_type, DType operand_type, std::s
   if (function == Function::where) return x.integer() != 0 ? operands[1] : y;
   if (function == Function::convert) return convert(x, operand_type, compute_type(result_type));
   if (function == Function::cast) return convert(x, operand_type, result_type);
+  if (function == Function::bitcast) {
+    Bits bits = 0;
+    store(&bits, operand_type, x);
+    return load(&bits, result_type);
+  }
   const FunctionInfo& row = info(function);
   if (!is_float(operand_type)) {
     return convert(Scalar::of_integer(row.integer(x.integer(), y.integer())), i64, result_type);

@@ -11,10 +11,10 @@ namespace kerf::dsl {
 
 // clang-format off
 enum class Function : std::uint8_t {
-  convert, cast, stop_gradient, where,
+  convert, cast, bitcast, stop_gradient, where,
   add, subtract, multiply, absorbing_multiply, divide, negate, abs, floor_div, remainder, fmod, pow,
   minimum, maximum, less, less_equal, equal, not_equal,
-  bit_and, bit_or, bit_xor, bit_not, shift_left, shift_right,
+  bit_and, bit_or, bit_xor, bit_not, shift_left, shift_right, philox,
   floor, ceil, trunc, round, copysign,
   exp, exp2, expm1, log, log2, log10, log1p, logaddexp, excess, sigmoid, silu, gelu, sqrt, rsqrt, cbrt, hypot,
   sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, asinh, acosh, atanh,

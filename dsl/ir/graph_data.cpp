@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dsl/ir/call.hpp"
+#include "kerf/indexing.hpp"
 #include "support/hash.hpp"
 
 namespace kerf::dsl {
@@ -22,7 +23,10 @@ bool is_rounded(const Node& node) {
     return (kind == MonoidKind::maximum || kind == MonoidKind::minimum) && whole.values()[0]->is_rounded;
   }
   if (node.op == Op::custom_gradient) return node.operands[node.index]->is_rounded;
-  if (node.is(Function::cast)) return true;
+  if (node.is(Function::cast) || node.is(Function::bitcast) || node.op == Op::overwrite) return true;
+  if (node.op == Op::cutoff) return node.operands[0]->is_rounded;
+  if (node.op == Op::scatter)
+    return node.combine != Combine::add && std::ranges::all_of(node.operands, &Node::is_rounded);
   if (node.is(Function::convert) && node.operands[0]->dtype != node.dtype) return false;
   return (node.op == Op::pointwise ? info(node.function).is_exact : info(node.op).moves_data) &&
          std::ranges::all_of(node.operands, &Node::is_rounded);
@@ -50,7 +54,12 @@ const Node* GraphData::intern(Node node) {
 Nodes GraphData::live_nodes() const {
   Nodes roots = checks;
   for (const NamedNode& output : outputs) roots.push_back(output.node);
+  for (const Update& update : updates) roots.push_back(update.next);
   return reachable_from(roots);
+}
+
+bool GraphData::is_updated(std::size_t input) const {
+  return std::ranges::count(updates, static_cast<int>(input), &Update::input) > 0;
 }
 
 Calls::Calls(const GraphData& graph) {
@@ -81,6 +90,7 @@ GraphRef rewrite(const GraphData& graph, const Rewrite& rule) {
   for (const auto& [name, node] : graph.scalars) target->scalars.push_back({name, visit(node)});
   for (const Node* node : graph.live_nodes()) visit(node);
   for (const auto& [name, node] : graph.outputs) target->outputs.push_back({name, visit(node)});
+  for (const auto& [input, next] : graph.updates) target->updates.push_back({input, visit(next)});
   for (const Node* check : graph.checks) target->checks.push_back(visit(check));
   return target;
 }

@@ -16,6 +16,12 @@ struct NamedNode {
   const Node* node;
 };
 
+/// What an input holds after a run.
+struct Update {
+  int input;
+  const Node* next;
+};
+
 using Bytes = std::vector<std::byte>;
 
 /// The parts of a graph that are not nodes. Passes carry them over unchanged.
@@ -47,13 +53,15 @@ class GraphData {
   const Node* intern(Node node);
   std::size_t size() const { return nodes_.size(); }
   const Node& operator[](std::size_t id) const { return nodes_[id]; }
-  /// The nodes that the outputs and checks depend on, operands first.
+  /// The nodes that the outputs, updates and checks depend on, operands first.
   Nodes live_nodes() const;
+  bool is_updated(std::size_t input) const;
 
   Declarations declarations;
   std::vector<NamedNode> inputs;
   std::vector<NamedNode> scalars;
   std::vector<NamedNode> outputs;
+  std::vector<Update> updates;
   /// The `check` nodes, which only `with_data_checks` adds.
   Nodes checks;
   /// The names of inputs, scalars, outputs and lists, which a run's arguments must tell apart.

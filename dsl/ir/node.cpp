@@ -55,6 +55,10 @@ std::uint64_t hash(const Node& node) {
 
 std::string describe(const Node& node) {
   if (node.op == Op::pointwise) return std::string(info(node.function).name);
+  if (node.op == Op::scatter || node.op == Op::overwrite) {
+    const auto way = static_cast<std::size_t>(node.combine);
+    return way == 0 ? "scatter" : "scatter_" + std::string(combine_names[way]);
+  }
   if (node.op == Op::part) return describe_collective(*node.operands[0]);
   return node.is_collective() ? describe_collective(node) : std::string(info(node.op).name);
 }

@@ -10,6 +10,10 @@
 #include "dsl/ir/origin.hpp"
 #include "kerf/dim.hpp"
 
+namespace kerf {
+enum class Combine;
+}
+
 namespace kerf::dsl {
 
 inline constexpr int max_rank = 16;
@@ -94,6 +98,8 @@ struct Node {
   Collective collective = {};
   SegmentForm form = SegmentForm::dense;
   std::string text = {};
+  Combine combine = {};
+  bool unique = false;
 
   /// The call that made it. Null for some leaves.
   OriginRef origin = {};
@@ -105,7 +111,7 @@ struct Node {
   /// All that decides its value.
   auto attributes() const {
     return std::tie(op, dtype, shape, operands, axis, index, value, step, condition, fact, largest, sorted,
-                    spare_bits, dims, function, must_fit, collective, form, text);
+                    spare_bits, dims, function, must_fit, collective, form, text, combine, unique);
   }
 
   int rank() const { return static_cast<int>(shape.size()); }
@@ -127,6 +133,9 @@ struct Node {
 };
 
 std::uint64_t hash(const Node&);
+
+/// In the order of `Combine`.
+inline constexpr std::string_view combine_names[] = {"assign", "add", "max", "min"};
 
 /// The op in a word or two: "exp", "cat", "reverse cumsum".
 std::string describe(const Node&);

@@ -28,10 +28,13 @@ enum class Op : std::uint8_t {
   gather,       // axis. Operands: source, index
   expand,       // a gather by segment id. Operands: source, ids, descriptor
   rearrange,    // a gather that reads no element twice. Operands: source, index, inverse index
-  scatter_add,  // axis. Operands: base, index, source
+  scatter,      // axis, combine, unique. Operands: base, index, source
+  overwrite,    // the same as a kernel does it: by plain stores if unique, else by atomics. index: -1, or the
+                // input that it changes in place. It then has that one's shape, and the base is a view of it
   lower_bound,  // the offsets of sorted ids: for each i, how many come before the first that is i or more
   search,       // a binary search. Operands: sorted values [n], queries, and the range to search for each
   top_k,        // axis, largest. The winners' indices, best first
+  cutoff,       // axis. Operands: values, weights, targets
   radix_sort,   // spare_bits. The order of integer keys along the last axis
 
   scan,        // axis, collective, form. Operands: values, identity, combined, descriptor if ragged

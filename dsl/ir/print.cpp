@@ -77,6 +77,8 @@ std::string to_string(const GraphData& graph) {
   }
   for (const auto& [name, node] : graph.outputs)
     text += fmt::format("output {} = %{}\n", quote(name), node->id);
+  for (const auto& [input, next] : graph.updates)
+    text += fmt::format("update {} = %{}\n", quote(graph.inputs[input].name), next->id);
   return text;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -87,12 +88,42 @@ std::uint16_t narrow_to_half(std::uint32_t bits, DType type) {
   return (bits >> 16) | ((magnitude & 0x7f0000) != 0 ? 0 : 0x40);
 }
 
+std::uint32_t widen_fp8(std::uint8_t bits, DType type) {
+  if (type == f8e5m2) return widen_half(bits << 8, f16);
+  const std::uint32_t sign = (bits & 0x80U) << 24;
+  if ((bits & 0x7f) == 0x7f) return sign | 0x7fffffff;
+  // As the upper bits of an f16, whose exponent has a bias that is larger by 8.
+  return sign | std::bit_cast<std::uint32_t>(std::bit_cast<float>(widen_half((bits & 0x7f) << 7, f16)) * 256);
+}
+
+std::uint8_t narrow_to_fp8(std::uint32_t bits, DType type) {
+  const std::uint32_t sign = (bits >> 24) & 0x80;
+  const std::uint32_t magnitude = bits & 0x7fffffff;
+  const bool is_e5m2 = type == f8e5m2;
+  if (magnitude > f32_exponent) {
+    const std::uint32_t payload = (magnitude >> 21) & 3;
+    return sign | (is_e5m2 && payload != 0 ? 0x7c | payload : 0x7f);
+  }
+  if (is_e5m2 && magnitude == f32_exponent) return sign | 0x7c;
+  const int digits = is_e5m2 ? 2 : 3;
+  const int bias = is_e5m2 ? 15 : 7;
+  const float value = std::min(std::bit_cast<float>(magnitude), is_e5m2 ? 57344.0F : 448.0F);
+  if (value < std::ldexp(1.0F, 1 - bias))
+    return sign | static_cast<std::uint32_t>(std::nearbyint(std::ldexp(value, bias - 1 + digits)));
+  return sign | shift_rounding(std::bit_cast<std::uint32_t>(value) - ((127U - bias) << 23), 23 - digits);
+}
+
 Scalar convert(Scalar x, DType from, DType to) {
   if (!is_float(to))
     return Scalar::of_integer(is_float(from) ? saturate(x.real(), to) : wrap(x.integer(), to));
   if (to == f64) return is_float(from) ? x : Scalar::of_real(static_cast<double>(x.integer()));
   const float single = is_float(from) ? static_cast<float>(x.real()) : static_cast<float>(x.integer());
   if (to == f32) return Scalar::of_real(single);
+  if (is_fp8(to)) {
+    const auto finite = std::bit_cast<std::uint32_t>(std::clamp(single, -0x1p20F, 0x1p20F));
+    const std::uint8_t bits = std::isnan(single) ? 0x7f : narrow_to_fp8(finite, to);
+    return Scalar::of_real(std::bit_cast<float>(widen_fp8(bits, to)));
+  }
   const std::uint16_t half = narrow_to_half(std::bit_cast<std::uint32_t>(single), to);
   return Scalar::of_real(std::bit_cast<float>(widen_half(half, to)));
 }
@@ -120,6 +151,8 @@ Scalar load(const void* address, DType type) {
     case i64: return Scalar::of_integer(read<std::int64_t>(address));
     case f32: return Scalar::of_real(read<float>(address));
     case f64: return Scalar::of_real(read<double>(address));
+    case f8e4m3:
+    case f8e5m2: return Scalar::of_real(std::bit_cast<float>(widen_fp8(read<std::uint8_t>(address), type)));
     default: return Scalar::of_real(std::bit_cast<float>(widen_half(read<std::uint16_t>(address), type)));
   }
 }
@@ -134,6 +167,9 @@ void store(void* address, DType type, Scalar x) {
     case i64: return write(address, x.integer());
     case f32: return write(address, static_cast<float>(x.real()));
     case f64: return write(address, x.real());
+    case f8e4m3:
+    case f8e5m2:
+      return write(address, narrow_to_fp8(std::bit_cast<std::uint32_t>(static_cast<float>(x.real())), type));
     default:
       return write(address, narrow_to_half(std::bit_cast<std::uint32_t>(static_cast<float>(x.real())), type));
   }

@@ -47,6 +47,10 @@ void store(void* address, DType, Scalar);
 std::uint32_t widen_half(std::uint16_t bits, DType);
 std::uint16_t narrow_to_half(std::uint32_t bits, DType);
 
+/// The same for an 8-bit float. Finite numbers saturate, and so does infinity in f8e4m3, which has none.
+std::uint32_t widen_fp8(std::uint8_t bits, DType);
+std::uint8_t narrow_to_fp8(std::uint32_t bits, DType);
+
 /// Copies `count` dense elements, converting each.
 void convert_elements(const void* source, DType from, void* target, DType to, std::size_t count);
 

@@ -4,6 +4,7 @@
 
 #include "dsl/ir/print.hpp"
 #include "dsl/symbolic/polynomial.hpp"
+#include "kerf/indexing.hpp"
 #include "support/check.hpp"
 
 namespace kerf::dsl {
@@ -60,15 +61,20 @@ void check_pointwise(Check c) {
   const bool converts = c.node.function == Function::convert || c.node.function == Function::cast;
   c.operand_count(function.arity);
   const DType type = c.node.operands.back()->dtype;
+  const bool keeps_bits = c.node.function == Function::bitcast;
+  c.that(!keeps_bits || (size_of(type) == size_of(c.node.dtype) && type != boolean &&
+                         c.node.dtype != boolean && c.operand(0).is_rounded),
+         "to keep the size of a stored number");
+  c.that(c.node.function != Function::philox || type == i64, "i64 operands");
   if (!takes(function, type)) fail("{} takes no {}", function.name, to_string(type));
   const Shape& shape = std::ranges::max(c.node.operands, {}, &Node::rank)->shape;
   for (std::size_t i = 0; i < c.node.operands.size(); ++i)
     c.operand_is(i, selects && i == 0 ? boolean : type, c.operand(i).rank() == 0 ? Shape() : shape);
-  c.result_is(converts || c.node.function == Function::order_key ? c.node.dtype
-              : function.rule == TypeRule::comparison            ? boolean
-                                                                 : type,
+  c.result_is(converts || keeps_bits || c.node.function == Function::order_key ? c.node.dtype
+              : function.rule == TypeRule::comparison                          ? boolean
+                                                                               : type,
               shape);
-  c.that(c.node.function != Function::cast || is_half(c.node.dtype), "a 16-bit float to round to");
+  c.that(c.node.function != Function::cast || is_narrow_float(c.node.dtype), "a narrow float to round to");
   c.that(!c.node.must_fit ||
              (converts && std::ranges::all_of(reachable_from(c.node.operands), is_known_on_host)),
          "a number that the host knows, to check that it fits");
@@ -230,18 +236,18 @@ void check_gather(Check c) {
   c.that(is_counted(c.node.form) && source.shape[0] == c.node.dims[0], "a row for each segment");
 }
 
-void check_scatter_add(Check c) {
+void check_scatter(Check c) {
   c.operand_count(3);
-  c.axis_of(c.node.shape);
-  c.operand_is(0, c.node.dtype, c.node.shape);
-  c.that(is_float(c.node.dtype) || size_of(c.node.dtype) >= 4, "floats, i32 or i64");
+  const Shape& base = c.node.op == Op::overwrite && c.node.index >= 0 ? c.operand(0).shape : c.node.shape;
+  c.axis_of(base);
+  c.operand_is(0, c.node.dtype, base);
+  c.that(c.node.dtype != boolean || c.node.combine != Combine::add, "numbers to add");
   const Shape& added = c.operand(2).shape;
-  c.that(added.size() == c.node.shape.size(), "a source of its base's rank");
+  c.that(added.size() == base.size(), "a source of its base's rank");
   c.operand_is(2, c.node.dtype, added);
   check_index(c, 1, added);
-  for (int axis = 0; axis < c.node.rank(); ++axis) {
-    if (axis != c.node.axis)
-      c.nonnegative(c.node.shape[axis] - added[axis], "an index no larger than its base");
+  for (int axis = 0; axis < std::ssize(base); ++axis) {
+    if (axis != c.node.axis) c.nonnegative(base[axis] - added[axis], "an index no larger than its base");
   }
 }
 
@@ -256,6 +262,17 @@ void check_top_k(Check c) {
   c.nonnegative(x.shape[c.node.axis] - k, "k to be at most the axis length");
   c.nonnegative(longest_ranked_axis(c.node.dtype) - x.shape[c.node.axis],
                 "an axis that its indices can count");
+}
+
+void check_cutoff(Check c) {
+  c.operand_count(3);
+  const Node& x = c.operand(0);
+  const DType weight = c.operand(1).dtype;
+  c.axis_of(x.shape);
+  c.that(weight == i64 || weight == f32 || weight == f64, "weights of i64, f32 or f64");
+  c.result_is(x.dtype, without_axis(x.shape, c.node.axis));
+  c.operand_is(1, weight, x.shape);
+  c.operand_is(2, weight, c.node.shape);
 }
 
 void check_search(Check c) {
@@ -347,6 +364,15 @@ void check_part(Check c) {
   c.result_is(whole.values()[c.node.index]->dtype, whole.shape);
 }
 
+/// Whether the elements of a node are stored ones, moved ones, or rounded by itself.
+bool does_no_arithmetic(const Node& node) {
+  if (node.op == Op::literal) return convert(node.value, f32, node.dtype) == node.value;
+  if (node.op == Op::scatter || node.op == Op::overwrite) return node.combine == Combine::assign;
+  return node.op == Op::input || node.op == Op::constant || node.op == Op::cutoff ||
+         info(node.op).moves_data || node.is(Function::where) || node.is(Function::cast) ||
+         node.is(Function::bitcast);
+}
+
 void check_op(Check c) {
   switch (c.node.op) {
     case Op::input:
@@ -368,7 +394,9 @@ void check_op(Check c) {
     case Op::gather:
     case Op::expand:
     case Op::rearrange: return check_gather(c);
-    case Op::scatter_add: return check_scatter_add(c);
+    case Op::scatter:
+    case Op::overwrite: return check_scatter(c);
+    case Op::cutoff: return check_cutoff(c);
     case Op::lower_bound: return check_lower_bound(c);
     case Op::search: return check_search(c);
     case Op::top_k: return check_top_k(c);
@@ -391,6 +419,8 @@ void verify(const Node& node, Conditions& conditions) {
   if (node.op == Op::part) check.operand_count(1);  // Messages describe a part by its operand.
   check.valid_shape();
   check_op(check);
+  check.that(!is_fp8(node.dtype) || does_no_arithmetic(node),
+             "to be no 8-bit float, which is only for storage");
 }
 
 void verify(const GraphData& graph, std::string_view pass) {

@@ -62,7 +62,7 @@ Value convert(const Value&, DType);
 /// The value of a literal or of a constant size.
 std::optional<Scalar> known_value(const Value&);
 Values convert_all(Values, DType);
-/// Integers and booleans become f32.
+/// Integers, booleans and 8-bit floats become f32.
 Value to_float(const Value&);
 
 /// The operands of a function, converted to the dtype in which it works.

@@ -4,6 +4,7 @@
 
 #include "dsl/grad/custom.hpp"
 #include "dsl/ops/membership.hpp"
+#include "dsl/ops/scatters.hpp"
 #include "kerf/indexing.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/reductions.hpp"
@@ -53,7 +54,7 @@ bool is_within(const Node* index, const Dim& size) {
 }
 
 std::optional<Subject> subject_of(const Node& user) {
-  if (user.op == Op::gather || user.op == Op::scatter_add) {
+  if (user.op == Op::gather || user.op == Op::scatter) {
     const Node* index = as_given(user.operands[1], true);
     const Dim& size = user.operands[0]->shape[user.axis];
     if (is_within(index, size)) return std::nullopt;
@@ -72,14 +73,9 @@ class CheckBuilder {
   CheckBuilder(GraphRef graph, Checking checking) : graph_(std::move(graph)), checking_(checking) {}
 
   void add(const Subject& subject, const Node& user) {
-    const Node* given = as_given(subject.node, false);
-    const bool is_index = subject.form == SegmentForm::dense;
-    subject_ =
-        fmt::format("bad {}{}",
-                    is_index                                  ? "index"
-                    : subject.form == SegmentForm::sorted_ids ? "sorted ids"
-                                                              : info(subject.form).name,
-                    given->op == Op::input ? " in input " + quote(graph_->inputs[given->index].name) : "");
+    name_subject(subject.node, subject.form == SegmentForm::dense        ? "index"
+                               : subject.form == SegmentForm::sorted_ids ? "sorted ids"
+                                                                         : info(subject.form).name);
     // A graph file of version 1 does not say which calls made its nodes.
     const OriginScope scope(user.origin ? user.origin
                                         : std::make_shared<const Origin>(Origin{describe(user), "", 0}));
@@ -94,7 +90,29 @@ class CheckBuilder {
     }
   }
 
+  void add_promise(const Node& scatter) {
+    const OriginScope scope(
+        scatter.origin ? scatter.origin : std::make_shared<const Origin>(Origin{describe(scatter), "", 0}));
+    name_subject(as_given(scatter.operands[1], true), "index");
+    const int axis = scatter.axis;
+    const Value index = convert(distinct_lines(value_of(graph_, scatter.operands[1]), axis), i64);
+    const Value order = argsort(index, axis, {.index_type = i64});
+    const Value entries = gather(index, order, axis);
+    const Value places = gather(places_of(index), order, axis);
+    const Value is_used = as_value(product(scatter.operands[1]->shape)) != 0;
+    report({{is_used & (entries >= 0) & (entries == shift(entries, axis, 1, -1)),
+             "entries {0} and {1} are both {2}, though it was promised to be unique"}},
+           {shift(places, axis, 1), places, entries});
+  }
+
  private:
+  void name_subject(const Node* node, std::string_view kind) {
+    const Node* given = as_given(node, false);
+    subject_ =
+        fmt::format("bad {}{}", kind,
+                    given->op == Op::input ? " in input " + quote(graph_->inputs[given->index].name) : "");
+  }
+
   static Value places_of(const Value& x) { return relabel(index_along({product(x.shape())}, 0), x.shape()); }
 
   /// Of the cases that hold for an entry, the first is reported.
@@ -207,6 +225,9 @@ GraphRef with_data_checks(const GraphData& original, Checking checking) {
     if (std::any_of(first, last, covers)) continue;
     seen.emplace(subject->node, *subject);
     builder.add(*subject, *user);
+  }
+  for (const Node* user : users) {
+    if (checking != Checking::usual && user->op == Op::scatter && user->unique) builder.add_promise(*user);
   }
   return graph;
 }

@@ -9,8 +9,9 @@
 
 namespace kerf::dsl {
 
-/// Only `thorough` checks find the overlaps in a packed_info that does not ascend, which takes a sort.
-enum class Checking : std::uint8_t { usual, thorough };
+/// `promises` also find a broken `unique`. `thorough` checks find that, and the overlaps in a packed_info
+/// that does not ascend. Both take a sort. The checks of promises come after all others.
+enum class Checking : std::uint8_t { usual, promises, thorough };
 
 /// The graph with a `check` for each descriptor and index that its outputs depend on.
 GraphRef with_data_checks(const GraphData&, Checking);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "dsl/ops/build.hpp"
+#include "dsl/ops/scatters.hpp"
+#include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
@@ -77,6 +79,7 @@ Values Graph::input_list(std::string_view name, std::size_t count, DType type, c
 Value Graph::scalar(std::string_view name, DType type, Where where) {
   const Call call("scalar", where);
   check_name_is_free(*data_, name);
+  if (is_fp8(type)) fail("{} is only for tensors; make it an f32 scalar and cast that", to_string(type));
   const Node* node =
       data_->intern({.op = Op::scalar, .dtype = type, .index = static_cast<int>(data_->scalars.size())});
   declare(*data_, data_->scalars, name, node);
@@ -120,6 +123,25 @@ void Graph::output(std::string_view name, const Value& x, Where where) {
   const Call call("output", where);
   check_name_is_free(*data_, name);
   declare(*data_, data_->outputs, name, adopt(data_, x));
+}
+
+void Graph::update(const Value& input, const Value& next, Where where) {
+  const Call call("update", where);
+  const Node& old = *adopt(data_, input);
+  if (old.op != Op::input) fail("only an input can be updated, and this is the result of {}", describe(old));
+  const std::string name = quote(data_->inputs[old.index].name);
+  if (data_->is_updated(old.index)) fail("input {} is already updated; combine the two values", name);
+  if (next.dtype() != old.dtype) {
+    fail("input {} is {}, but its next value is {}; cast that", name, to_string(old.dtype),
+         to_string(next.dtype()));
+  }
+  if (!std::ranges::equal(next.shape(), old.shape, may_equal)) {
+    fail("input {} has shape {}, but its next value has {}", name, to_string(old.shape),
+         to_string(next.shape()));
+  }
+  Value stored = with_stored_links(owned(data_, next), old);
+  for (int axis = 0; axis < old.rank(); ++axis) stored = conform(stored, axis, old.shape[axis]);
+  data_->updates.push_back({old.index, &node_of(stored)});
 }
 
 void Graph::output_list(std::string_view name, const Values& items, Where where) {

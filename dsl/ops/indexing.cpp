@@ -1,6 +1,7 @@
 #include "kerf/indexing.hpp"
 
 #include "dsl/ops/membership.hpp"
+#include "dsl/ops/scatters.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
@@ -83,11 +84,12 @@ Value take(const Value& x, const Value& index, int axis, Where where) {
   return reshape(gather(x, reshape(index, flat), axis), shape);
 }
 
-Value scatter_add(const Value& base, const Value& index, const Value& source, int axis, Where where) {
-  const Call call("scatter_add", where);
+Value scatter(const Value& base, const Value& index, const Value& source, int axis, Scatter how,
+              Where where) {
+  const Call call("scatter", where);
   if (base.rank() == 0 || (base.rank() == 1 && index.rank() == 0))
     return with_an_axis(base,
-                        [&](const Value& to) { return scatter_add(to, pad_rank(index, 1), source, axis); });
+                        [&](const Value& to) { return scatter(to, pad_rank(index, 1), source, axis, how); });
   axis = resolve_axis(axis, base.rank());
   check_index_type(index);
   check_same_rank(base, index, "index");
@@ -105,13 +107,32 @@ Value scatter_add(const Value& base, const Value& index, const Value& source, in
     target = require_nonnegative(target, base.size(other) - shape[other],
                                  fmt::format("the index to be no larger than the base on axis {}", other));
   }
-  // The GPU has atomic additions only for types of four bytes and more.
-  const DType type = promote({base, source});
-  const DType wide = !is_float(type) && size_of(type) < 4 ? i32 : type;
-  return convert(make({.op = Op::scatter_add, .dtype = wide, .shape = base.shape(), .axis = axis},
-                      {convert(target, wide), broadcast_to(index, shape),
-                       broadcast_to(convert(convert(added, type), wide), shape)}),
-                 type);
+  const DType promoted = promote({base, source});
+  const DType type = how.combine == Combine::assign ? promoted : arithmetic_type(promoted);
+  if (type == boolean && how.combine == Combine::add) how.combine = Combine::max;
+  added = convert(added, type);
+  // An element that takes another's place is stored, and so is rounded.
+  if (how.combine != Combine::add && !node_of(added).is_rounded) added = cast(added, type);
+  return scatter_exactly(convert(target, type), broadcast_to(index, shape), added, axis, how);
+}
+
+Value put(const Value& base, const Value& index, const Value& source, int axis, Scatter how, Where where) {
+  const Call call("put", where);
+  if (base.rank() == 0) return reshape(put(pad_rank(base, 1), index, source, axis, how), {});
+  axis = resolve_axis(axis, base.rank());
+  const Shape index_shape = index.shape();
+  Shape flat(base.rank(), 1);
+  Shape rows = base.shape();
+  rows[axis] = flat[axis] = product(index_shape);
+  Shape taken = base.shape();
+  taken.insert(taken.erase(taken.begin() + axis), index_shape.begin(), index_shape.end());
+  return scatter(base, reshape(index, flat),
+                 source.rank() == 0 ? source : reshape(broadcast_to(source, taken), rows), axis, how);
+}
+
+Value scatter_add(const Value& base, const Value& index, const Value& source, int axis, Where where) {
+  const Call call("scatter_add", where);
+  return scatter(base, index, source, axis, {Combine::add});
 }
 
 Value to_padded(const Value& x, const Segments& segments, const Dim& length, const Value& fill, Where place) {

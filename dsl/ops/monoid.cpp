@@ -122,7 +122,8 @@ TracedMonoid builtin_monoid(MonoidKind kind, DType type) {
 }
 
 Value accumulated(const Value& x, MonoidKind kind) {
-  if (is_float(x.dtype()) || kind == MonoidKind::maximum || kind == MonoidKind::minimum) return x;
+  if (is_float(x.dtype())) return to_float(x);
+  if (kind == MonoidKind::maximum || kind == MonoidKind::minimum) return x;
   return convert(x, i64);
 }
 
@@ -153,6 +154,11 @@ Value instantiate(const Value& expression, const Values& earlier, const Values& 
     }
   }
   return value(&node_of(expression));
+}
+
+Values for_arithmetic(Values values) {
+  for (Value& x : values) x = convert(x, arithmetic_type(x.dtype()));
+  return values;
 }
 
 Values scan_with(const Values& values, const TracedMonoid& monoid, const Axis& along,

@@ -18,6 +18,8 @@ TracedMonoid trace(const Monoid&, const Values& operands, MonoidKind = MonoidKin
 TracedMonoid builtin_monoid(MonoidKind, DType);
 /// `x` in the dtype in which that monoid accumulates it.
 Value accumulated(const Value& x, MonoidKind);
+/// The values, with 8-bit floats as f32.
+Values for_arithmetic(Values);
 TracedMonoid monoid_of(const GraphRef&, const Node& collective);
 
 /// Evaluates an expression of parameters on tensors.

@@ -157,10 +157,33 @@ Value where(const Operand& condition, const Operand& if_true, const Operand& if_
 Value cast(const Operand& x, DType type) {
   const Call scope("cast", x.where);
   const Value typed = with_tier(x.value, std::max(Tier::rank_zero, ValueAccess::tier(x.value)));
-  if (is_half(type)) return make_pointwise(Function::cast, type, {typed});
+  if (is_narrow_float(type)) return make_pointwise(Function::cast, type, {typed});
   // A float saturates, even one that the host knows, but such an integer must fit.
   return scope.result(
       with_tier(convert(is_float(typed.dtype()) ? typed : x.value, type), ValueAccess::tier(typed)));
+}
+
+Value bitcast(const Value& x, DType type, Where place) {
+  const Call scope("bitcast", place);
+  if (x.dtype() == boolean || type == boolean) fail("it takes and gives no booleans; use cast");
+  if (size_of(x.dtype()) != size_of(type)) {
+    fail("{} has {} bits, but {} has {}", to_string(x.dtype()), 8 * size_of(x.dtype()), to_string(type),
+         8 * size_of(type));
+  }
+  const Value typed = with_tier(x, std::max(Tier::rank_zero, ValueAccess::tier(x)));
+  return make_pointwise(Function::bitcast, type, {node_of(x).is_rounded ? typed : cast(x, x.dtype())});
+}
+
+Value uniform(const Value& seed, const Value& counter, Where place) {
+  const Call scope("uniform", place);
+  if (!is_integer(seed.dtype()) || !is_integer(counter.dtype())) {
+    fail("the seed is {} and the counter {}, but both must be integers", to_string(seed.dtype()),
+         to_string(counter.dtype()));
+  }
+  const Value word = dsl::apply(Function::philox, convert_all({seed, counter}, i64));
+  return (cast(cast(with_tier(word, std::max(Tier::rank_zero, ValueAccess::tier(word))) >> 9, i32), f32) +
+          0.5) *
+         0x1p-23;
 }
 
 }  // namespace kerf

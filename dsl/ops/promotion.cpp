@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include <tuple>
 #include "dsl/ops/build.hpp"
 #include "kerf/pointwise.hpp"
 
@@ -10,6 +11,8 @@ namespace kerf::dsl {
 namespace {
 
 DType wider(DType a, DType b) {
+  if (a != b && is_float(a) && is_float(b))
+    std::tie(a, b) = std::pair(arithmetic_type(a), arithmetic_type(b));
   if (std::pair(info(a).kind, size_of(a)) > std::pair(info(b).kind, size_of(b))) std::swap(a, b);
   if (a == b || info(a).kind != info(b).kind || size_of(a) != size_of(b)) return b;
   return is_float(a) ? f32 : i16;  // f16 with bf16, and u8 with i8
@@ -84,7 +87,7 @@ DType promote(const Values& values) {
 Values promoted_operands(Function function, const Values& given) {
   const TypeRule rule = info(function).rule;
   Values operands = given;
-  DType type = promote(operands);
+  DType type = arithmetic_type(promote(operands));
   if (rule == TypeRule::numeric && type == boolean) fail("it takes no boolean operands; cast them first");
   if (rule == TypeRule::bitwise && is_float(type))
     fail("it takes integers or booleans, not {}", to_string(type));
@@ -128,6 +131,10 @@ Value convert(const Value& x, DType type) {
   const bool must_fit =
       is_host_number(x) && is_integer(type) && (is_float(x.dtype()) || !holds_all(type, x.dtype()));
   const std::optional<Scalar> value = known_value(x);
+  if (is_fp8(type)) {
+    return with_tier(value ? literal(convert(*value, x.dtype(), type), type) : cast(x, type),
+                     ValueAccess::tier(x));
+  }
   if (value && must_fit && !fits(*value, x.dtype(), type)) fail("{}", misfit_text(*value, x.dtype(), type));
   const Value converted = value ? literal(convert(*value, x.dtype(), compute_type(type)), type)
                                 : make({.op = Op::pointwise,
@@ -144,6 +151,6 @@ Values convert_all(Values values, DType type) {
   return values;
 }
 
-Value to_float(const Value& x) { return is_float(x.dtype()) ? x : convert(x, f32); }
+Value to_float(const Value& x) { return convert(x, is_float(x.dtype()) ? arithmetic_type(x.dtype()) : f32); }
 
 }  // namespace kerf::dsl

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/membership.hpp"
 #include "dsl/ops/monoid.hpp"
 #include "dsl/symbolic/polynomial.hpp"
@@ -27,6 +28,7 @@ Values pick_winner(const Values& a, const Values& b, bool largest) {
 
 Value arg_extremum(const Value& x, const Axis& along, Reduce options, bool largest) {
   constexpr std::int64_t none = INT32_MAX;
+  if (is_fp8(x.dtype())) return arg_extremum(to_float(x), along, options, largest);
   if (x.rank() == 0 && !along.segments) return arg_extremum(reshape(x, {1}), along, {}, largest);
   const int axis = resolve_axis(along.index, x.rank());
   const Value index = along.segments ? pad_rank(along.segments->positions(x.size(0)), x.rank())
@@ -143,9 +145,27 @@ Value mean(const Value& x, const Axis& along, Reduce options, Where where) {
   return plain_mean(real * exp2(-bits), along, own) * exp2(bits);
 }
 
+Value cutoff(const Value& x, const Value& weight, const Value& target, int axis, Reduce options,
+             Where where) {
+  const Call call("cutoff", where);
+  if (x.rank() == 0) return cutoff(reshape(x, {1}), weight, target, axis);
+  axis = resolve_axis(axis, x.rank());
+  Shape kept = x.shape();
+  kept[axis] = 1;
+  const Shape shape = reduced_shape(kept, axis);
+  const bool is_real = is_float(weight.dtype());
+  const DType type = !is_real ? i64 : weight.dtype() == f64 && !is_host_number(weight) ? f64 : f32;
+  const Value needed = !is_real && is_float(target.dtype()) ? cast(ceil(target), i64) : convert(target, type);
+  const Value result =
+      make({.op = Op::cutoff, .dtype = x.dtype(), .shape = shape, .axis = axis},
+           {x, broadcast_to(convert(weight, type), x.shape()), relabel(broadcast_to(needed, kept), shape)});
+  return options.keep ? relabel(result, kept) : result;
+}
+
 Values reduce(const Values& operands, const Monoid& monoid, const Axis& along, Reduce options, Where where) {
   const Call call("reduce", where);
-  return reduce_with(broadcast_all(operands), trace(monoid, operands), along, options.keep);
+  const Values values = for_arithmetic(operands);
+  return reduce_with(broadcast_all(values), trace(monoid, values), along, options.keep);
 }
 
 #define KERF_OVER_AXES(name)                                                                 \

@@ -1,5 +1,6 @@
 #include "kerf/scans.hpp"
 
+#include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/membership.hpp"
 #include "dsl/ops/monoid.hpp"
 #include "kerf/pointwise.hpp"
@@ -66,7 +67,7 @@ Value logcumsumexp(const Value& x, const Axis& along, const Scan& options, Where
 
 Value linear_scan(const Value& a, const Value& b, const Axis& along, const Scan& options, Where where) {
   const Call call("linear_scan", where);
-  const DType type = promote({a, b});
+  const DType type = arithmetic_type(promote({a, b}));
   const Values operands = broadcast_all(convert_all({a, b}, is_float(type) ? type : i64));
   return scan_with(
       operands, trace({{1, 0}, compose_affine}, operands, MonoidKind::linear), along,
@@ -76,7 +77,8 @@ Value linear_scan(const Value& a, const Value& b, const Axis& along, const Scan&
 Values scan(const Values& operands, const Monoid& monoid, const Axis& along, const TupleScan& options,
             Where where) {
   const Call call("scan", where);
-  return scan_with(broadcast_all(operands), trace(monoid, operands), along, options);
+  const Values values = for_arithmetic(operands);
+  return scan_with(broadcast_all(values), trace(monoid, values), along, options);
 }
 
 }  // namespace kerf

@@ -101,7 +101,7 @@ Dim rounded(const Node& node, const Element& x) {
 
 Element on_named(const Node& node, std::span<const Element> operands) {
   const DType type = node.operands.back()->dtype;
-  if (is_half(node.dtype)) refuse(node);
+  if (is_narrow_float(node.dtype)) refuse(node);
   if (operands.size() == 1 && operands[0].divisor != 1) {
     if (node.function == Function::convert && is_float(node.dtype)) return operands[0];
     return {rounded(node, operands[0])};

@@ -18,6 +18,15 @@ Value quotient(const Value& a, const Value& b) {
 
 Value widened(const Value& x) { return convert(x, compute_type(x.dtype())); }
 
+Value onnx_cast(const Site& site, const Value& x, DType type) {
+  if (!is_fp8(type) || site.flag("saturate", true)) return cast(x, type);
+  // A tie rounds to the even neighbour, which is the largest f8e4m3, but lies past the largest f8e5m2.
+  const Value real = cast(x, f32);
+  const Value overflows = type == f8e4m3 ? abs(real) > 464 : abs(real) >= 61440;
+  const Value bits = where(real < 0, 0x80, 0) | (type == f8e4m3 ? 0x7f : 0x7c);
+  return where(overflows, bitcast(cast(bits, u8), type), cast(x, type));
+}
+
 Value total(const Value& x, int axis) { return sum(x, axis); }
 Value greatest(const Value& x, int axis) { return amax(x, axis); }
 Value least(const Value& x, int axis) { return amin(x, axis); }

@@ -11,6 +11,9 @@ Value quotient(const Value& a, const Value& b);
 /// A 16-bit float as f32, so that no step of an operator that has several is rounded. Other values stay.
 Value widened(const Value&);
 
+/// ONNX's Cast. Unless the node's `saturate` holds, what is too large for an 8-bit float is infinite or NaN.
+Value onnx_cast(const Site&, const Value&, DType);
+
 /// A reduction along one axis, which it drops.
 using Along = Value (*)(const Value&, int axis);
 Value total(const Value&, int axis);

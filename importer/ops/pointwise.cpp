@@ -104,9 +104,11 @@ Value is_infinite(const Site& site) {
          ((site[0] == -HUGE_VAL) & site.flag("detect_negative", true));
 }
 
-// `saturate` and `round_mode` concern only the 8-bit floats, which kerf lacks.
-Value cast_to(const Site& site) { return cast(site[0], dtype_from_code(site.integer("to"), "its result")); }
-Value cast_like(const Site& site) { return cast(site[0], site[1].dtype()); }
+// `round_mode` concerns only float8e8m0, which kerf lacks.
+Value cast_to(const Site& site) {
+  return onnx_cast(site, site[0], dtype_from_code(site.integer("to"), "its result"));
+}
+Value cast_like(const Site& site) { return onnx_cast(site, site[0], site[1].dtype()); }
 
 }  // namespace
 

@@ -28,13 +28,18 @@ Value parameter(const Site& site, std::size_t i) {
 Value quantised(const Site& site) {
   const DType precision = site.dtype("precision", is_float(site[1].dtype()) ? site[1].dtype() : f32);
   const Value zero_point = site.has(2) ? parameter(site, 2) : cast(0, site.dtype("output_dtype", u8));
-  return quantise(cast(cast(site[0], precision) / cast(parameter(site, 1), precision), precision),
-                  zero_point);
+  const Value scaled = cast(cast(site[0], precision) / cast(parameter(site, 1), precision), precision);
+  if (!is_fp8(zero_point.dtype())) return quantise(scaled, zero_point);
+  return onnx_cast(site, site.has(2) ? scaled + zero_point : scaled, zero_point.dtype());
 }
 
 Value dequantised(const Site& site) {
   const DType type = site.dtype("output_dtype", site[1].dtype());
-  const Value whole = convert(site[0], i32) - (site.has(2) ? convert(parameter(site, 2), i32) : 0);
+  const DType stored = site[0].dtype();
+  if (is_float(stored) && !is_fp8(stored))
+    fail("its data is {}, but must be an integer or an 8-bit float", to_string(stored));
+  const DType wide = is_fp8(stored) ? f32 : i32;
+  const Value whole = convert(site[0], wide) - (site.has(2) ? convert(parameter(site, 2), wide) : 0);
   return convert(convert(whole, f32) * convert(parameter(site, 1), f32), type);
 }
 
@@ -63,15 +68,15 @@ Value less_zero_point(const Site& site, std::size_t i, std::size_t zero, int axi
 
 Value quantise(const Value& x, const Value& zero_point) {
   if (!is_integer(zero_point.dtype()))
-    fail("it quantises to {}, which is no integer", to_string(zero_point.dtype()));
+    fail("it quantises to {}, which is no integer or 8-bit float", to_string(zero_point.dtype()));
   const Value whole = round(widened(x));
   return cast(whole + convert(zero_point, whole.dtype()), zero_point.dtype());
 }
 
 Operators quantisation_operators() {
   using namespace slots;
-  const std::vector<Slot> from_real{number, number, maybe(integer)};
-  const std::vector<Slot> to_real{integer, real, maybe(integer)};
+  const std::vector<Slot> from_real{number, number, maybe(number)};
+  const std::vector<Slot> to_real{number, real, maybe(number)};
   return {
       {"DequantizeLinear", 10, to_real, {}, one<dequantised>},
       {"DequantizeLinear", 13, to_real, {"axis"}, one<dequantised>},

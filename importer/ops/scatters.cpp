@@ -17,8 +17,9 @@ struct RowScatter {
   Value updates;
 };
 
-Value added(const RowScatter& scatter) {
-  return scatter_add(scatter.base, pad_rank(scatter.index, scatter.base.rank()), scatter.updates, 0);
+template <Combine Way>
+Value put_rows(const RowScatter& scatter) {
+  return put(scatter.base, scatter.index, scatter.updates, 0, {Way});
 }
 
 /// The updates of one row become a segment once they are sorted by their rows.
@@ -32,8 +33,9 @@ Value multiplied(const RowScatter& scatter) {
 Value averaged(const RowScatter& scatter) {
   const auto& [base, index, updates] = scatter;
   const DType wide = is_float(base.dtype()) ? base.dtype() : i64;
-  const Value sums = added({convert(base, wide), index, convert(updates, wide)});
-  const Value counts = pad_rank(added({broadcast_to(1, {base.size(0)}), index, 1}), base.rank());
+  const Value sums = put_rows<Combine::add>({convert(base, wide), index, convert(updates, wide)});
+  const Value counts =
+      pad_rank(put_rows<Combine::add>({broadcast_to(1, {base.size(0)}), index, 1}), base.rank());
   return is_float(wide) ? sums / counts : floor_div(sums, counts);
 }
 
@@ -42,13 +44,15 @@ Value scattered(const Site& site, const Value& base, const Value& index, const V
   if (site.opset() >= 18) reductions.insert(reductions.end(), {"max", "min"});
   if (site.opset() >= 29) reductions.emplace_back("mean");
   const std::string_view reduction = site.choice("reduction", reductions);
-  const auto combine = reduction == "add"    ? added
-                       : reduction == "mul"  ? multiplied
-                       : reduction == "mean" ? averaged
-                                             : nullptr;
-  if (!combine) fail("kerf cannot import the reduction {}; it has add, mul and mean", reduction);
-  const RowScatter scatter{widened(base), merge_axes(index, 0, index.rank()),
-                           widened(merge_axes(updates, 0, index.rank()))};
+  const auto combine = reduction == "none"  ? put_rows<Combine::assign>
+                       : reduction == "add" ? put_rows<Combine::add>
+                       : reduction == "max" ? put_rows<Combine::max>
+                       : reduction == "min" ? put_rows<Combine::min>
+                       : reduction == "mul" ? multiplied
+                                            : averaged;
+  RowScatter scatter{base, merge_axes(index, 0, index.rank()), merge_axes(updates, 0, index.rank())};
+  if (reduction == "mul" || reduction == "mean")
+    scatter = {widened(base), scatter.index, widened(scatter.updates)};
   return reshape(convert(combine(scatter), base.dtype()), site[0].shape());
 }
 
@@ -73,15 +77,35 @@ Value scattered_tuples(const Site& site) {
   return scattered(site, tuples.rows, tuples.row_indices, with_shape(site[2], shape, "updates"));
 }
 
+/// Writes each request's new steps into its cache, from its own start on.
+Value scattered_steps(const Site& site) {
+  const Value cache = with_rank(site[0], 2, max_rank, "past_cache");
+  const int axis = site.axis(-2);
+  if (axis == 0) fail("the axis is 0, which is that of the batch");
+  const Dim steps = with_rank(site[1], cache.rank(), cache.rank(), "update").size(axis);
+  Shape shape = cache.shape();
+  shape[axis] = steps;
+  const Value update = require_nonnegative(with_shape(site[1], shape, "update"), cache.size(axis) - steps,
+                                           "an update that fits the cache");
+  Value index = counting_along(steps, axis, cache.rank());
+  if (site.has(2)) index = index + along_axis(cast(site[2], i64), cache, 0, "write_indices");
+  // No step may pass for padding.
+  index = site.choice("mode", {"linear", "circular"}) == "circular" ? index % as_value(cache.size(axis))
+                                                                    : where(index == -1, -2, index);
+  return scatter(cache, index, update, axis, {.unique = true});
+}
+
 }  // namespace
 
 Operators scatter_operators() {
   using namespace slots;
   return {
+      {"Scatter", 9, {any, indices, same}, {"axis"}, one<scattered_elements>},
       {"ScatterElements", 11, {any, indices, same}, {"axis"}, one<scattered_elements>},
       {"ScatterElements", 16, {any, indices, same}, {"axis", "reduction"}, one<scattered_elements>},
       {"ScatterND", 11, {any, indices, same}, {}, one<scattered_tuples>},
       {"ScatterND", 16, {any, indices, same}, {"reduction"}, one<scattered_tuples>},
+      {"TensorScatter", 24, {any, same, maybe(indices)}, {"axis", "mode"}, one<scattered_steps>},
   };
 }
 

@@ -14,14 +14,18 @@ namespace {
 /// Far above any real rank, so that a damaged tensor is refused before its shape is read.
 constexpr int max_rank = 1024;
 
+/// kDLFloat8_e4m3fn and kDLFloat8_e5m2, which the header names only from version 1.1 on.
+constexpr std::uint8_t e4m3fn_code = 10;
+constexpr std::uint8_t e5m2_code = 12;
+
 DType dtype_from(DLDataType given) {
-  for (const DType type : {f32, f16, bf16, i32, i64, f64, boolean, u8, i8, i16}) {
+  for (const DType type : {f32, f16, bf16, i32, i64, f64, boolean, u8, i8, i16, f8e4m3, f8e5m2}) {
     const DLDataType known = to_dlpack(type);
     if (known.code == given.code && known.bits == given.bits && given.lanes == 1) return type;
   }
   throw ArgumentError(fmt::format(
       "the DLPack type with code {}, {} bits and {} lanes is none of kerf's: boolean, u8, i8, i16, "
-      "i32, i64, f16, bf16, f32, f64",
+      "i32, i64, f16, bf16, f32, f64, f8e4m3, f8e5m2",
       given.code, given.bits, given.lanes));
 }
 
@@ -42,6 +46,8 @@ std::optional<int> ordinal_from(const DLDevice& device) {
 DLDataType to_dlpack(DType type) {
   DLDataType result{kDLInt, static_cast<std::uint8_t>(8 * size_of(type)), 1};
   if (is_float(type)) result.code = type == bf16 ? kDLBfloat : kDLFloat;
+  if (type == f8e4m3) result.code = e4m3fn_code;
+  if (type == f8e5m2) result.code = e5m2_code;
   if (type == u8) result.code = kDLUInt;
   if (type == boolean) result.code = kDLBool;
   return result;

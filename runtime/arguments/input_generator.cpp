@@ -52,6 +52,16 @@ Sizes structured_entries(Use use, std::size_t count, DType dtype, int halvings, 
   const std::int64_t limit =
       std::min(use.limit == INT64_MAX ? usual : use.limit, highest(dtype).integer()) >> halvings;
   Sizes entries(count);
+  if (use.role == Role::unique_index) {
+    // One from each of `count` stretches of the axis, in any order. If the axis is too short, the rest are
+    // -1.
+    const std::int64_t stretch = std::max<std::int64_t>((limit + 1) / std::ssize(entries), 1);
+    for (std::int64_t i = 0; i < std::ssize(entries); ++i) {
+      entries[i] = i > limit ? -1 : i * stretch + random.up_to(stretch - 1);
+      std::swap(entries[i], entries[random.up_to(i)]);
+    }
+    return entries;
+  }
   if (use.role <= Role::sorted_ids) {
     for (std::int64_t& entry : entries) entry = random.up_to(limit);
     if (use.role != Role::index) std::ranges::sort(entries);
@@ -100,8 +110,9 @@ void InputGenerator::demand(const Node* node, Use use) {
 
 void InputGenerator::note_demands_of(const Node& user) {
   const auto size = [&](const Dim& dim) { return dsl::evaluate(dim, sizes_); };
-  if (user.op == Op::gather || user.op == Op::scatter_add)
-    demand(user.operands[1], {Role::index, size(user.operands[0]->shape[user.axis]) - 1});
+  if (user.op == Op::gather || user.op == Op::scatter)
+    demand(user.operands[1],
+           {user.unique ? Role::unique_index : Role::index, size(user.operands[0]->shape[user.axis]) - 1});
   if (user.op == Op::lower_bound) demand(user.operands[0], {Role::sorted_ids, size(user.shape[0]) - 2});
 
   const SegmentForm form = user.form;

@@ -24,7 +24,17 @@ class InputGenerator {
   bool narrow(std::size_t input);
 
   /// In order of how much each demands.
-  enum class Role : std::uint8_t { plain, index, runs, sorted_ids, starts, offsets, lengths, packed_info };
+  enum class Role : std::uint8_t {
+    plain,
+    index,
+    unique_index,
+    runs,
+    sorted_ids,
+    starts,
+    offsets,
+    lengths,
+    packed_info
+  };
   struct Use {
     Role role = Role::plain;
     /// The largest entry, or for lengths their sum.

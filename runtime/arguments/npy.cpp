@@ -9,6 +9,7 @@
 #include <cstring>
 #include <optional>
 
+#include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/build.hpp"
 #include "runtime/arguments/strides.hpp"
 #include "support/text.hpp"
@@ -27,7 +28,8 @@ struct ElementType {
   DType dtype;
 };
 // The first row of a dtype is the one that is written. ml_dtypes saves its bfloat16 as two opaque bytes.
-constexpr std::array<ElementType, 13> element_types{{{"b1", 1, boolean},
+// NumPy has no codes like the last two, which stand for the 8-bit floats of a .safetensors file.
+constexpr std::array<ElementType, 15> element_types{{{"b1", 1, boolean},
                                                      {"u1", 1, u8},
                                                      {"i1", 1, i8},
                                                      {"i2", 2, i16},
@@ -39,7 +41,9 @@ constexpr std::array<ElementType, 13> element_types{{{"b1", 1, boolean},
                                                      {"u2", 2, i32},
                                                      {"u4", 4, i64},
                                                      {"u8", 8, i64},
-                                                     {"V2", 2, bf16}}};
+                                                     {"V2", 2, bf16},
+                                                     {"e4m3", 1, f8e4m3},
+                                                     {"e5m2", 1, f8e5m2}}};
 
 struct Header {
   ElementType type;
@@ -201,7 +205,7 @@ Tensor parse_npy(std::string_view bytes) {
 }
 
 std::string to_npy(const Tensor& tensor) {
-  const DType dtype = tensor.dtype() == bf16 ? f32 : tensor.dtype();
+  const DType dtype = tensor.dtype() == bf16 ? f32 : dsl::arithmetic_type(tensor.dtype());
   std::vector<std::string> sizes;
   for (const std::int64_t size : tensor.shape()) sizes.push_back(std::to_string(size));
   std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",

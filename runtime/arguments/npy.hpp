@@ -13,7 +13,7 @@ bool is_npy(std::string_view bytes);
 /// types past 8 bits become a signed type that holds them. Throws a FileError.
 Tensor parse_npy(std::string_view bytes);
 
-/// NumPy has no bf16, so that is written as f32, which holds it exactly.
+/// NumPy has no bf16 or 8-bit floats, so those are written as f32, which holds them exactly.
 std::string to_npy(const Tensor&);
 
 }  // namespace kerf::runtime

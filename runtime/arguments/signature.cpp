@@ -20,6 +20,14 @@ template <class... Parts>
 
 bool is_empty(const View& view) { return Access::layout(view).is_empty; }
 
+void check_writable(const View& view, std::string_view role, const std::string& name) {
+  if (!Access::is_writable(view)) refuse("{} {} is a view of const memory", role, quote(name));
+  if (!is_empty(view) && overlaps_itself(view)) {
+    refuse("{} {} overlaps itself, with shape {} and strides {}", role, quote(name),
+           shape_text(Access::shape(view)), shape_text(Access::strides(view)));
+  }
+}
+
 void check_type(const View* view, std::string_view role, const NamedNode& port) {
   if (!view) refuse("{} {} is missing", role, quote(port.name));
   if (view->dtype() != port.node->dtype) {
@@ -182,12 +190,10 @@ void Signature::check_outputs(const Resolved& run, std::span<std::byte> workspac
              shape_text(evaluate(node->shape, run.sizes)));
     }
     check_memory(view, "output", name);
-    if (!Access::is_writable(view)) refuse("output {} is a view of const memory", quote(name));
-    if (!is_empty(view) && overlaps_itself(view)) {
-      refuse("output {} overlaps itself, with shape {} and strides {}", quote(name),
-             shape_text(Access::shape(view)), shape_text(Access::strides(view)));
-    }
+    check_writable(view, "output", name);
   }
+  for (const Update& update : graph_.updates)
+    check_writable(*run.inputs[update.input], "updated input", graph_.inputs[update.input].name);
   check_overlaps(run, workspace);
 }
 
@@ -213,7 +219,7 @@ void Signature::check_overlaps(const Resolved& run, std::span<std::byte> workspa
     return span.view ? *span.view : View(workspace.data(), u8, {std::ssize(workspace)});
   };
   const auto name = [&](std::size_t i) {
-    return i < inputs    ? "input " + quote(graph_.inputs[i].name)
+    return i < inputs    ? (graph_.is_updated(i) ? "updated input " : "input ") + quote(graph_.inputs[i].name)
            : i < tensors ? "output " + quote(graph_.outputs[i - inputs].name)
                          : "the workspace";
   };
@@ -221,8 +227,8 @@ void Signature::check_overlaps(const Resolved& run, std::span<std::byte> workspa
   for (auto a = spans.begin(); a != spans.end(); ++a) {
     for (auto b = a + 1; b != spans.end() && b->bytes.first <= a->bytes.last; ++b) {
       const auto [first, second] = std::minmax(a->number, b->number);
-      if (second >= inputs && overlap(view(*a), view(*b)))
-        refuse("{} overlaps {}", name(second), name(first));
+      const bool is_written = second >= inputs || graph_.is_updated(first) || graph_.is_updated(second);
+      if (is_written && overlap(view(*a), view(*b))) refuse("{} overlaps {}", name(second), name(first));
     }
   }
 }

@@ -45,6 +45,7 @@ Json options_to_json(const Options& options) {
                     {"fast_math", options.fast_math},
                     {"tiles_only", options.schedule.tiles_only},
                     {"small_tiles", options.schedule.small_tiles}};
+  if (options.batch_invariant) json.emplace_back("batch_invariant", true);
   if (const auto& tuning = options.tuning)
     json.emplace_back("tuning",
                       Json::Object{{"min_timing", tuning->min_timing}, {"avg_timing", tuning->avg_timing}});
@@ -63,6 +64,7 @@ Options options_from_json(const Json& json, Options options) {
   options.checked = json["checked"].boolean();
   options.fast_math = json["fast_math"].boolean();
   options.schedule = {json["tiles_only"].boolean(), json["small_tiles"].boolean()};
+  options.batch_invariant = json.find("batch_invariant") && json["batch_invariant"].boolean();
   options.tuning.reset();
   if (const Json* tuning = json.find("tuning")) {
     const auto count = [&](std::string_view key) {
@@ -139,7 +141,7 @@ BundleData read_sections(std::string_view bytes, const std::vector<std::string_v
   BundleData data;
   data.graph_text = sections[graph_section];
   data.graph = reading([] { return "its graph"; }, [&] { return dsl::read_graph(data.graph_text); });
-  if (data.graph->outputs.empty()) throw FileError("its graph has no outputs");
+  if (data.graph->outputs.empty() && data.graph->updates.empty()) throw FileError("its graph has no outputs");
   data.options = options_from_json(manifest["options"], site);
   data.requests = make_requests(*data.graph, data.options);
   if (const Json* nvrtc = manifest.find("nvrtc")) data.nvrtc_version = nvrtc->string();

@@ -67,6 +67,7 @@ class GraphPrinter {
       }
     }
     for (const auto& [name, node] : graph.outputs) used_.insert(node);
+    for (const auto& [input, next] : graph.updates) used_.insert(next);
     std::ranges::sort(calls_, {}, [](const Nodes& call) { return call.back()->id; });
     for (const Nodes& call : calls_) {
       for (const Node* result : results_of(call))
@@ -82,6 +83,8 @@ class GraphPrinter {
     for (const Nodes& call : calls_) out << line_of(call);
     for (const auto& [name, node] : graph_.outputs)
       out << fmt::format("output {} = {}\n", name, name_of(*node));
+    for (const auto& [input, next] : graph_.updates)
+      out << fmt::format("update {} = {}\n", graph_.inputs[input].name, name_of(*next));
   }
 
  private:

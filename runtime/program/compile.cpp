@@ -1,6 +1,7 @@
 // From a graph to a Program.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "dsl/ops/build.hpp"
 #include "runtime/access.hpp"
 #include "runtime/cache/plan_cache.hpp"
@@ -26,6 +27,17 @@ std::vector<Binary> gpu_code(const Plans& plans, Device gpu, const Options& opti
                   needs_ptx ? &GpuCode::ptx : &GpuCode::cubin);
 }
 
+/// Gives whether there are any.
+bool keep_only_promises(dsl::GraphData& checked) {
+  const auto promises = std::ranges::count_if(checked.live_nodes(), [](const dsl::Node* node) {
+    return node->op == dsl::Op::scatter && node->unique;
+  });
+  checked.checks.erase(checked.checks.begin(), checked.checks.end() - promises);
+  checked.outputs.clear();
+  checked.updates.clear();
+  return promises > 0;
+}
+
 std::unique_ptr<const Executor> make_executor(const dsl::GraphRef& graph,
                                               std::vector<codegen::Request> requests, Device device,
                                               const Options& options, std::optional<Prebuilt>& built) {
@@ -47,10 +59,14 @@ Compiled::Compiled(dsl::GraphRef snapshot, Device target, const Options& options
       signature(*graph, requests, device),
       executor(make_executor(graph, requests, device, options, built)),
       is_checked(options.checked) {
-  const dsl::GraphRef checked =
-      dsl::with_data_checks(*graph, executor ? requests[0].checking : dsl::Checking::thorough);
-  if (!executor) interpreted = checked;
+  // The emulator runs the kernels of a GPU, and leaves to the interpreter what only a checked run has them
+  // find.
+  const bool checks_promises = executor && !device.is_cuda() && !is_checked;
+  const dsl::GraphRef checked = dsl::with_data_checks(*graph, checks_promises ? dsl::Checking::promises
+                                                              : executor      ? requests[0].checking
+                                                                              : dsl::Checking::thorough);
   if (!checked->checks.empty()) reporter = Reporter::make(dsl::CheckMessages(*checked), device);
+  if (!executor || (checks_promises && keep_only_promises(*checked))) interpreted = checked;
   if (executor) {
     for (const std::string& line : executor->unoptimised()) warn(line);
   } else if (built) {
@@ -81,7 +97,7 @@ Program compile_graph(dsl::GraphRef graph, Device device, const Options& options
 
 dsl::GraphRef freeze(const Graph& graph) {
   const dsl::GraphData& data = *dsl::ValueAccess::graph(graph);
-  if (data.outputs.empty())
+  if (data.outputs.empty() && data.updates.empty())
     throw GraphError("compile: the graph has no outputs; name them with Graph::output");
   return dsl::snapshot(data);
 }

@@ -30,7 +30,7 @@ class Compiled {
   const Signature signature;
   /// Null on the reference device.
   const std::unique_ptr<const Executor> executor;
-  /// The graph with its checks, on the reference device only.
+  /// On the reference device, the graph with its checks. On the emulator, the checks of any promises.
   dsl::GraphRef interpreted;
   /// Null if the graph has nothing to check.
   std::shared_ptr<Reporter> reporter;

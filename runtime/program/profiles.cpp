@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "codegen/lower/fix_order.hpp"
 #include "codegen/lower/specialise.hpp"
 #include "support/text.hpp"
 
@@ -30,11 +31,13 @@ void check_conditions(const dsl::GraphData& graph, const codegen::Request& reque
 
 std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const Options& options) {
   const std::vector<std::string>& names = graph.declarations.size_names;
+  if (options.batch_invariant) codegen::check_batch_invariance(graph);
   std::vector<codegen::Request> requests;
   for (const Profile& profile : options.profiles.empty() ? std::vector<Profile>(1) : options.profiles) {
     codegen::Request request{std::vector<codegen::SizeBounds>(names.size()), options.schedule.tiles_only,
                              options.schedule.small_tiles,
                              options.checked ? dsl::Checking::thorough : dsl::Checking::usual};
+    request.batch_invariant = options.batch_invariant;
     for (const auto& [dim, min, opt, max] : profile) {
       const std::string subject = fmt::format("compile: profile {} gives {}", requests.size(), quote(dim));
       const auto slot = std::ranges::find(names, dim) - names.begin();

@@ -71,10 +71,12 @@ void refuse_capture(const Compiled& program, void* stream, std::string_view reas
 /// Has reading an output throw what this run finds, unless the run reports elsewhere.
 void mark_outputs(const Compiled& program, const Resolved& run, const FaultRoute& faults) {
   const std::uint32_t writer = faults.reporting == Reporting::later ? program.reporter->number() : 0;
-  for (const View* output : run.outputs) {
-    if (const Allocation* owner = Access::owner(*output))
+  const auto mark = [&](const View* written) {
+    if (const Allocation* owner = Access::owner(*written))
       owner->writer.store(writer, std::memory_order_relaxed);
-  }
+  };
+  for (const View* output : run.outputs) mark(output);
+  for (const dsl::Update& update : program.graph->updates) mark(run.inputs[update.input]);
 }
 
 void execute(const Compiled& program, const Resolved& run, const Launches& launches, const FaultRoute& faults,
@@ -84,11 +86,11 @@ void execute(const Compiled& program, const Resolved& run, const Launches& launc
   if (program.is_checked)
     refuse_capture(program, stream, "a checked run waits for the GPU; compile without Options::checked");
   mark_outputs(program, run, faults);
-  if (program.executor) {
-    launches.enqueue(stream);
-  } else if (const std::optional<dsl::Finding> finding = interpret(*program.interpreted, run)) {
-    faults.mailbox->note({faults.tag, *finding});
+  if (program.interpreted) {
+    if (const std::optional<dsl::Finding> finding = interpret(*program.interpreted, run))
+      faults.mailbox->note({faults.tag, *finding});
   }
+  launches.enqueue(stream);
   if (program.is_checked) Access::backend(program.device).synchronize(stream);
   if (faults.reporting == Reporting::at_once) Reporter::throw_from(*faults.mailbox);
 }
@@ -210,6 +212,13 @@ std::size_t Program::kernel_count(const Args& inputs) const {
     const Resolved run = compiled_->signature.resolve_sizes(inputs);
     return compiled_->executor ? compiled_->executor->launch_count(run) : 0;
   });
+}
+
+std::vector<Port> Program::updated() const {
+  std::vector<dsl::NamedNode> nodes;
+  for (const dsl::Update& update : compiled_->graph->updates)
+    nodes.push_back(compiled_->graph->inputs[update.input]);
+  return ports(nodes);
 }
 
 std::vector<Port> Program::inputs() const { return ports(compiled_->graph->inputs); }

@@ -14,6 +14,8 @@ double usual_tolerance(DType dtype) {
   switch (dtype) {
     case f16: return 4e-3;
     case bf16: return 3e-2;
+    case f8e4m3: return 0.125;
+    case f8e5m2: return 0.25;
     case f32: return 1e-4;
     default: return 1e-10;
   }

@@ -41,6 +41,7 @@ std::vector<bool> visible_tensors(const dsl::GraphData& graph, const dsl::Nodes&
     }
   }
   for (const auto& [name, node] : graph.outputs) is_visible[node->id] = true;
+  for (const auto& [input, next] : graph.updates) is_visible[next->id] = true;
   for (const Node* node : nodes) {
     if (!is_float(node->dtype) || is_in_monoid[node->id] || node->is_collective() || node->op == Op::literal)
       is_visible[node->id] = false;

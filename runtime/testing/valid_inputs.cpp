@@ -17,6 +17,7 @@ void redraw_until_valid(const dsl::GraphData& graph, InputGenerator& generator, 
   const Signature signature(graph, make_requests(graph, {}), Device::cpu());
   const dsl::GraphRef checks = dsl::with_data_checks(graph, dsl::Checking::thorough);
   checks->outputs.clear();
+  checks->updates.clear();
   while (true) {
     Args args = numbers;
     for (std::size_t i = 0; i < inputs.size(); ++i) args.emplace_back(graph.inputs[i].name, inputs[i]);

@@ -118,8 +118,7 @@ TEST_CASE("indexing is differentiated twice") {
     expect_gradient(first, name, function, point);
     expect_gradient(second, name, gradient_of(function), point);
   }
-  // Floats that meet at one index are added in no fixed order, so other layouts need not repeat the bits.
-  Programs(first.graph).check(first.inputs, first.expected, {difference_error, {}});
+  first.check(difference_error);
   second.check_reference(difference_error);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dsl/ir/dtype_table.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "fuzz/random_ops.hpp"
 #include "runtime/arguments/sizes.hpp"
@@ -35,6 +36,7 @@ RandomGraph::RandomGraph(std::uint64_t seed)
   }
   for (int ops = between(1, chance(15) ? 40 : 12); ops > 0; --ops) grow();
   add_outputs();
+  if (chance(30)) add_updates(*this, values_);
 }
 
 void RandomGraph::choose_profiles() {
@@ -51,7 +53,7 @@ void RandomGraph::choose_profiles() {
 }
 
 DType RandomGraph::any_dtype() {
-  return takes_gradients_ ? f64 : chance(40) ? f32 : static_cast<DType>(between(0, 9));
+  return takes_gradients_ ? f64 : chance(40) ? f32 : static_cast<DType>(between(0, 11));
 }
 
 Dim RandomGraph::named_size() {
@@ -96,6 +98,17 @@ Value RandomGraph::new_index(DType type, const Shape& shape, int most) {
   Value index = new_input(type, shape, -1, most).value;
   indices_.push_back(std::get<0>(inputs_.back()));
   return index;
+}
+
+Value RandomGraph::new_unique_index(const Dim& count, const Dim& size) {
+  return add_input(i32, {count}, [=, this](const Sizes& sizes) {
+    Integers places(dsl::evaluate(size, current_));
+    std::iota(places.begin(), places.end(), 0);
+    places.resize(std::max(std::ssize(places), sizes[0]) + 2, -1);
+    std::ranges::shuffle(places, random_);
+    places.resize(sizes[0]);
+    return HostTensor(i32, sizes, places);
+  });
 }
 
 Value RandomGraph::new_scalar() {
@@ -211,6 +224,7 @@ void RandomGraph::grow() {
       if (result.value.rank() > 4 || largest(dsl::product(result.value.shape())) > max_elements) continue;
       if (result.error > max_relative_error * result.bound) continue;
       if (result.value.dtype() == u8) result.bound = std::max(result.bound, 255.0);
+      if (dsl::is_fp8(result.value.dtype())) result.bound *= 1.25;  // It may have been rounded up.
       if (result.bound > max_bound && result.error == 0) result = {result.value % 5, 5};
       if (takes_gradients_) result.value = cast(result.value, f64);
       log += fmt::format("  v{} = {}(v{}): {} {}\n", values_.size(), op.name, number,

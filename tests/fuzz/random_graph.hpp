@@ -52,6 +52,8 @@ class RandomGraph {
   Bounded new_input(DType, const Shape&, int low = -3, int high = 3);
   /// Holds -1 to `most`.
   Value new_index(DType, const Shape&, int most);
+  /// [count], with no entry but -1 twice.
+  Value new_unique_index(const Dim& count, const Dim& size);
   /// Holds -3 to 3.
   Value new_scalar();
   /// An exact value, earlier or new, that broadcasts against this shape.

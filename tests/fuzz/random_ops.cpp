@@ -168,16 +168,9 @@ Made indexed(RandomGraph& g, const Bounded& x) {
   const int most = static_cast<int>(std::min<std::int64_t>(g.largest(v.size(axis)), 5000));
   Shape shape = v.shape();
   shape[axis] = g.one_of<Dim>({1, 3, 8, shape[axis]});
-  switch (g.between(0, 2)) {
-    case 0: return {{gather(v, g.new_index(i32, shape, most), axis), x.bound}};
-    case 1: return {{take(v, g.new_index(i64, {shape[axis]}, most), axis), x.bound}};
-    default: {
-      const Bounded source = g.partner(shape);
-      const Value index = g.new_index(i32, shape, most);
-      return {{scatter_add(v, index, broadcast_to(source.value, shape), axis),
-               x.bound + source.bound * longest(g, index, axis)}};
-    }
-  }
+  return {{g.chance(50) ? gather(v, g.new_index(i32, shape, most), axis)
+                        : take(v, g.new_index(i64, {shape[axis]}, most), axis),
+           x.bound}};
 }
 
 Made ranked(RandomGraph& g, const Bounded& x) {
@@ -233,6 +226,8 @@ const std::vector<RandomOp>& random_ops() {
       {"reduce", 4, reduced},
       {"groups", 2, grouped},
       {"index", 2, indexed},
+      {"scatter", 2, scattered},
+      {"cutoff or bucket", 1, tallied},
       {"segments", 1, ragged},
       {"top-k", 3, ranked},
       {"function", 2, smooth, Takes::any_values, true},

@@ -7,7 +7,13 @@ namespace kerf::test {
 
 Made unary(RandomGraph& g, const Bounded& x) {
   const Value& v = x.value;
-  switch (g.between(0, 11)) {
+  switch (g.between(0, 13)) {
+    case 12: {
+      // The sign of a zero and the bits of a NaN are free to differ.
+      const Value plain = cast(where(isnan(v) | (v == 0), 1, v), g.one_of<DType>({f8e4m3, f8e5m2}));
+      return {{bitcast(plain, i8), 128}};
+    }
+    case 13: return {{floor(kerf::uniform(cast(v, i64), cast(g.partner(v.shape()).value, i64)) * 8), 8}};
     case 0: return {{-v, x.bound}};
     case 1: return {{relu(v), x.bound}};
     case 2: return {{v + 1, x.bound + 1}};

@@ -40,6 +40,8 @@ Trial rebuilt(const Trial& old, const std::vector<NamedNode>& outputs, const Nam
     return copies[node] = graph->intern(std::move(copy));
   };
   for (const auto& [name, node] : outputs) trial.graph.output(name, value_of(graph, copy_of(node)));
+  for (const auto& [input, next] : source.updates)
+    trial.graph.update(value_of(graph, copy_of(source.inputs[input].node)), value_of(graph, copy_of(next)));
   return trial;
 }
 
@@ -64,6 +66,14 @@ std::vector<std::function<Trial()>> smaller_than(const Trial& trial) {
       std::vector<NamedNode> others = outputs;
       others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
       return rebuilt(trial, others);
+    });
+  }
+  for (std::size_t i = 0; i < data_of(trial).updates.size(); ++i) {
+    steps.emplace_back([&, i] {
+      Trial fewer = rebuilt(trial, outputs);
+      std::vector<Update>& updates = ValueAccess::graph(fewer.graph)->updates;
+      updates.erase(updates.begin() + static_cast<std::ptrdiff_t>(i));
+      return fewer;
     });
   }
   // An allowed error holds for its own output, and not for the values before it.

@@ -128,6 +128,7 @@ HostTensor whole_numbers(DType dtype, const Sizes& shape, std::uint64_t seed, in
 }
 
 double epsilon_of(DType dtype) {
+  if (size_of(dtype) == 1) return dtype == f8e4m3 ? 0x1p-3 : 0x1p-2;
   return dtype == f16 ? 0x1p-10 : dtype == bf16 ? 0x1p-7 : dtype == f32 ? 0x1p-23 : 0x1p-52;
 }
 

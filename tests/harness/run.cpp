@@ -50,11 +50,12 @@ Results run(const Program& program, const Inputs& inputs, Layout layout, const F
   device.synchronize();
 
   workspace.read();
+  Results results;
+  for (const Port& input : program.updated()) results.emplace(input.name, memory.at(input.name).read());
   for (const auto& [name, tensor, number] : inputs) {
-    if (!number && memory.at(name).read().bytes != tensor.bytes)
+    if (!number && !results.contains(name) && memory.at(name).read().bytes != tensor.bytes)
       throw std::runtime_error("a run changed its input " + name);
   }
-  Results results;
   for (const auto& [name, output] : outputs) results.emplace(name, output.read());
   return results;
 }

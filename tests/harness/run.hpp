@@ -26,7 +26,7 @@ using Results = std::map<std::string, HostTensor>;
 Args shapes_of(const Inputs&);
 
 /// Runs with every input and output in the layout. Outputs and workspace start as garbage. Throws if the
-/// run changes an input or a byte outside its outputs and workspace.
+/// run changes a byte outside its outputs, workspace and updated inputs. Those inputs are among the results.
 Results run(const Program&, const Inputs&, Layout = Layout::dense, const Faults* = nullptr);
 /// Runs on the reference device alone.
 Results run_reference(const Graph&, const Inputs&);

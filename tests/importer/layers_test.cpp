@@ -180,8 +180,12 @@ TEST_CASE("a scatter writes only where its indices reach, and combines those tha
   const Names elements{data, t.given({i64, {1, 2}, {-1, 1}}), t.given({i32, {1, 2}, {3, -9}})};
   const Names tuples{data, t.given({i32, {2, 1}, {0, -2}}, {"M", 1}),
                      t.given({i32, {2, 2}, {1, 2, 3, 4}}, {"M", 2})};
-  for (const auto& [reduction, results] :
-       std::map<std::string, Reals>{{"add", {-4, 6, 8}}, {"mul", {-54, 6, 16}}, {"mean", {-2, 2, 2}}}) {
+  for (const auto& [reduction, results] : std::map<std::string, Reals>{{"add", {-4, 6, 8}},
+                                                                       {"mul", {-54, 6, 16}},
+                                                                       {"mean", {-2, 2, 2}},
+                                                                       {"none", {-9, 3, 4}},
+                                                                       {"max", {3, 3, 4}},
+                                                                       {"min", {-9, 1, 2}}}) {
     t.expect(t.op("ScatterElements", elements, {{"axis", 1}, {"reduction", reduction}}),
              {i32, {2, 2}, {2, results[0], 2, 2}});
     t.expect(t.op("ScatterND", tuples, {{"reduction", reduction}}),

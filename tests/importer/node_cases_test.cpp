@@ -91,8 +91,8 @@ std::optional<std::pair<Graph, Inputs>> import_case(const fs::path& folder) {
     }
     return std::pair(model.to_graph(options), inputs);
   } catch (const GraphError& error) {
-    for (const std::string_view reason : {"unknown operator", "cannot import the reduction", "at random",
-                                          "has the element type", "is no dense tensor"}) {
+    for (const std::string_view reason :
+         {"unknown operator", "at random", "has the element type", "is no dense tensor"}) {
       if (std::string_view(error.what()).find(reason) != std::string_view::npos) return std::nullopt;
     }
     throw;

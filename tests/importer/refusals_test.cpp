@@ -95,7 +95,7 @@ TEST_CASE("operands and attributes that do not fit are an error of their node") 
   check_contains(refusal_of("Softmax", {}, {{"axis", 1.0}}), "the attribute \"axis\" must be an integer");
   check_contains(refusal_of("Softmax", {}, {{"axis", huge}}), "there is no axis 4611686018427387904");
   check_contains(refusal_of("ReduceSum", {{1, -1}}), "axis 1 occurs twice");
-  check_contains(refusal_of("Cast", {}, {{"to", 17}}), "its result has the element type float8e4m3fn");
+  check_contains(refusal_of("Cast", {}, {{"to", 18}}), "its result has the element type float8e4m3fnuz");
   check_contains(refusal_of("Pad", {{0, 0, 0, 0}}, {{"mode", "wrap"}}),
                  "must be one of: constant, reflect, edge");
   check_contains(refusal_of("Pad", {{1, 1}}), "it has 2 pads for 2 axes");

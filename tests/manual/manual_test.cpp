@@ -173,5 +173,21 @@ TEST_CASE("the manual's Function") {
   CHECK(joined.to_vector<float>() == Floats{2.1F, 3.1F});
 }
 
+TEST_CASE("the manual's cache takes a key, and its cutoffs keep the best logits") {
+#include "manual/serving_1.inc"
+  const Value logits = graph.constant<float>({1, 9, 3, 8.5}, {1, 4});
+  const int k = 3;
+  const double top_p = 0.9;
+#include "manual/serving_2.inc"
+  graph.output("least", cat({kth, nucleus}, 1));
+  const Device cpu = Device::cpu();
+  const Tensor pages = Tensor::from(Floats(16 * 128), bf16, {1, 16, 128}, cpu);
+  const Outputs outputs = compile(graph, cpu)({{"cache", pages},
+                                               {"keys", Tensor::from(Floats(128, 2), bf16, {1, 128}, cpu)},
+                                               {"slots", Tensor::from<std::int64_t>({15}, {1}, cpu)}});
+  CHECK(pages.to_vector<float>().back() == 2);
+  CHECK(outputs["least"].to_vector<float>() == Floats{3, 8.5});
+}
+
 }  // namespace
 }  // namespace kerf::test

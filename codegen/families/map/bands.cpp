@@ -40,7 +40,7 @@ std::vector<Piece> share_work(const Context& context, std::vector<Piece> pieces)
     if (home == shared.size()) {
       shared.push_back(std::move(piece));
     } else {
-      shared[home].stores.push_back(piece.stores[0]);
+      std::ranges::copy(piece.stores, std::back_inserter(shared[home].stores));
       shared[home].whole_axes = std::min(shared[home].whole_axes, piece.whole_axes);
     }
     for (const Expr* x : work) user[x] = home;

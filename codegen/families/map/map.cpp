@@ -166,8 +166,7 @@ class MapEmitter {
       for (const Expr* root : roots_of(context_.pool, stripe.stores)) roots.push_back(root);
     }
     std::string ops = band_.purpose.empty() ? describe_ops(roots) : band_.purpose;
-    if (band_.stripes[0].stores[0].mode == StoreMode::add)
-      ops += ops.empty() ? "scatter_add" : ", scatter_add";
+    if (is_scatter(band_.stripes[0].stores[0].mode)) ops += ops.empty() ? "scatter" : ", scatter";
     return {"map", ops.empty() ? "copy" : ops,
             fmt::format("{} in {}; a thread moves {} of up to {}", counted(vectors_.size(), "piece"),
                         counted(forms_, "form"), counted(unroll_, "vector"),

@@ -12,7 +12,9 @@ namespace KERF_API kerf {
 template <class T>
 concept Number = std::is_arithmetic_v<T>;
 
-enum class DType { boolean, u8, i8, i16, i32, i64, f16, bf16, f32, f64 };
+/// f8e4m3 and f8e5m2 have the bits of PyTorch's float8_e4m3fn and float8_e5m2. They are for storage:
+/// arithmetic on them gives f32.
+enum class DType { boolean, u8, i8, i16, i32, i64, f16, bf16, f32, f64, f8e4m3, f8e5m2 };
 using enum DType;
 
 std::string_view to_string(DType);

@@ -47,6 +47,11 @@ class Graph {
   /// Outputs called name_0, name_1, ..., which a run may also take as one list.
   void output_list(std::string_view name, const Values&, Where = Where::here());
 
+  /// After a run, the argument of `input` holds `next`, which has its dtype and shape. Every read in the
+  /// graph sees the old contents. Where `next` is a chain of scatters into `input`, through any reshapes and
+  /// permutes, only the indexed elements are touched.
+  void update(const Value& input, const Value& next, Where = Where::here());
+
   /// Writes versioned JSON that keeps every bit. If it fails, an older file at the path stays whole.
   void save(const std::filesystem::path&) const;
   /// Checks the graph as building does. Any fault is a FileError.

@@ -95,8 +95,14 @@ Value minimum(const Operand&, const Operand&);
 Value maximum(const Operand&, const Operand&);
 Value clamp(const Operand& x, const Operand& low, const Operand& high);
 Value where(const Operand& condition, const Operand& if_true, const Operand& if_false);
-/// Always rounds. A float cast to an integer saturates, and NaN gives 0.
+/// Always rounds. A float cast to an integer saturates, and NaN gives 0. A cast to 8 bits saturates too, but
+/// keeps NaN.
 Value cast(const Operand&, DType);
+/// The same bits as another type of their size. It has no gradient.
+Value bitcast(const Value&, DType, Where = Where::here());
+/// A random f32 strictly between 0 and 1 for each pair of integers, by Philox4x32-10. It is the same on every
+/// device and in every release.
+Value uniform(const Value& seed, const Value& counter, Where = Where::here());
 Value stop_gradient(const Operand&);
 
 Value relu(const Operand&);

@@ -50,6 +50,13 @@ Value logsumexp(const Operand&);
 
 Values reduce(const Values&, const Monoid&, const Axis&, Reduce = {}, Where = Where::here());
 
+/// The largest element t of each row for which sum(weight where x >= t) >= target, or the row's least if
+/// there is none. `target` broadcasts like a kept result. A weight of 1 gives top-k with a run-time k, and
+/// probabilities give top-p. Integer weights are exact; float ones, which must not be negative, are summed to
+/// within 1e-5 of the row's total. It has no gradient.
+Value cutoff(const Value& x, const Value& weight, const Value& target, int axis, Reduce = {},
+             Where = Where::here());
+
 Value softmax(const Value&, const Axis&, Where = Where::here());
 Value log_softmax(const Value&, const Axis&, Where = Where::here());
 /// x / sqrt(mean(x * x) + epsilon). Multiply by a gain yourself: it joins the same kernel.

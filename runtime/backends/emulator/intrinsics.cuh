@@ -91,6 +91,21 @@ T atomic_add(T* target, T amount) {
   return seen;
 }
 
+template <class T>
+void atomic_max(T* target, T value) {
+  T seen = __atomic_load_n(target, __ATOMIC_RELAXED);
+  while (seen < value &&
+         !__atomic_compare_exchange_n(target, &seen, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+}
+template <class T>
+void atomic_min(T* target, T value) {
+  T seen = __atomic_load_n(target, __ATOMIC_RELAXED);
+  while (seen > value &&
+         !__atomic_compare_exchange_n(target, &seen, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+}
+
 inline long long load_published(const long long* word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 inline void publish(long long* word, long long value) { __atomic_store_n(word, value, __ATOMIC_RELAXED); }
 inline void wait_a_moment() { kerf_hooks.pause(); }

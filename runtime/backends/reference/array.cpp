@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "dsl/ir/dtype_table.hpp"
 #include "runtime/arguments/strides.hpp"
 
 namespace kerf::runtime {
@@ -72,6 +73,12 @@ void copy_elements(const Array& source, const Array& target) {
     for_each_element({source, target}, [size = size_of(source.dtype)](const std::vector<std::byte*>& at) {
       std::memcpy(at[1], at[0], size);
     });
+  } else if (dsl::is_fp8(source.dtype)) {
+    convert_bits<std::uint8_t, std::uint32_t>(
+        source, target, [&](std::uint8_t bits) { return dsl::widen_fp8(bits, source.dtype); });
+  } else if (dsl::is_fp8(target.dtype)) {
+    convert_bits<std::uint32_t, std::uint8_t>(
+        source, target, [&](std::uint32_t bits) { return dsl::narrow_to_fp8(bits, target.dtype); });
   } else if (target.dtype == f32) {
     convert_bits<std::uint16_t, std::uint32_t>(
         source, target, [&](std::uint16_t bits) { return dsl::widen_half(bits, source.dtype); });

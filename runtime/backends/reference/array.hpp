@@ -51,7 +51,7 @@ void for_each_element(const std::vector<Array>& arrays, Visit visit) {
   }
 }
 
-/// Keeps every bit. The dtypes are equal, or one is f32 and the other a 16-bit float.
+/// Keeps every bit. The dtypes are equal, or one is f32 and the other a narrower float.
 void copy_elements(const Array& source, const Array& target);
 
 }  // namespace kerf::runtime

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstring>
 
+#include "kerf/indexing.hpp"
 #include "runtime/backends/reference/collectives.hpp"
+#include "runtime/backends/reference/cutoffs.hpp"
 #include "runtime/backends/reference/sorting.hpp"
 #include "support/check.hpp"
 
@@ -12,13 +14,25 @@ using namespace dsl;
 namespace {
 
 Array widened(const Array& array) {
-  if (!is_half(array.dtype)) return array;
+  if (!is_narrow_float(array.dtype)) return array;
   Array wide = Array::zeros(f32, array.shape);
   copy_elements(array, wide);
   return wide;
 }
 
+/// A copy in a dtype that `x` is computed for.
+Array stored_as(const Array& x, DType type) {
+  Array copy = Array::zeros(type, x.shape);
+  copy_elements(x, copy);
+  return copy;
+}
+
 Array pointwise(const Node& node, std::vector<Array> arrays, const Sizes& shape) {
+  if (node.function == Function::bitcast) {
+    Array bits = stored_as(arrays[0], node.operands[0]->dtype);
+    bits.dtype = node.dtype;
+    return widened(bits);
+  }
   const std::size_t count = arrays.size();
   for (Array& operand : arrays) operand = operand.broadcast_to(shape);
   arrays.push_back(Array::zeros(compute_type(node.dtype), shape));
@@ -94,9 +108,19 @@ Array converted(const Array& x, DType type) {
   return result;
 }
 
-Array scattered(const Array& base, const Array& index, const Array& source, int axis) {
+Array scattered(const Node& node, const Array& base, const Array& index, const Array& source) {
+  if (node.combine != Combine::add) {
+    Array result = stored_as(base, base.dtype);
+    const Function best = node.combine == Combine::max ? Function::maximum : Function::minimum;
+    for_each_indexed(result, index, source, node.axis, [&](std::byte* place, const std::byte* given) {
+      const std::array both{load(place, base.dtype), load(given, base.dtype)};
+      if (node.combine == Combine::assign || evaluate(best, base.dtype, base.dtype, both) != both[0])
+        std::memcpy(place, given, size_of(base.dtype));
+    });
+    return result;
+  }
   const Array sums = converted(base, is_float(base.dtype) ? f64 : i64);
-  for_each_indexed(sums, index, source, axis, [&](std::byte* sum, const std::byte* added) {
+  for_each_indexed(sums, index, source, node.axis, [&](std::byte* sum, const std::byte* added) {
     store(sum, sums.dtype,
           evaluate(Function::add, sums.dtype, sums.dtype,
                    std::array{load(sum, sums.dtype), load(added, source.dtype)}));
@@ -146,6 +170,7 @@ class Interpreter {
       for (const Node* operand : node->operands) last_user[operand->id] = node;
     }
     for (const NamedNode& output : graph_.outputs) last_user[output.node->id] = nullptr;
+    for (const Update& update : graph_.updates) last_user[update.next->id] = nullptr;
     for (const Node* node : nodes) {
       results_[node->id] = compute(*node);
       for (const Node* operand : node->operands) {
@@ -154,12 +179,23 @@ class Interpreter {
           results_[operand->id].clear();
       }
     }
-    for (std::size_t i = 0; i < run_.outputs.size(); ++i)
+    for (std::size_t i = 0; i < graph_.outputs.size(); ++i)
       copy_elements(results_[graph_.outputs[i].node->id][0], Array::of(*run_.outputs[i]));
+    apply_updates();
     return finding_;
   }
 
  private:
+  void apply_updates() const {
+    // A result may be a view of any input, so all are copied before the first is overwritten.
+    std::vector<Array> copies;
+    copies.reserve(graph_.updates.size());
+    for (const auto& [input, next] : graph_.updates)
+      copies.push_back(stored_as(results_[next->id][0], next->dtype));
+    for (std::size_t i = 0; i < copies.size(); ++i)
+      copy_elements(copies[i], Array::of(*run_.inputs[graph_.updates[i].input]));
+  }
+
   /// One array, or one for each part of a collective.
   std::vector<Array> compute(const Node& node) {
     if (node.op == Op::part) return {results_[node.operands[0]->id][node.index]};
@@ -207,7 +243,8 @@ class Interpreter {
       case Op::gather:
       case Op::expand:
       case Op::rearrange: return gathered(x, operands[1], node.axis);
-      case Op::scatter_add: return scattered(x, operands[1], operands[2], node.axis);
+      case Op::scatter: return scattered(node, x, operands[1], operands[2]);
+      case Op::cutoff: return cutoffs(x, operands[1], operands[2], node.axis);
       case Op::lower_bound: return offsets_of_ids(x, shape[0]);
       case Op::top_k: return best_indices(node, x, shape);
       case Op::membership: return segment_fact(node, x, shape[0], dims);

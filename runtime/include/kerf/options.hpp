@@ -60,6 +60,9 @@ struct Options {
   /// Called as kernels become ready, from any thread but one call at a time. It may throw to cancel.
   std::function<void(std::size_t done, std::size_t total)> progress = {};
   Schedule schedule = {};
+  /// The bits of a dense row's results depend only on that row's data and length: not on its place, the other
+  /// rows, their number or the profile. A float sum or scan over segments is then a GraphError.
+  bool batch_invariant = false;
 };
 
 }  // namespace KERF_API kerf

@@ -70,6 +70,8 @@ class Program {
   std::vector<Port> inputs() const;
   std::vector<Port> scalars() const;
   std::vector<Port> outputs() const;
+  /// The inputs that a run writes to.
+  std::vector<Port> updated() const;
   Device device() const;
   /// For each profile: the kernels, what they hold and move, and why they are separate.
   std::string explain(Explain = {}) const;

@@ -1,6 +1,7 @@
 // AdamW in place over tensors of different shapes, with the gradients clipped by their global norm.
 #include <kerf/kerf.hpp>
 
+#include <algorithm>
 #include <numeric>
 #include "example.hpp"
 
@@ -61,21 +62,19 @@ std::vector<double> with_loops(const std::vector<float>& start, const std::vecto
 }
 
 void run_adamw(Device device) {
-  example::Random random;
-  std::vector<std::vector<float>> starts;
-  std::vector<std::vector<float>> gradients;
-  std::vector<Tensor> weights;
-  Args args{{"step", 1}};
-  double squares = 0;
-  for (std::size_t i = 0; const Sizes& shape : shapes) {
-    const int count = std::reduce(shape.begin(), shape.end(), 1, std::multiplies<int>());
-    weights.push_back(Tensor::from(starts.emplace_back(random.floats(count)), shape, device));
-    args.emplace_back(name_of("weight", i), weights.back());
-    args.emplace_back(name_of("gradient", i),
-                      Tensor::from(gradients.emplace_back(random.floats(count)), shape, device));
+  Args given{{"step", 1}};
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const std::vector<float> zeros(std::reduce(shapes[i].begin(), shapes[i].end(), 1, std::multiplies<>()));
     for (const char* role : {"mean", "square"})
-      args.emplace_back(name_of(role, i), Tensor::from(std::vector<float>(count), shape, device));
-    for (const double gradient : gradients[i++]) squares += gradient * gradient;
+      given.emplace_back(name_of(role, i), Tensor::from(zeros, shapes[i], device));
+  }
+  Args args = testing::random_inputs(adamw(), given, device);
+  std::vector<std::vector<float>> starts;
+  double squares = 0;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    starts.push_back(example::elements(args, name_of("weight", i)));
+    for (const double gradient : example::elements(args, name_of("gradient", i)))
+      squares += gradient * gradient;
   }
 
   constexpr int steps = 10;
@@ -83,12 +82,14 @@ void run_adamw(Device device) {
   std::cout << steps << " steps of AdamW over " << shapes.size()
             << " tensors: " << example::launches(program, args) << '\n';
   for (int step = 1; step <= steps; ++step) {
-    args[0] = {"step", step};
+    *std::ranges::find(args, "step", &Arg::name) = {"step", step};
     program(args);
   }
-  for (std::size_t i = 0; i < shapes.size(); ++i)
-    example::check(name_of("weight", i), weights[i],
-                   with_loops(starts[i], gradients[i], std::sqrt(squares), steps));
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    example::check(
+        name_of("weight", i), testing::tensor_in(args, name_of("weight", i)),
+        with_loops(starts[i], example::elements(args, name_of("gradient", i)), std::sqrt(squares), steps));
+  }
 }
 
 }  // namespace

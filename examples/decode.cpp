@@ -1,6 +1,8 @@
 // Generates tokens with the decode step of decode/model.hpp, and checks its sampler.
 #include <numeric>
 
+#include <algorithm>
+#include <utility>
 #include "decode/model.hpp"
 #include "decode/replay.hpp"
 #include "example.hpp"
@@ -44,21 +46,8 @@ Tensor generate(const Program& program, const Requests& requests) {
   const int batch = static_cast<int>(requests.size());
   Args args = settings_of(requests, device);
   const auto add = [&](const char* name, const auto& values, DType type, const Sizes& shape) {
-    const Tensor tensor = Tensor::from(values, type, shape, device);
-    args.emplace_back(name, tensor);
-    return tensor;
+    args.emplace_back(name, Tensor::from(values, type, shape, device));
   };
-  example::Random random;
-  const auto add_weights = [&](const char* name, const Sizes& shape) {
-    add(name, random.floats(std::reduce(shape.begin(), shape.end(), 1, std::multiplies<int>()), -0.2F, 0.2F),
-        f32, shape);
-  };
-  add_weights("embeddings", {vocabulary, hidden});
-  add_weights("qkv_weights", {(query_heads + 2) * head_size, hidden});
-  add_weights("router", {experts, hidden});
-  add_weights("up_weights", {experts, 2 * expert_width, hidden});
-  add_weights("down_weights", {experts, hidden, expert_width});
-
   std::vector<int> first_tokens(batch * context);
   std::vector<int> positions(batch);
   for (int i = 0; i < batch; ++i) {
@@ -67,12 +56,13 @@ Tensor generate(const Program& program, const Requests& requests) {
   }
   std::vector<int> pages(batch * pages_per_request);
   std::iota(pages.rbegin(), pages.rend(), 0);
-  const Tensor tokens = add("tokens", first_tokens, i32, {batch, context});
+  add("tokens", first_tokens, i32, {batch, context});
   add("position", positions, i32, {batch, 1});
   add("counts", std::vector<int>(batch * vocabulary), i32, {batch, vocabulary});
   add("page_table", pages, i32, {batch, pages_per_request});
   add("cache", std::vector<float>(pages.size() * page_size * 2 * head_size), bf16,
       {std::ssize(pages), page_size, 2, head_size});
+  args = testing::random_inputs(step(), args, device);  // It adds the weights.
 
   const Tensor workspace =
       Tensor::empty(u8, {static_cast<std::int64_t>(program.workspace_bytes(args))}, device);
@@ -83,7 +73,7 @@ Tensor generate(const Program& program, const Requests& requests) {
   } else {
     for (int i = 1; i < context; ++i) run.launch();
   }
-  return tokens;
+  return testing::tensor_in(args, "tokens");
 }
 
 void check_generation(Device device) {

@@ -21,8 +21,11 @@ inline constexpr int expert_width = 16;
 
 inline constexpr Reduce keep{.keep = true};
 
-/// x [n, in] by weights [out, in], or by [n, out, in] with a matrix for each row.
-inline Value project(const Value& x, const Value& weights) { return sum(unsqueeze(x, 1) * weights, -1); }
+/// x [n, in] by weights [out, in], or by [n, out, in] with a matrix for each row. The result keeps the scale
+/// of x.
+inline Value project(const Value& x, const Value& weights) {
+  return sum(unsqueeze(x, 1) * weights, -1) * rsqrt(as_value(x.size(1)));
+}
 
 /// The operand of an fp8 matrix product.
 struct Quantised {

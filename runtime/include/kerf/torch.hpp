@@ -31,8 +31,12 @@ inline at::ScalarType torch_type_of(DType type) {
     case bf16: return at::kBFloat16;
     case f32: return at::kFloat;
     case f64: return at::kDouble;
+#if __has_include(<c10/util/Float8_e4m3fn.h>)
+    case f8e4m3: return at::kFloat8_e4m3fn;
+    case f8e5m2: return at::kFloat8_e5m2;
+#endif
+    default: throw ArgumentError("TorchFunction: this PyTorch has no " + std::string(to_string(type)));
   }
-  throw InternalError("a dtype has no counterpart in PyTorch");
 }
 
 inline void* current_stream_of(c10::Device device) {

@@ -87,8 +87,8 @@ Dim Workload::length(std::int64_t size) {
 
 std::vector<Entry> all_workloads() {
   std::vector<Entry> all;
-  for (const auto list :
-       {split_cat_workloads, scan_workloads, select_workloads, job_workloads, serving_workloads})
+  for (const auto list : {split_cat_workloads, scan_workloads, select_workloads, job_workloads,
+                          serving_workloads, ragged_workloads})
     std::ranges::move(list(), std::back_inserter(all));
   return all;
 }

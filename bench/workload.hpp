@@ -85,6 +85,7 @@ std::vector<Entry> scan_workloads();
 std::vector<Entry> select_workloads();
 std::vector<Entry> job_workloads();
 std::vector<Entry> serving_workloads();
+std::vector<Entry> ragged_workloads();
 /// All of the above.
 std::vector<Entry> all_workloads();
 /// These have no limits, and are measured only by name.

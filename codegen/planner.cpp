@@ -7,8 +7,10 @@
 #include "codegen/lower/join_subrows.hpp"
 #include "codegen/lower/lower_cutoffs.hpp"
 #include "codegen/lower/lower_scatters.hpp"
+#include "codegen/lower/lower_searches.hpp"
 #include "codegen/lower/lower_segments.hpp"
 #include "codegen/lower/lower_top_k.hpp"
+#include "codegen/lower/narrow_counts.hpp"
 #include "codegen/lower/simplify.hpp"
 #include "codegen/lower/specialise.hpp"
 #include "codegen/report/describe.hpp"
@@ -53,7 +55,7 @@ std::optional<UsualLengths> plan_kernels(const dsl::GraphData& lowered, const Re
   graph = lower_scatters(lower_cutoffs(graph, request), request);
   if (request.batch_invariant) graph = fix_order(graph);
   graph = lower_top_k(graph, request);
-  graph = join_subrows(graph, request);
+  graph = join_subrows(narrow_counts(lower_searches(graph)), request);
   graph = simplify(*graph, plan.counts);
   ExprPool pool;
   Memory memory(*graph, plan);

@@ -20,7 +20,7 @@ function(kerf_example_tests name)
   endforeach()
 endfunction()
 
-foreach(name IN ITEMS adamw decode demo nerf recommender recurrences)
+foreach(name IN ITEMS adamw decode demo graph_network group_by nerf ray_sampling recommender recurrences)
   string(REPLACE _ - target kerf-example-${name})
   kerf_example(${target} ${name}.cpp)
   kerf_example_tests(${name} COMMAND ${target})

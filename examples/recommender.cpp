@@ -1,5 +1,6 @@
 // The input stage of a recommender: features are regrouped from their tables into towers, and each
-// user's jagged history is pooled, by its mean and by attention to a candidate item.
+// user's jagged history is pooled, by its mean and by attention to a candidate item. Then each history
+// is joined with its candidates for a recurrence, and split from them again.
 #include "example.hpp"
 
 using namespace kerf;
@@ -104,11 +105,48 @@ void run_pooling(Device device) {
   example::check("attended", outputs["attended"], attended);
 }
 
+/// Each candidate gets the state that a decaying sum has reached over the history and the candidates so far.
+void run_joining(Device device) {
+  Graph graph;
+  const auto ragged_input = [&](const std::string& name) {
+    return Ragged{graph.input(name, f32, {graph.dim(name + "_rows")}),
+                  Segments::from_offsets(graph.input(name + "_offsets", i32, {users + 1}))};
+  };
+  const Ragged history = ragged_input("history");
+  const Ragged candidates = ragged_input("candidates");
+  const Ragged joined = cat({history, candidates});
+  const Ragged states{linear_scan(0.5, joined.values, joined.segments), joined.segments};
+  const Shape rows{history.values.size(0), candidates.values.size(0)};
+  graph.output("states", split(states, {history.segments, candidates.segments}, rows)[1].values);
+
+  example::Random random;
+  const auto seen_offsets = random.offsets(users, 30);
+  const auto offered_offsets = random.offsets(users, 5);
+  const auto seen = random.floats(seen_offsets.back());
+  const auto offered = random.floats(offered_offsets.back());
+  const Program program = compile(graph, device);
+  const Args inputs{{"history", Tensor::from(seen, {seen_offsets.back()}, device)},
+                    {"history_offsets", Tensor::from(seen_offsets, {users + 1}, device)},
+                    {"candidates", Tensor::from(offered, {offered_offsets.back()}, device)},
+                    {"candidates_offsets", Tensor::from(offered_offsets, {users + 1}, device)}};
+  std::cout << "Joining, scanning and splitting: " << example::launches(program, inputs) << '\n';
+
+  std::vector<double> expected;
+  for (int user = 0; user < users; ++user) {
+    double state = 0;
+    for (int i = seen_offsets[user]; i < seen_offsets[user + 1]; ++i) state = state / 2 + seen[i];
+    for (int i = offered_offsets[user]; i < offered_offsets[user + 1]; ++i)
+      expected.push_back(state = state / 2 + offered[i]);
+  }
+  example::check("states", program(inputs)["states"], expected);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   return example::run(argc, argv, [](Device device) {
     run_regrouping(device);
     run_pooling(device);
+    run_joining(device);
   });
 }

@@ -21,7 +21,19 @@ KERF_INLINE void store(T* memory, const T* registers) {
   KERF_FOR (i, Count / Width) store_chunk<Width * sizeof(T)>(memory + i * Width, registers + i * Width);
 }
 
-/// A strided array of integers.
+/// An integer that orders as a number of any type does.
+template <class Integer>
+KERF_INLINE auto search_key(Integer x) -> decltype(i64(x % 2)) {
+  return x;
+}
+KERF_INLINE i64 search_key(float x) { return order_key(x); }
+KERF_INLINE i64 search_key(double x) { return order_key(x); }
+template <class Narrow>
+KERF_INLINE auto search_key(Narrow x) -> decltype(i64(widen(x))) {
+  return order_key(widen(x));
+}
+
+/// A strided array, read as those integers.
 template <class T>
 struct Column {
   const T* data;
@@ -32,18 +44,19 @@ struct Column {
   KERF_INLINE i64 operator[](i64 i) const {
     T value;
     is_written ? load_written(&value, data + i * stride) : load(&value, data + i * stride);
-    return value;
+    return search_key(value);
   }
 };
 
-/// The first place in [low, high) whose value is not below `key`, else `high`. The values there ascend, but
+/// The first place in [low, high) whose value is not below `query`, else `high`. The values there ascend, but
 /// it ends, and stays within them, on any values and bounds.
-template <class T>
-KERF_INLINE i64 first_not_below(Column<T> values, i64 key, i64 low, i64 high) {
+template <bool OrEqual = false, class T, class Query>
+KERF_INLINE i64 first_not_below(Column<T> values, Query query, i64 low, i64 high) {
+  const i64 key = search_key(query);
   low = maximum<i64>(low, 0);
   for (high = minimum(high, values.size); low < high;) {
     const i64 middle = low + (high - low) / 2;
-    if (values[middle] < key) {
+    if (OrEqual ? values[middle] <= key : values[middle] < key) {
       low = middle + 1;
     } else {
       high = middle;

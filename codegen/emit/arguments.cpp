@@ -74,7 +74,7 @@ std::string Arguments::size(const Dim& x) {
 std::string Arguments::column(int index, int which) {
   const Buffer& buffer = context.memory[index];
   const std::string start = which == 0 ? "" : " + " + size(addressing.stride(index, 1) * which);
-  return fmt::format("Column<{}>{{{}{}, {}, {}, {}}}", type_name(buffer.dtype), pointer(index), start,
+  return fmt::format("Column<{}>{{{}{}, {}, {}, {}}}", memory_type_name(buffer.dtype), pointer(index), start,
                      size(addressing.stride(index, 0)), size(buffer.shape[0]), buffer.is_written());
 }
 

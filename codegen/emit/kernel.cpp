@@ -16,8 +16,8 @@ std::vector<Routine> emit_routines(Arguments& arguments, const PlannedLaunch& la
     } else if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) {
       routines.push_back(scheduled->group->family == Family::row ? emit_row(arguments, *scheduled)
                                                                  : emit_tile(arguments, *scheduled));
-    } else if (const auto* step = std::get_if<RadixStep>(&job)) {
-      routines.push_back(emit_radix_step(arguments, *step));
+    } else if (const auto* step = std::get_if<SortStep>(&job)) {
+      routines.push_back(emit_sort_step(arguments, *step));
     } else {
       routines.push_back(emit_summary(arguments, std::get<Summary>(job), launch.threads));
     }

@@ -83,7 +83,8 @@ std::string Printer::formula(const Expr& x) {
     case ExprKind::search: {
       std::vector<std::string> operands{arguments_.column(arguments_.context.memory.buffer_of(x.node))};
       for (const Expr* operand : x.operands) operands.push_back(value(operand));
-      return fmt::format("first_not_below({})", join(operands, ", "));
+      return fmt::format("first_not_below{}({})", x.number != 0 ? "</*OrEqual*/ true>" : "",
+                         join(operands, ", "));
     }
     case ExprKind::code:
     case ExprKind::buffered: {

@@ -24,7 +24,7 @@ std::vector<Routine> emit_map(Arguments&, const Band&, int threads);
 Routine emit_row(Arguments&, const ScheduledGroup&);
 Routine emit_tile(Arguments&, const ScheduledGroup&);
 Routine emit_summary(Arguments&, const Summary&, int threads);
-Routine emit_radix_step(Arguments&, const RadixStep&);
+Routine emit_sort_step(Arguments&, const SortStep&);
 
 /// The code for the `PackedRows` in this buffer.
 std::string packed_rows(Arguments&, int buffer);

@@ -65,8 +65,10 @@ class Fuser {
   // ---- values in memory ----
 
   void store_at_home(const Node* node, int buffer) {
-    int level = is_in_place(*node) ? place_in_place(node, buffer)
-                                   : place_pieces(puller_.pieces(node, buffer, true), {}, true);
+    int level = is_in_place(*node)           ? place_in_place(node, buffer)
+                : node->op == Op::merge_sort ? place_merge_sort(node, buffer)
+                : node->op == Op::place      ? place_pieces(puller_.pushing_pieces(node, buffer), {})
+                                             : place_pieces(puller_.pieces(node, buffer, true), {}, true);
     if (node->op == Op::overwrite && !is_in_place(*node)) {
       level = place_pieces({puller_.scatter_piece(node, buffer)},
                            {level + 1, "a scatter changes a base that must be written first"});
@@ -99,8 +101,16 @@ class Fuser {
 
   void place_sort(const Node* node) {
     std::ranges::copy(plan_radix_sort(*node, wait_for_all(node->operands, nullptr).level, request_, memory_),
-                      std::back_inserter(fusion_.radix_steps));
-    written_at_[node] = fusion_.radix_steps.back().level;
+                      std::back_inserter(fusion_.sort_steps));
+    written_at_[node] = fusion_.sort_steps.back().level;
+  }
+
+  int place_merge_sort(const Node* node, int buffer) {
+    for (const Node* operand : node->operands) bring_to_memory(operand);
+    std::ranges::copy(
+        plan_merge_sort(*node, buffer, wait_for_all(node->operands, nullptr).level, request_, memory_),
+        std::back_inserter(fusion_.sort_steps));
+    return fusion_.sort_steps.back().level;
   }
 
   Group* owner_of(const Node* node) const {
@@ -294,6 +304,16 @@ class Fuser {
     return true;
   }
 
+  /// Whether any of these reads is a fact about segments that are not known until after `group`.
+  bool needs_later_segments(const Nodes& reads, const Group& group) const {
+    return std::ranges::any_of(reads, [&](const Node* node) {
+      if (node->op != Op::membership || memory_.holds(node) || is_provided_by(group, node)) return false;
+      const auto written = written_at_.find(node->descriptor());
+      return owner_of(node->descriptor()) == &group ||
+             (written != written_at_.end() && written->second >= group.level);
+    });
+  }
+
   int place_piece(Piece piece, Earliest earliest, bool is_home) {
     const Nodes reads = nodes_read(roots_of(pool_, piece.stores));
     // The store that brings a part or fact itself to memory has nowhere else to go.
@@ -302,8 +322,9 @@ class Fuser {
                       reads.back()->shape == piece.extents &&
                       value->sources[0].indices == axis_symbols(piece.extents);
     Group* latest = latest_owner(reads);
-    if (latest && add_when_ready(*latest, wait_for_all(reads, latest, earliest),
-                                 [&] { return attach(*latest, piece, must); })) {
+    if (latest && !needs_later_segments(reads, *latest) &&
+        add_when_ready(*latest, wait_for_all(reads, latest, earliest),
+                       [&] { return attach(*latest, piece, must); })) {
       return latest->level;
     }
     for (const Node* node : reads) {

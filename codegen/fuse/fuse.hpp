@@ -4,7 +4,7 @@
 // else it starts one a level later, and what it reads goes through memory. Whatever reads no
 // collective in place becomes a piece of a map.
 #pragma once
-#include "codegen/families/sort/radix_passes.hpp"
+#include "codegen/families/sort/sort_steps.hpp"
 #include "codegen/ir/group.hpp"
 #include "codegen/ir/memory.hpp"
 #include "codegen/request.hpp"
@@ -29,7 +29,7 @@ struct Fusion {
   std::deque<Group> groups;
   std::vector<MapPiece> pieces;
   std::vector<Summary> summaries;
-  std::vector<RadixStep> radix_steps;
+  std::vector<SortStep> sort_steps;
   /// For each update, the workspace buffer that has its next value.
   std::vector<int> next_values;
 };

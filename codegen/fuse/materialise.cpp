@@ -37,9 +37,14 @@ bool keeps_seams(const Node& view) {
 void add_required(const Nodes& nodes, NodeSet& stored) {
   NodeSet used_whole;  // by something that is not cut into pieces
   for (const Node* node : std::views::reverse(nodes)) {
-    const bool is_root = node->op == Op::overwrite || node->op == Op::search || node->op == Op::radix_sort;
+    const bool is_root = node->op == Op::overwrite || node->op == Op::search || node->op == Op::radix_sort ||
+                         node->op == Op::merge_sort || node->op == Op::place;
     if (is_root || (is_wide_cat(*node) && used_whole.contains(node))) stored.insert(node);
     if (node->op == Op::radix_sort) stored.insert(node->operands[0]);
+    if (node->op == Op::merge_sort) {
+      std::ranges::copy_if(node->operands, std::inserter(stored, stored.end()),
+                           [](const Node* operand) { return !is_stored_anyway(*operand); });
+    }
     for (const Node* operand : staged_operands(*node)) stored.insert(operand);
     const Node* searched = node->op == Op::search   ? node->operands[0]
                            : is_counted(node->form) ? node->descriptor()
@@ -101,11 +106,12 @@ class Budget {
         if (own.ops.size() < total.ops.size()) continue;
         total.ops = {static_cast<std::uint64_t>(node.id)};
       }
+      // A gather's index is evaluated at the gather's own indices.
+      const bool is_in_step = node.op == Op::pointwise || (node.op == Op::gather && i == 1);
       const std::size_t middle = total.ops.size();
-      for (const std::uint64_t op : own.ops)
-        total.ops.push_back(node.op == Op::pointwise ? op : mix(mix(op, node.id), i));
+      for (const std::uint64_t op : own.ops) total.ops.push_back(is_in_step ? op : mix(mix(op, node.id), i));
       const auto added = total.ops.begin() + static_cast<std::ptrdiff_t>(middle);
-      if (node.op != Op::pointwise) std::sort(added, total.ops.end());
+      if (!is_in_step) std::sort(added, total.ops.end());
       std::inplace_merge(total.ops.begin(), added, total.ops.end());
       total.ops.erase(std::unique(total.ops.begin(), total.ops.end()), total.ops.end());
     }

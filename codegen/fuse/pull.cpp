@@ -98,6 +98,7 @@ class Pull {
         return pool_.intern({.kind = ExprKind::search,
                              .dtype = i64,
                              .operands = operands_at(place, 1),
+                             .number = node.largest ? 1 : 0,
                              .node = node.operands[0]});
       case Op::check:
         return pool_.intern(
@@ -238,6 +239,25 @@ std::vector<Piece> Puller::pieces(const Node* node, int buffer, bool compute) co
   }
   for (Piece& piece : done) piece.whole_axes = whole_axes;
   return done;
+}
+
+std::vector<Piece> Puller::pushing_pieces(const Node* node, int buffer) const {
+  const Shape& from = node->operands[0]->shape;
+  Place target{node, axis_symbols(from), {}};
+  Pull pull(pool_, materialised_);
+  const Expr* value = pull.at({node->operands[0], target.indices, {}});
+  pull.index_by(pull.at({node->operands[1], target.indices, {}}), 0, node->shape[0], target);
+  const Indices own = axis_symbols(node->shape);
+  const Expr* is_left = pool_.apply(Function::equal, boolean,
+                                    {pull.at({node->operands[2], own, {}}), pool_.literal({}, boolean)});
+  const Store filler{buffer, own, pull.at({node->operands[3], own, {}}), {ExprPool::condition_for(is_left)}};
+  std::vector<Piece> pieces{{from,
+                             Indices(from.size(), 0),
+                             {{buffer, target.indices, value, target.guard, StoreMode::scatter}},
+                             node->rank() - 1},
+                            {node->shape, Indices(own.size(), 0), {filler}, node->rank() - 1}};
+  std::erase_if(pieces, [](const Piece& piece) { return std::ranges::count(piece.extents, Dim(0)) > 0; });
+  return pieces;
 }
 
 Piece Puller::scatter_piece(const Node* node, int buffer) const {

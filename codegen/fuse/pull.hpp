@@ -20,6 +20,8 @@ class Puller {
   std::vector<Piece> pieces(const dsl::Node* node, int buffer, bool compute) const;
   /// The stores of an `overwrite` at its indices.
   Piece scatter_piece(const dsl::Node* node, int buffer) const;
+  /// The two pieces of a `place`: its elements, and the filler in the places that none of them reaches.
+  std::vector<Piece> pushing_pieces(const dsl::Node*, int buffer) const;
 
  private:
   ExprPool& pool_;

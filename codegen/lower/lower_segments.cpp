@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "codegen/lower/lower_moves.hpp"
 #include "dsl/ops/membership.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "kerf/pointwise.hpp"
@@ -20,12 +21,14 @@ bool has_few_segments(const Node& node, const Request& request) {
   }));
 }
 
-/// The ids with a count that become offsets, which spare the kernels reading them. A reduction needs those.
+/// The ids with a count that become offsets, which spare the kernels reading them. Reductions and sorts need
+/// those.
 std::unordered_set<const Node*> ids_to_convert(const GraphData& graph, const Request& request) {
   std::unordered_set<const Node*> descriptors;
   for (const Node* node : graph.live_nodes()) {
     if (node->form != SegmentForm::sorted_ids || node->op == Op::assume) continue;
-    if (node->op == Op::reduce || has_few_segments(*node, request)) descriptors.insert(node->descriptor());
+    if (node->op == Op::reduce || node->op == Op::top_k || has_few_segments(*node, request))
+      descriptors.insert(node->descriptor());
   }
   return descriptors;
 }
@@ -56,9 +59,25 @@ Value is_between_ends(const Value& offsets, const Shape& shape) {
   return (places >= narrow(offsets, 0, 0, 1)) & (places < narrow(offsets, 0, offsets.size(0) - 1, 1));
 }
 
+/// A sort takes offsets. For the forms that have none, each element of a gap becomes a segment of its own.
+Value sort_by_offsets(const GraphRef& graph, const Node& sort) {
+  const Value x = value_of(graph, sort.operands[0]);
+  const Value row = index_along({x.size(0)}, 0);
+  const Axis segments = axis_of(graph, sort);
+  const std::optional<Value> inside = is_inside(row, segments);
+  const Value starts = is_first(row, segments, false);
+  Node node = sort;
+  node.form = SegmentForm::offsets;
+  node.dims = {x.size(0)};
+  const Value rows = make(node, {x, positions_where(inside ? starts | !*inside : starts)});
+  return inside ? where(pad_rank(*inside, x.rank()), rows, -1) : rows;
+}
+
 }  // namespace
 
-GraphRef lower_segments(const GraphData& graph, const Request& request) {
+GraphRef lower_segments(const GraphData& original, const Request& request) {
+  const GraphRef moved = lower_moves(original);
+  const GraphData& graph = *moved;
   const std::unordered_set<const Node*> converted = ids_to_convert(graph, request);
   const auto stays_ids = [&](const Node& old) {
     return old.form == SegmentForm::sorted_ids && !converted.contains(old.descriptor());
@@ -68,10 +87,14 @@ GraphRef lower_segments(const GraphData& graph, const Request& request) {
       const Value descriptor = value_of(target, ragged.descriptor());
       return ValueAccess::segments(SegmentForm::sorted_ids, descriptor, count).ids(ragged.shape[0]);
     };
-    if (node.op == Op::assume && node.condition == Condition::descriptor) return node.operands[0];
+    if (node.op == Op::assume && node.condition >= Condition::descriptor) return node.operands[0];
+    if (node.op == Op::at_most)
+      return adopt(target, minimum(value_of(target, node.operands[0]), value_of(target, node.operands[1])));
+    if (node.op == Op::top_k && (node.form == SegmentForm::packed_info || node.form >= SegmentForm::ids))
+      return adopt(target, sort_by_offsets(target, node));
     if (node.op == Op::lower_bound)
       return adopt(target, offsets_of_ids(value_of(target, node.operands[0]), node.shape));
-    if (node.op == Op::expand || node.op == Op::rearrange) {
+    if (node.op == Op::expand) {
       node = {.op = Op::gather,
               .dtype = node.dtype,
               .shape = node.shape,

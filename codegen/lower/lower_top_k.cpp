@@ -5,6 +5,7 @@
 
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/families/select/selection.hpp"
+#include "codegen/lower/lower_sorts.hpp"
 #include "codegen/schedule/demand.hpp"
 #include "dsl/ops/monoid.hpp"
 #include "dsl/symbolic/bounds.hpp"
@@ -27,18 +28,6 @@ Value worst(DType type) { return literal(highest(type), type); }
 
 Value positions(const Shape& shape, int axis, DType type) {
   return broadcast_to(convert(index_along(shape, axis), type), shape);
-}
-
-Value keys_of(const Value& x, bool largest) {
-  const DType type = size_of(x.dtype()) == 8 ? i64 : i32;
-  const Value keys =
-      make({.op = Op::pointwise, .dtype = type, .shape = x.shape(), .function = Function::order_key}, {x});
-  return largest ? ~keys : keys;
-}
-
-/// The low bits of an f32's key that a narrower float leaves to its sign.
-int spare_bits_of(const Value& x) {
-  return !node_of(x).is_rounded ? 0 : x.dtype() == f16 ? 13 : x.dtype() == bf16 ? 16 : 0;
 }
 
 /// Calls `rank` on these operands with their length as the last axis, and puts that axis back.
@@ -78,28 +67,13 @@ Value reduce_to_best(const Value& keys, std::int64_t k, DType label_type) {
   return k == 1 ? best[1] : cat({best[1], best[3]}, 1);
 }
 
-/// The order along the last axis. A narrow integer moves to the top of its key, where a narrow float already
-/// is, so that the sort can skip the bytes below.
-Value sort_all(const Value& x, bool largest, DType label_type) {
-  Value keys = keys_of(x, largest);
-  int spare_bits = spare_bits_of(x);
-  if (!is_float(x.dtype()) && size_of(x.dtype()) < 4) {
-    spare_bits = 32 - 8 * static_cast<int>(size_of(x.dtype()));
-    if (x.dtype() == u8) keys = keys + (largest ? 128 : -128);
-    keys = keys * (1 << spare_bits);
-  }
-  return make(
-      {.op = Op::radix_sort, .dtype = label_type, .shape = x.shape(), .axis = 2, .spare_bits = spare_bits},
-      {keys});
-}
-
 /// Selects at most `most` winners from rows of any length, in steps of at most `max_row` elements.
 class Selector {
  public:
   Selector(std::int64_t most, std::int64_t max_row, DType label_type, int spare_bits)
       : most_(most), max_row_(max_row), label_type_(label_type), spare_bits_(spare_bits) {}
 
-  Value select(const Value& keys, const Dim& k, std::int64_t longest, bool sorted) const {
+  Value select(const Value& keys, const Dim& k, std::int64_t longest, bool sorted) {
     const auto [rows, length, channels] = extents_around(keys.shape(), 1);
     if (longest <= max_row_) {
       const Value row = narrow(keys, 1, 0, min(length, longest));
@@ -120,10 +94,12 @@ class Selector {
                  min(k, most_), length, sorted);
   }
 
+  /// Whether the winners that were not to be sorted have come in the order of their positions.
+  bool kept_order() const { return kept_order_; }
+
  private:
   /// The labels of the `k` least keys. All labels are below `label_limit`, but for those of padding.
-  Value least(const Value& keys, const Value& labels, const Dim& k, const Dim& label_limit,
-              bool sorted) const {
+  Value least(const Value& keys, const Value& labels, const Dim& k, const Dim& label_limit, bool sorted) {
     return along_last_axis({keys, labels}, [&](const Values& rows) {
       const Shape shape{keys.size(0), keys.size(2), min(k, keys.size(1))};
       const Value tuple = make({.op = Op::least,
@@ -135,6 +111,7 @@ class Selector {
                                 .dims = {label_limit},
                                 .collective = {.arity = 2}},
                                rows);
+      kept_order_ &= Selection(node_of(tuple)).is_many;
       return narrow(make({.op = Op::part, .dtype = labels.dtype(), .shape = shape, .index = 1}, {tuple}), 2,
                     0, k);
     });
@@ -157,6 +134,7 @@ class Selector {
   std::int64_t max_row_;
   DType label_type_;
   int spare_bits_;
+  bool kept_order_ = true;
 };
 
 Value lower(const Value& x, const Node& node, const Request& request) {
@@ -171,25 +149,59 @@ Value lower(const Value& x, const Node& node, const Request& request) {
   const Value by_row = relabel(x, {rows, length, channels});
   const bool largest = node.largest;
   const Value keys = keys_of(by_row, largest);
-  if (k == 1 || (k == 2 && longest <= max_length_for_pairs)) return reduce_to_best(keys, most, label_type);
+  const auto in_wanted_order = [&](const Value& winners) {
+    if (!node.by_index) return winners;
+    const Node ascending{.dtype = node.dtype, .shape = winners.shape(), .axis = 1};
+    return make({.op = Op::gather, .dtype = label_type, .shape = winners.shape(), .axis = 1},
+                {winners, lower(winners, ascending, request)});
+  };
+  if (node.by_index && k == length) return positions(by_row.shape(), 1, label_type);
+  if (k == 1) return reduce_to_best(keys, 1, label_type);
+  if (k == 2 && longest <= max_length_for_pairs)
+    return in_wanted_order(reduce_to_best(keys, most, label_type));
 
   const std::int64_t max_row = request.small_tiles ? small_row_elements : max_row_elements;
   if (most <= max_row / 8 && fits_selection(most, keys.dtype(), label_type)) {
-    const Selector selector(most, max_row, label_type, spare_bits_of(x));
-    return narrow(selector.select(keys, k, longest, true), 1, 0, k);
+    Selector selector(most, max_row, label_type, spare_bits_of(x));
+    const Value winners = narrow(selector.select(keys, k, longest, !node.by_index), 1, 0, k);
+    return selector.kept_order() ? winners : in_wanted_order(winners);
   }
-  return along_last_axis({by_row}, [&](const Values& moved) {
-    return narrow(sort_all(moved[0], largest, label_type), 2, 0, k);
-  });
+  return in_wanted_order(along_last_axis({by_row}, [&](const Values& moved) {
+    return narrow(sort_rows(moved[0], largest, label_type, longest), 2, 0, k);
+  }));
+}
+
+/// The sorts within segments whose only use is to gather their own values.
+std::unordered_set<const Node*> sorts_of_values(const GraphData& graph, const Nodes& live) {
+  std::unordered_set<const Node*> sorts;
+  for (const Node* node : live) {
+    if (node->op == Op::top_k && node->is_ragged()) sorts.insert(node);
+    for (const Node* operand : node->operands) {
+      if (!sorts.contains(operand)) continue;
+      const bool gathers = node->op == Op::gather && node->axis == 0 && node->operands[1] == operand &&
+                           node->operands[0] == operand->operands[0];
+      if (!gathers) sorts.erase(operand);
+    }
+  }
+  for (const NamedNode& output : graph.outputs) sorts.erase(output.node);
+  for (const Update& update : graph.updates) sorts.erase(update.next);
+  return sorts;
 }
 
 }  // namespace
 
 GraphRef lower_top_k(const GraphRef& graph, const Request& request) {
-  if (std::ranges::count(graph->live_nodes(), Op::top_k, &Node::op) == 0) return graph;
-  return rewrite(*graph, [&](const GraphRef& target, const Node&, Node node) {
+  const Nodes live = graph->live_nodes();
+  if (std::ranges::count(live, Op::top_k, &Node::op) == 0) return graph;
+  const std::unordered_set<const Node*> of_values = sorts_of_values(*graph, live);
+  return rewrite(*graph, [&](const GraphRef& target, const Node& old, Node node) {
+    if (node.op == Op::gather && of_values.contains(old.operands[1])) return node.operands[1];
     if (node.op != Op::top_k) return target->intern(std::move(node));
-    const Value indices = lower(value_of(target, node.operands[0]), node, request);
+    const Value x = value_of(target, node.operands[0]);
+    if (node.is_ragged())
+      return adopt(target,
+                   sort_segments(node, x, value_of(target, node.descriptor()), of_values.contains(&old)));
+    const Value indices = lower(x, node, request);
     return adopt(target, relabel(convert(indices, node.dtype), node.shape));
   });
 }

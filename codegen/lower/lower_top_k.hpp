@@ -4,7 +4,7 @@
 // - A row that one block can hold is a `least`, which joins the row family.
 // - In a longer row, the k best elements lie within the k chunks whose own best are best. One pass, spread
 //   over the whole GPU, reduces each chunk; a top-k picks the chunks; a `least` reads those again.
-// - Any larger k is the start of a `radix_sort`.
+// - Any larger k is the start of a sort through memory.
 #pragma once
 #include "codegen/request.hpp"
 #include "dsl/ir/graph_data.hpp"

@@ -18,7 +18,7 @@ constexpr std::int64_t max_tile_slots_per_launch = 96;
 struct Level {
   std::vector<ScheduledGroup> groups;
   std::vector<Summary> summaries;
-  std::vector<RadixStep> radix_steps;
+  std::vector<SortStep> sort_steps;
   std::vector<Piece> pieces;
   std::string reason;
 };
@@ -35,7 +35,7 @@ void add_stores(const Context& context, const std::vector<Store>& stores, Traffi
   }
 }
 
-void add_buffers(std::set<int>& all, std::initializer_list<int> buffers) {
+void add_buffers(std::set<int>& all, const std::vector<int>& buffers) {
   std::ranges::copy_if(buffers, std::inserter(all, all.end()), [](int buffer) { return buffer >= 0; });
 }
 
@@ -45,10 +45,9 @@ void add_job(const Context& context, const Job& job, Traffic& traffic) {
   } else if (const auto* summary = std::get_if<Summary>(&job)) {
     traffic.reads.insert(context.memory.buffer_of(summary->descriptor));
     traffic.writes.insert(summary->buffer);
-  } else if (const auto* step = std::get_if<RadixStep>(&job)) {
-    add_buffers(traffic.reads, {step->keys, step->moves ? step->labels : -1});
-    add_buffers(step->moves ? traffic.reads : traffic.writes, {step->counts});
-    add_buffers(traffic.writes, {step->moved_keys, step->moved_labels});
+  } else if (const auto* step = std::get_if<SortStep>(&job)) {
+    add_buffers(traffic.reads, step->reads);
+    add_buffers(traffic.writes, step->writes);
   } else {
     const auto& [group, layout, carry_buffer, carry_offset] = std::get<ScheduledGroup>(job);
     add_reads(context, roots_of(context.pool, *group), traffic);
@@ -63,7 +62,7 @@ Traffic traffic_of(const Context& context, const Level& level) {
   const auto add = [&](const Job& job) { add_job(context, job, total); };
   std::ranges::for_each(level.groups, add);
   std::ranges::for_each(level.summaries, add);
-  std::ranges::for_each(level.radix_steps, add);
+  std::ranges::for_each(level.sort_steps, add);
   for (const Piece& piece : level.pieces) add_stores(context, piece.stores, total);
   return total;
 }
@@ -107,8 +106,8 @@ std::map<int, Level> sort_into_levels(const Context& context, const Fusion& fusi
     level(placed.level, placed.reason).pieces.push_back(placed.piece);
   for (const Summary& summary : fusion.summaries)
     level(summary.level, "it summarises a computed packed_info").summaries.push_back(summary);
-  for (const RadixStep& step : fusion.radix_steps)
-    level(step.level, "each step of a sort needs all of the step before").radix_steps.push_back(step);
+  for (const SortStep& step : fusion.sort_steps)
+    level(step.level, "each step of a sort needs all of the step before").sort_steps.push_back(step);
   allocate_carries(context, levels);
   return levels;
 }
@@ -129,7 +128,7 @@ std::vector<Level> merge_independent(const Context& context, std::map<int, Level
     } else {
       std::ranges::move(level.groups, std::back_inserter(merged.back().groups));
       std::ranges::move(level.summaries, std::back_inserter(merged.back().summaries));
-      std::ranges::move(level.radix_steps, std::back_inserter(merged.back().radix_steps));
+      std::ranges::move(level.sort_steps, std::back_inserter(merged.back().sort_steps));
       std::ranges::move(level.pieces, std::back_inserter(merged.back().pieces));
     }
     written.merge(traffic.writes);
@@ -165,7 +164,7 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
                                    [&](const PlannedLaunch& launch) { return can_take(launch, scheduled); });
     (same == launches.end() ? start(scheduled.layout.threads) : *same).jobs.emplace_back(scheduled);
   }
-  for (const RadixStep& step : level.radix_steps) start(radix_threads).jobs.emplace_back(step);
+  for (const SortStep& step : level.sort_steps) start(sort_threads).jobs.emplace_back(step);
   std::vector<Job>& jobs = (std::ssize(launches) == first ? start(map_threads) : launches.back()).jobs;
   jobs.insert(jobs.end(), level.summaries.begin(), level.summaries.end());
   for (Band& band : make_bands(context, std::move(level.pieces))) jobs.emplace_back(std::move(band));

@@ -18,7 +18,7 @@ struct ScheduledGroup {
   Dim carry_offset = 0;
 };
 
-using Job = std::variant<Band, ScheduledGroup, Summary, RadixStep>;
+using Job = std::variant<Band, ScheduledGroup, Summary, SortStep>;
 
 struct Traffic {
   std::set<int> reads;

@@ -53,8 +53,8 @@ int run_length(const Group& group, const Layout& layout, std::int64_t scanned) {
 int team_size(const Context& context, const Group& group, int elements, int most_runs) {
   const std::int64_t vectors = divide_up(longest_row(group), elements);
   const std::int64_t winners = most_winners(group);
-  // Eight lanes of vectors fill a cache line. A selection is fastest with two threads for each winner.
-  const std::int64_t least = std::max<std::int64_t>(32 / std::min(elements, 4), 2 * winners);
+  // Eight lanes of vectors fill a cache line.
+  const std::int64_t least = std::max<std::int64_t>(32 / std::min(elements, 4), selection_threads(group));
   int team = power_at_least(std::max(divide_up(vectors, most_runs), std::min(vectors, least)));
   // Few rows spread over more threads, though a selection's many barriers soon undo the gain.
   const std::int64_t rows =

@@ -87,13 +87,14 @@ struct Key {
 
 constexpr std::array<std::string_view, 2> extreme_words{"smallest", "largest"};
 constexpr std::array<std::string_view, 4> fact_words{"id", "inside", "first", "last"};
-/// The first two are conditions, and the others the forms that a descriptor can be marked as.
-constexpr std::array<std::string_view, 6> condition_words{"nonnegative", "zero",        "offsets",
+constexpr std::array<std::string_view, 3> limit_words{"capacity", "segment", "elements"};
+/// In the order of `Condition`. Where a descriptor is marked, its form is the word.
+constexpr std::array<std::string_view, 7> condition_words{"nonnegative", "zero",        "offsets",   "valid",
                                                           "lengths",     "packed_info", "sorted_ids"};
 
 void read_condition(const Json& json, Node& node) {
   const std::size_t word = find_word(json, condition_words, "choice");
-  node.condition = static_cast<Condition>(std::min<std::size_t>(word, 2));
+  node.condition = word > 3 ? Condition::descriptor : static_cast<Condition>(word);
   if (node.condition == Condition::descriptor) node.form = read_name<SegmentForm::flags>(json, "choice");
 }
 
@@ -126,6 +127,10 @@ constexpr Key takes_key{"takes", WRITE(extreme_words.at(node.largest)),
 constexpr Key combine_key{"combine", WRITE(combine_names[static_cast<std::size_t>(node.combine)]),
                       READ(node.combine = static_cast<Combine>(find_word(json, combine_names, "way to combine")))};
 constexpr Key unique_key{"unique", WRITE(unless(!node.unique, true)), READ(node.unique = json.boolean()), false};
+constexpr Key by_index_key{"by_index", WRITE(unless(!node.by_index, true)), READ(node.by_index = json.boolean()), false};
+constexpr Key right_key{"right", WRITE(unless(!node.largest, true)), READ(node.largest = json.boolean()), false};
+constexpr Key limit_key{"limit", WRITE(limit_words.at(node.index)),
+                    READ(node.index = static_cast<int>(find_word(json, limit_words, "choice")))};
 constexpr Key fact_key{"fact", WRITE(fact_words.at(static_cast<std::size_t>(node.fact))),
                    READ(node.fact = static_cast<SegmentFact>(find_word(json, fact_words, "choice")))};
 // clang-format on
@@ -151,7 +156,9 @@ std::vector<Key> keys_of(Op op) {
     case Op::cutoff: return {axis};
     case Op::scatter: return {axis, combine_key, unique_key};
     case Op::expand: return {segments, count};
-    case Op::top_k: return {axis, takes_key};
+    case Op::at_most: return {limit_key};
+    case Op::search: return {right_key};
+    case Op::top_k: return {axis, takes_key, by_index_key, segments, count};
     case Op::scan:
     case Op::reduce: return {axis, monoid, segments, count};
     case Op::membership: return {segments, count, fact_key};

@@ -2,7 +2,7 @@
 #include <tuple>
 #include "dsl/grad/backward.hpp"
 #include "dsl/ir/dtype_table.hpp"
-#include "dsl/ops/membership.hpp"
+#include "dsl/ops/moves.hpp"
 #include "dsl/ops/scatters.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 #include "kerf/indexing.hpp"
@@ -104,7 +104,7 @@ std::optional<Cotangent> operand_cotangent(const GraphRef& graph, const Node& no
     case Op::rearrange:
       return Cotangent{
           make({.op = Op::rearrange, .dtype = g.dtype(), .shape = x.shape()}, {g, operands[2], operands[1]}),
-          before_broadcast(operands[2]) >= 0};
+          has_partner(before_broadcast(operands[2]))};
     case Op::scatter:
       return Cotangent{scatter_cotangent(value_of(graph, &node), operands, operand == 0, g),
                        operand == 0 ? live : std::nullopt};

@@ -67,8 +67,12 @@ struct Collective {
 
 /// What an `assume` node says of its amount. With `descriptor` it only marks its operand as a descriptor of
 /// the node's `form`, whose count is the amount, so that the operand is checked even if all that is made of
-/// it is plain arithmetic.
-enum class Condition : std::uint8_t { nonnegative, zero, descriptor };
+/// it is plain arithmetic. With `valid` it marks offsets or an index as lying within that many elements.
+enum class Condition : std::uint8_t { nonnegative, zero, descriptor, valid };
+
+/// What an `at_most` node keeps within bounds: the rows of a result, those that parts take from a segment,
+/// or the end of a segment.
+enum class Limit : std::uint8_t { capacity, segment, elements };
 
 struct Node;
 using Nodes = std::vector<const Node*>;
@@ -88,6 +92,8 @@ struct Node {
   Condition condition = Condition::nonnegative;
   SegmentFact fact = SegmentFact::id;
   bool largest = false;
+  /// Whether winners come in the order of their indices.
+  bool by_index = false;
   bool sorted = false;
   /// How many low bits of integer keys tell none of them apart.
   int spare_bits = 0;
@@ -110,8 +116,8 @@ struct Node {
 
   /// All that decides its value.
   auto attributes() const {
-    return std::tie(op, dtype, shape, operands, axis, index, value, step, condition, fact, largest, sorted,
-                    spare_bits, dims, function, must_fit, collective, form, text, combine, unique);
+    return std::tie(op, dtype, shape, operands, axis, index, value, step, condition, fact, largest, by_index,
+                    sorted, spare_bits, dims, function, must_fit, collective, form, text, combine, unique);
   }
 
   int rank() const { return static_cast<int>(shape.size()); }

@@ -27,15 +27,19 @@ enum class Op : std::uint8_t {
 
   gather,       // axis. Operands: source, index
   expand,       // a gather by segment id. Operands: source, ids, descriptor
-  rearrange,    // a gather that reads no element twice. Operands: source, index, inverse index
+  rearrange,    // a copy that uses no element twice. Operands: source, from, to, as in ops/moves.hpp
+  place,        // a rearrange that pushes. Operands: source, to, whether each place is reached, filler
   scatter,      // axis, combine, unique. Operands: base, index, source
   overwrite,    // the same as a kernel does it: by plain stores if unique, else by atomics. index: -1, or the
                 // input that it changes in place. It then has that one's shape, and the base is a view of it
   lower_bound,  // the offsets of sorted ids: for each i, how many come before the first that is i or more
-  search,       // a binary search. Operands: sorted values [n], queries, and the range to search for each
-  top_k,        // axis, largest. The winners' indices, best first
+  at_most,      // index: a Limit. The lesser of its operands, and bad data unless that is the first
+  search,       // largest: whether it passes equal values. Operands: sorted values [n], queries, their ranges
+  top_k,        // axis, largest, by_index, form. The winners' indices; if ragged, every row's, in order
   cutoff,       // axis. Operands: values, weights, targets
   radix_sort,   // spare_bits. The order of integer keys along the last axis
+  merge_sort,   // largest; index: 1 for the values, not their order; step: the most that n can be; dims: the
+                // length of all segments, if they have one. Operands: values [n] or [rows, n], offsets
 
   scan,        // axis, collective, form. Operands: values, identity, combined, descriptor if ragged
   reduce,      // the same

@@ -28,6 +28,7 @@ std::string attributes_text(const Node& node) {
     case Op::size: return dim();
     case Op::pointwise: return node.must_fit ? "if it fits" : "";
     case Op::assume:
+      if (node.condition == Condition::valid) return "within " + dim();
       return node.condition == Condition::descriptor
                  ? fmt::format("as {}", info(node.form).name)
                  : dim() + (node.condition == Condition::zero ? " == 0" : " >= 0");
@@ -35,7 +36,9 @@ std::string attributes_text(const Node& node) {
     case Op::view: return to_string(node.dims);
     case Op::slice: return fmt::format("{}, start {}, step {}", along, dim(), node.step);
     case Op::select: return fmt::format("{}, index {}", along, dim());
-    case Op::top_k: return along + (node.largest ? ", largest" : ", smallest");
+    case Op::top_k:
+      return along + (node.largest ? ", largest" : ", smallest") + (node.by_index ? ", by index" : "");
+    case Op::search: return node.largest ? "right" : "";
     case Op::membership:
       return fmt::format("{}, {}", along,
                          std::array{"id", "inside", "first", "last"}.at(static_cast<std::size_t>(node.fact)));
@@ -43,7 +46,7 @@ std::string attributes_text(const Node& node) {
     case Op::broadcast:
     case Op::iota:
     case Op::lower_bound:
-    case Op::search: return "";
+    case Op::at_most: return "";
     default: return along;
   }
 }

@@ -229,8 +229,16 @@ void check_gather(Check c) {
   c.axis_of(c.node.shape);
   c.axis_of(source.shape);
   c.operand_is(0, c.node.dtype, with_size(c.node.shape, c.node.axis, source.shape[c.node.axis]));
+  // One side of a rearrange may be a mask.
+  const auto check_side = [&](std::size_t side, const Shape& shape) {
+    const bool is_mask = c.operand(side).dtype == boolean && c.operand(3 - side).dtype != boolean;
+    is_mask ? c.operand_is(side, boolean, shape) : check_index(c, side, shape);
+  };
+  if (c.node.op == Op::rearrange) {
+    check_side(1, c.node.shape);
+    return check_side(2, source.shape);
+  }
   check_index(c, 1, c.node.shape);
-  if (c.node.op == Op::rearrange) check_index(c, 2, source.shape);
   if (c.node.op != Op::expand) return;
   check_segments(c, c.node.shape[0]);
   c.that(is_counted(c.node.form) && source.shape[0] == c.node.dims[0], "a row for each segment");
@@ -251,10 +259,29 @@ void check_scatter(Check c) {
   }
 }
 
+void check_place(Check c) {
+  c.operand_count(4);
+  check_index(c, 1, c.operand(0).shape);
+  c.operand_is(2, boolean, c.node.shape);
+  c.operand_is(3, c.operand(0).dtype, c.node.shape);
+}
+
+void check_at_most(Check c) {
+  c.operand_count(2);
+  for (const std::size_t operand : {0, 1}) c.operand_is(operand, i64, c.node.shape);
+  c.result_is(i64, c.node.shape);
+}
+
 void check_top_k(Check c) {
-  c.operand_count(1);
+  c.operand_count(c.node.is_ragged() ? 2 : 1);
   const Node& x = c.operand(0);
   c.axis_of(x.shape);
+  if (c.node.is_ragged()) {
+    check_segments(c, x.shape[0]);
+    c.that(c.node.shape == x.shape && !c.node.by_index, "to sort its segments whole");
+  } else {
+    c.size_count(0);
+  }
   c.axis_of(c.node.shape);
   c.that(c.node.dtype == i32 || c.node.dtype == i64, "to be i32 or i64");
   const Dim& k = c.node.shape[c.node.axis];
@@ -276,16 +303,32 @@ void check_cutoff(Check c) {
 }
 
 void check_search(Check c) {
-  c.operand_count(4);
-  c.that(c.operand(0).rank() == 1, "sorted values of rank 1");
-  for (const std::size_t operand : {1, 2, 3}) c.operand_is(operand, i64, c.node.shape);
+  const bool has_ranges = c.node.operands.size() != 2;
+  c.operand_count(has_ranges ? 4 : 2);
+  const Node& keys = c.operand(0);
+  c.operand_is(1, is_float(keys.dtype) ? keys.dtype : i64, c.node.shape);
   c.result_is(i64, c.node.shape);
+  if (has_ranges) {
+    c.that(keys.rank() == 1, "sorted values of rank 1");
+    for (const std::size_t operand : {2, 3}) c.operand_is(operand, i64, c.node.shape);
+    return;
+  }
+  c.that(keys.rank() > 0 && keys.rank() == c.node.rank(), "sorted values of its queries' rank");
+  for (int axis = 0; axis + 1 < keys.rank(); ++axis)
+    c.that(keys.shape[axis] == 1 || keys.shape[axis] == c.node.shape[axis],
+           "a row of values for its queries");
 }
 
 void check_radix_sort(Check c) {
   c.operand_count(1);
   check_index(c, 0, c.node.shape);
   c.that(c.node.axis == c.node.rank() - 1, "to run along the last axis");
+}
+
+void check_merge_sort(Check c) {
+  c.operand_count(2);
+  c.operand_is(0, c.operand(0).dtype, c.node.shape);
+  c.that(c.node.rank() <= 2 && c.operand(1).rank() == 1, "rows of values, and offsets");
 }
 
 void check_least(Check c) {
@@ -398,7 +441,10 @@ void check_op(Check c) {
     case Op::overwrite: return check_scatter(c);
     case Op::cutoff: return check_cutoff(c);
     case Op::lower_bound: return check_lower_bound(c);
+    case Op::place: return check_place(c);
+    case Op::at_most: return check_at_most(c);
     case Op::search: return check_search(c);
+    case Op::merge_sort: return check_merge_sort(c);
     case Op::top_k: return check_top_k(c);
     case Op::radix_sort: return check_radix_sort(c);
     case Op::scan:

@@ -42,6 +42,17 @@ const Node* as_given(const Node* node, bool through_broadcasts) {
   return node;
 }
 
+/// Whether an op has marked these offsets or this index as valid for `size` elements.
+bool is_marked_valid(const Node* node, const Dim& size, bool is_index) {
+  for (; node->op == Op::assume || node->op == Op::reshape || node->op == Op::broadcast;
+       node = node->operands[0]) {
+    if (is_index && node->condition == Condition::descriptor) return false;
+    if (node->condition == Condition::valid && (size == to_end || proves_at_most(node->dims[0], size)))
+      return true;
+  }
+  return false;
+}
+
 /// Whether an index is valid by the way it was made.
 bool is_within(const Node* index, const Dim& size) {
   while (index->is(OpClass::view)) index = index->operands[0];
@@ -57,7 +68,7 @@ std::optional<Subject> subject_of(const Node& user) {
   if (user.op == Op::gather || user.op == Op::scatter) {
     const Node* index = as_given(user.operands[1], true);
     const Dim& size = user.operands[0]->shape[user.axis];
-    if (is_within(index, size)) return std::nullopt;
+    if (is_within(index, size) || is_marked_valid(user.operands[1], size, true)) return std::nullopt;
     return Subject{index, SegmentForm::dense, size, min(product(user.operands[1]->shape), 1)};
   }
   if (!is_counted(user.form)) return std::nullopt;
@@ -65,7 +76,9 @@ std::optional<Subject> subject_of(const Node& user) {
   while (descriptor->op == Op::assume) descriptor = descriptor->operands[0];
   if (user.form == SegmentForm::sorted_ids) return Subject{descriptor, user.form, user.dims[0]};
   const Node& elements = user.op == Op::reduce ? *user.operands[0] : user;
-  return Subject{descriptor, user.form, user.op == Op::assume ? Dim(to_end) : elements.shape[0]};
+  const Dim n = user.op == Op::assume ? Dim(to_end) : elements.shape[0];
+  if (user.form == SegmentForm::offsets && is_marked_valid(user.descriptor(), n, false)) return std::nullopt;
+  return Subject{descriptor, user.form, n};
 }
 
 class CheckBuilder {
@@ -76,9 +89,7 @@ class CheckBuilder {
     name_subject(subject.node, subject.form == SegmentForm::dense        ? "index"
                                : subject.form == SegmentForm::sorted_ids ? "sorted ids"
                                                                          : info(subject.form).name);
-    // A graph file of version 1 does not say which calls made its nodes.
-    const OriginScope scope(user.origin ? user.origin
-                                        : std::make_shared<const Origin>(Origin{describe(user), "", 0}));
+    const OriginScope scope(origin_of(user));
     const Value entries = value_of(graph_, subject.node);
     const Value limit = as_value(subject.limit);
     switch (subject.form) {
@@ -91,8 +102,7 @@ class CheckBuilder {
   }
 
   void add_promise(const Node& scatter) {
-    const OriginScope scope(
-        scatter.origin ? scatter.origin : std::make_shared<const Origin>(Origin{describe(scatter), "", 0}));
+    const OriginScope scope(origin_of(scatter));
     name_subject(as_given(scatter.operands[1], true), "index");
     const int axis = scatter.axis;
     const Value index = convert(distinct_lines(value_of(graph_, scatter.operands[1]), axis), i64);
@@ -105,7 +115,24 @@ class CheckBuilder {
            {shift(places, axis, 1), places, entries});
   }
 
+  void add_limit(const Node& at_most) {
+    // By `Limit`.
+    static constexpr std::pair<const char*, const char*> texts[] = {
+        {"too many rows", "the result has {1}, but its capacity is {2}"},
+        {"bad parts", "they take {1} rows of segment {0}, which has {2}"},
+        {"bad segments", "segment {0} ends at {1}, past the {2} elements"}};
+    const OriginScope scope(origin_of(at_most));
+    const Values sides = values_of(graph_, at_most.operands);
+    subject_ = texts[at_most.index].first;
+    report({{sides[0] > sides[1], texts[at_most.index].second}}, {places_of(sides[0]), sides[0], sides[1]});
+  }
+
  private:
+  /// A graph file of version 1 does not say which calls made its nodes.
+  static OriginRef origin_of(const Node& user) {
+    return user.origin ? user.origin : std::make_shared<const Origin>(Origin{describe(user), "", 0});
+  }
+
   void name_subject(const Node* node, std::string_view kind) {
     const Node* given = as_given(node, false);
     subject_ =
@@ -228,6 +255,10 @@ GraphRef with_data_checks(const GraphData& original, Checking checking) {
   }
   for (const Node* user : users) {
     if (checking != Checking::usual && user->op == Op::scatter && user->unique) builder.add_promise(*user);
+  }
+  // These come last, since a bad descriptor passes limits too.
+  for (const Node* user : users) {
+    if (user->op == Op::at_most) builder.add_limit(*user);
   }
   return graph;
 }

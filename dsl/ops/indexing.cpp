@@ -1,6 +1,6 @@
 #include "kerf/indexing.hpp"
 
-#include "dsl/ops/membership.hpp"
+#include "dsl/ops/moves.hpp"
 #include "dsl/ops/scatters.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "kerf/pointwise.hpp"
@@ -26,15 +26,6 @@ Value leading_part(const Value& x, int axis, const Dim& size) {
   const std::string condition = fmt::format("the index's size {} on axis {} to be at most {}",
                                             to_string(size), axis, to_string(x.size(axis)));
   return narrow(require_nonnegative(x, x.size(axis) - size, condition), axis, 0, size);
-}
-
-/// Row i of the result is row index[i] of `x`, and `inverse` leads back.
-Value rearrange(const Value& x, const Value& index, const Value& inverse) {
-  Shape shape = x.shape();
-  shape[0] = index.size(0);
-  return make({.op = Op::rearrange, .dtype = x.dtype(), .shape = shape},
-              {x, broadcast_to(pad_rank(index, x.rank()), shape),
-               broadcast_to(pad_rank(inverse, x.rank()), x.shape())});
 }
 
 /// How the elements and the slots of their padded form correspond, with -1 where one has no partner.

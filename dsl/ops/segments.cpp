@@ -178,6 +178,21 @@ Value Segments::lengths(Where where) const {
   return narrow(offsets_of({form_, descriptor, count}), 0, 1, count) - starts();
 }
 
+Value Segments::offsets(Where where) const {
+  const Call call("offsets", where);
+  const Dim count = require_count(*this);
+  if (form_ == SegmentForm::packed_info)
+    fail("the rows of a packed_info may leave gaps and come in any order; use starts() and lengths()");
+  return convert(offsets_of({form_, marked(descriptor_, form_, count), count}), i64);
+}
+
+Value Segments::mask(const Value& x, const Value& fill, Where place) const {
+  const Call call("mask", place);
+  const std::optional<Value> inside = is_inside(x, *this);
+  if (inside) return where(*inside, x, convert(fill, x.dtype()));
+  return call.result(conform(x, 0, descriptor_.size(0)));
+}
+
 Value Segments::ids(const Dim& n, Where place) const {
   const Call call("ids", place);
   if (!count_) return cumsum(fact(SegmentFact::first, *this, n), 0) - 1;

@@ -1,49 +1,88 @@
 #include "kerf/sorting.hpp"
 
-#include "dsl/ops/build.hpp"
+#include "dsl/ops/moves.hpp"
 #include "kerf/indexing.hpp"
+#include "kerf/pointwise.hpp"
+#include "kerf/views.hpp"
 
 namespace kerf {
 using namespace dsl;
 namespace {
 
-Value best_indices(Value x, const Dim& k, int axis, bool largest, DType index_type) {
+Value require_valid_k(const Value& x, const Dim& k) {
+  return require_nonnegative(x, k, fmt::format("k = {} to be at least 0", to_string(k)));
+}
+
+Value best_indices(Value x, const Dim& k, int axis, const TopKOptions& options) {
   if (x.rank() == 0)
-    return with_an_axis(x, [&](const Value& y) { return best_indices(y, k, axis, largest, index_type); });
+    return with_an_axis(x, [&](const Value& y) { return best_indices(y, k, axis, options); });
   axis = resolve_axis(axis, x.rank());
-  if (index_type != i32 && index_type != i64)
-    fail("the index type is {}, but must be i32 or i64", to_string(index_type));
   const Dim length = x.size(axis);
-  const std::string named = to_string(length);
-  x = require_nonnegative(x, k, fmt::format("k = {} to be at least 0", to_string(k)));
-  x = require_nonnegative(x, length - k,
-                          fmt::format("k = {} to be at most the axis length {}", to_string(k), named));
-  x = require_nonnegative(x, longest_ranked_axis(index_type) - length,
-                          fmt::format("the axis length {} to be {}", named,
-                                      index_type == i32 ? "below 2^31, or i64 indices" : "at most 2^40"));
+  x = require_nonnegative(
+      require_valid_k(x, k), length - k,
+      fmt::format("k = {} to be at most the axis length {}", to_string(k), to_string(length)));
   Shape shape = x.shape();
   shape[axis] = k;
-  return make({.op = Op::top_k, .dtype = index_type, .shape = shape, .axis = axis, .largest = largest}, {x});
+  return make({.op = Op::top_k,
+               .dtype = options.index_type,
+               .shape = shape,
+               .axis = axis,
+               .largest = options.largest,
+               .by_index = !options.sorted},
+              {require_indexable(x, length, options.index_type)});
+}
+
+/// The row that each row's place gets when every segment is sorted, or -1 in a gap.
+Value sorted_rows(const Value& x, const Segments& segments, Sort options) {
+  const Dim n = x.size(0);
+  return make_along(
+      {.op = Op::top_k, .dtype = options.index_type, .shape = x.shape(), .largest = options.descending},
+      {require_indexable(x, n, options.index_type)}, segments, n);
+}
+
+Value in_order(const Value& x, const Value& rows, const Segments& segments) {
+  return rearrange(x, rows, is_inside(x, segments).value_or(broadcast_to(true, {x.size(0)})));
+}
+
+TopK ragged_top_k(const Value& x, const Dim& k, const Segments& segments, const TopKOptions& options) {
+  const Value rows = sorted_rows(require_valid_k(x, k), segments, {options.largest, options.index_type});
+  const Value worst = literal(options.largest ? lowest(x.dtype()) : highest(x.dtype()), x.dtype());
+  const Value values = to_padded(in_order(x, rows, segments), segments, k, worst);
+  const Value best = to_padded(rows, segments, k, -1);
+  const Value indices =
+      convert(where(best >= 0, best - pad_rank(segments.starts(), best.rank()), -1), options.index_type);
+  if (options.sorted) return {values, indices};
+  const Value last = literal(highest(options.index_type), options.index_type);
+  const Value order = argsort(where(best >= 0, best, last), 1);
+  return {gather(values, order, 1), gather(indices, order, 1)};
 }
 
 }  // namespace
 
-// The values are a gather, which keeps their bits and gives them their gradient.
+// The values are copied by their indices, which keeps their bits and gives them their gradient.
 
-TopK topk(const Value& x, const Dim& k, int axis, TopKOptions options, Where where) {
-  const Call call("topk", where);
-  const Value indices = best_indices(x, k, axis, options.largest, options.index_type);
-  return {gather(x, indices, axis), indices};
+TopK topk(const Value& x, const Dim& k, const Axis& axis, TopKOptions options, Where place) {
+  const Call call("topk", place);
+  if (axis.segments) return ragged_top_k(x, k, *axis.segments, options);
+  const Value indices = best_indices(x, k, axis.index, options);
+  return {gather(x, indices, axis.index), indices};
 }
 
-Value sort(const Value& x, int axis, Sort options, Where where) {
-  const Call call("sort", where);
-  return gather(x, argsort(x, axis, options), axis);
+Value sort(const Value& x, const Axis& axis, Sort options, Where place) {
+  const Call call("sort", place);
+  if (axis.segments) return in_order(x, sorted_rows(x, *axis.segments, options), *axis.segments);
+  return gather(x, argsort(x, axis, options), axis.index);
 }
 
-Value argsort(const Value& x, int axis, Sort options, Where where) {
-  const Call call("argsort", where);
-  return best_indices(x, pad_rank(x, 1).size(axis), axis, options.descending, options.index_type);
+Value argsort(const Value& x, const Axis& axis, Sort options, Where place) {
+  const Call call("argsort", place);
+  if (!axis.segments) {
+    return best_indices(x, pad_rank(x, 1).size(axis.index), axis.index,
+                        {options.descending, options.index_type});
+  }
+  const Value rows = sorted_rows(x, *axis.segments, options);
+  const Value starts = index_along({x.size(0)}, 0) - axis.segments->positions(x.size(0));
+  return convert(where(rows >= 0, rows - pad_rank(starts, x.rank()), -1), options.index_type);
 }
 
 }  // namespace kerf

@@ -51,7 +51,7 @@ SizeSolver::SizeSolver(const GraphData& graph, std::vector<codegen::Request> req
   std::vector<Dim> used;
   for (const Node* node : graph.live_nodes()) {
     for (const auto* dims : {&node->shape, &node->dims}) used.insert(used.end(), dims->begin(), dims->end());
-    if (node->op != Op::assume || node->condition == Condition::descriptor) continue;
+    if (node->op != Op::assume || node->condition >= Condition::descriptor) continue;
     const auto [first, last] = seen.equal_range(hash(node->dims[0]));
     const auto same = [&](const auto& other) {
       return other.second->dims == node->dims && other.second->condition == node->condition;

@@ -182,7 +182,7 @@ Made ranked(RandomGraph& g, const Bounded& x) {
   Dim k = g.chance(15) ? length : min(g.one_of<Dim>({1, 2, 3, 8, 20, g.any_size()}), length);
   // Many winners of a far longer row have a method of their own.
   if (length.constant() > 300 && g.chance(60)) k = g.between(129, 150);
-  const auto [values, indices] = topk(v, k, axis, {g.chance(50), g.chance(70) ? i32 : i64});
+  const auto [values, indices] = topk(v, k, axis, {g.chance(50), g.chance(70) ? i32 : i64, g.chance(75)});
   return {{indices, longest(g, v, axis)}, {values, x.bound}};
 }
 
@@ -229,6 +229,8 @@ const std::vector<RandomOp>& random_ops() {
       {"scatter", 2, scattered},
       {"cutoff or bucket", 1, tallied},
       {"segments", 1, ragged},
+      {"ragged move", 2, moved_segments},
+      {"ragged order", 1, ordered_segments},
       {"top-k", 3, ranked},
       {"function", 2, smooth, Takes::any_values, true},
       {"average", 2, averaged, Takes::any_values, true},

@@ -31,6 +31,8 @@ Made tallied(RandomGraph&, const Bounded&);
 void add_updates(RandomGraph&, const std::vector<Bounded>& values);
 Made smooth(RandomGraph&, const Bounded&);
 Made averaged(RandomGraph&, const Bounded&);
+Made moved_segments(RandomGraph&, const Bounded&);
+Made ordered_segments(RandomGraph&, const Bounded&);
 
 /// A dense axis of `x`, or segments along its first.
 Axis any_run(RandomGraph&, const Value& x, bool counted = false);

@@ -85,6 +85,18 @@ TEST_CASE("the manual's top-k") {
   e.check();
 }
 
+TEST_CASE("the manual's ragged tensors") {
+  Examples e;
+  const int n = 3;
+  const int m = 4;
+  const Ragged history{e.given(f32, {1, 2, 9}), Segments::from_lengths(e.given(i32, {2, 1}))};
+  const Ragged candidates{e.given(f32, {4, 5, 6, 2}), Segments::from_lengths(e.given(i32, {3, 1}))};
+#include "manual/ragged_1.inc"
+  e.expect_values(best, {18, 12, 11, -inf});
+  e.expect_values(places, {1, 0, 0, -1});
+  e.check_reference();
+}
+
 TEST_CASE("the op reference's examples give what they say") {
   Graph g;
   const Value x = transpose(g.input("transposed", f32, {3, 2}), 0, 1);

@@ -2,27 +2,9 @@
 // the lesser label wins a tie, so there is one right answer however the candidates were found.
 #pragma once
 #include "kerf/slots.cuh"
-#include "kerf/team.cuh"
+#include "kerf/team_sort.cuh"
 
 namespace kerf {
-
-template <class K, class L>
-struct alignas(sizeof(K) + sizeof(L) == 8 ? 8 : 16) Entry {
-  using Key = K;
-  using Label = L;
-  Label label;
-  Key key;
-
-  static KERF_INLINE Entry padding() { return {greatest<Label>(), greatest<Key>()}; }
-
-  KERF_INLINE bool precedes(const Entry& other) const {
-    if constexpr (sizeof(Entry) == 8) {
-      return from_bits<i64>(*this) < from_bits<i64>(other);
-    } else {
-      return key < other.key || (key == other.key && label < other.label);
-    }
-  }
-};
 
 /// Entries compare their labels as unsigned, so not even an empty row may give -1.
 KERF_INLINE i64 last_below(i64 label_limit) { return maximum<i64>(label_limit - 1, 0); }
@@ -57,12 +39,6 @@ struct Range {
     low = lower ? +low : last_of_lower + 1;
   }
 };
-
-/// A team of several warps has its block to itself.
-template <class T>
-KERF_INLINE void sync_team() {
-  T::warps > 1 ? sync_block() : sync_warp();
-}
 
 /// Teams that share a warp must take the same branches, so each does what any of them needs.
 template <class T>
@@ -145,6 +121,36 @@ struct Candidates {
     sync_team<T>();
   }
 
+  /// As `rank`, for entries that about fill the capacity, which is a power of two.
+  KERF_INLINE void sort(int count, int k, typename Item::Label* winners) {
+    Item own[sorted_by_each];
+    KERF_FOR (e, sorted_by_each) {
+      const int i = thread() + e * sorters;
+      own[e] = Item::padding();
+      if (thread() < sorters && i < count) own[e] = entries[i];
+    }
+    sync_team<T>();
+    sort(own, k, winners);
+  }
+
+  /// The same for a whole row, padding and all.
+  template <int Runs, int Elements>
+  KERF_INLINE void sort_row(const Item (&items)[Runs][Elements], int k, typename Item::Label* winners) {
+    using Own = Slots<T, Runs, Elements>;
+    if constexpr (Runs * Elements == sorted_by_each && sorters == team) {
+      Item own[sorted_by_each];
+      KERF_FOR (slot, sorted_by_each) own[slot] = items[slot / Elements][slot % Elements];
+      sort(own, k, winners);
+    } else {
+      KERF_FOR (slot, Runs * Elements) {
+        const int place = Own::local(slot / Elements) + slot % Elements;
+        if (place < Capacity) entries[place] = items[slot / Elements][slot % Elements];
+      }
+      sync_team<T>();
+      sort(Own::positions, k, winners);
+    }
+  }
+
   /// Sorts the first `count` entries, and gives the first `k` labels. An entry stays with one thread,
   /// which works out its place.
   KERF_INLINE void rank(int count, int k, typename Item::Label* winners) {
@@ -184,6 +190,21 @@ struct Candidates {
     }
     KERF_FOR (i, held) {
       if (holds(i) && place[i] < k) winners[place[i]] = own[i].label;
+    }
+    sync_team<T>();
+  }
+
+ private:
+  /// A large team leaves the sorting to some of its warps, whose threads then each have enough to merge.
+  static constexpr int least_sorted = Capacity >= 256 ? 8 : Capacity >= 32 ? Capacity / 32 : 1;
+  static constexpr int sorted_by_each = held > least_sorted ? held : least_sorted;
+  static constexpr int sorters = Capacity / sorted_by_each;
+
+  KERF_INLINE void sort(Item (&own)[sorted_by_each], int k, typename Item::Label* winners) {
+    const Shuffled<Item> sorted{entries};
+    sort_team<T, sorters>(own, sorted);
+    KERF_FOR (i, held) {
+      if (thread() + i * team < k) winners[thread() + i * team] = sorted[thread() + i * team].label;
     }
     sync_team<T>();
   }

@@ -50,7 +50,7 @@ KERF_INLINE Value narrow_by_digits(const Item (&items)[Runs][Elements], Range<Va
   return range.high;
 }
 
-/// As `select_few`, for a team that is its block. Without `Sorted`, the winners come in any order. The
+/// As `select_few`, for a team that is its block. Without `Sorted`, the winners keep their order. The
 /// lowest `Spare` bits of the keys tell none apart, and dropping them saves ties a digit or two.
 template <bool Sorted, int Spare, class T, class Item, int Capacity, int Runs, int Elements>
 KERF_INLINE void select_many(Item (&items)[Runs][Elements], int k, i64 label_limit,
@@ -70,11 +70,18 @@ KERF_INLINE void select_many(Item (&items)[Runs][Elements], int k, i64 label_lim
   const Share share = shared.share_out(count_slots(chosen));
   if constexpr (Sorted) {
     shared.template gather</*Placed*/ false>(items, chosen, share);
-    shared.rank(share.total, k, winners);
+    shared.sort(share.total, k, winners);
   } else {
-    winners += share.first;
-    KERF_FOR (slot, Runs * Elements) {
-      if (chosen >> slot & 1) *winners++ = items[slot / Elements][slot % Elements].label;
+    int first = state_of_lane(share.first, 0);
+    KERF_FOR (r, Runs) {
+      const u32 own = u32(chosen >> r * Elements) & ((1U << Elements) - 1);
+      const int through =
+          scan_lanes<T, false>(count_bits(own), T::lane(), [](int a, int b) { return a + b; });
+      Label* next = winners + first + through - count_bits(own);
+      KERF_FOR (e, Elements) {
+        if (own >> e & 1) *next++ = items[r][e].label;
+      }
+      first += state_of_lane(through, T::lanes - 1);
     }
     sync_block();
   }

@@ -111,16 +111,15 @@ KERF_INLINE void select_few(const Item (&items)[Runs][Elements], int k, i64 labe
   };
   const auto counted = [&](u64 slots) { return Choice{slots, shared.share_out(count_slots(slots))}; };
 
-  Choice choice{};
   if constexpr (Minima > 0) {
     const Range<Key> keys = rough_range<T, Minima>(items, k, shared.exchange);
-    choice = counted(keys.high < greatest<Key>() ? keys_up_to(keys.high) : labels_up_to(last_label));
+    Choice choice = counted(keys.high < greatest<Key>() ? keys_up_to(keys.high) : labels_up_to(last_label));
     choice = narrow_choice<T>(choice, keys, last_label, k, Capacity, keys_up_to, labels_up_to, counted);
+    shared.template gather<Placed>(items, choice.slots, choice.share);
+    shared.rank(choice.share.total, k, winners);
   } else {
-    choice = counted(labels_up_to(last_label));
+    shared.sort_row(items, k, winners);
   }
-  shared.template gather<Placed>(items, choice.slots, choice.share);
-  shared.rank(choice.share.total, k, winners);
 }
 
 }  // namespace kerf

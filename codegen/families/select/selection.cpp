@@ -1,6 +1,7 @@
 #include "codegen/families/select/selection.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/schedule/demand.hpp"
@@ -14,10 +15,14 @@ constexpr std::int64_t max_few_winners = 128;
 
 std::int64_t entry_bytes(DType key, DType label) { return 2 * std::max(bytes_of(key), bytes_of(label)); }
 
+std::int64_t sorted_size(std::int64_t entries) {
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(entries)));
+}
+
 }  // namespace
 
 bool fits_selection(std::int64_t winners, DType key, DType label) {
-  return winners * (entry_bytes(key, label) + bytes_of(label)) <= max_row_buffer_bytes;
+  return sorted_size(winners) * entry_bytes(key, label) + winners * bytes_of(label) <= max_row_buffer_bytes;
 }
 
 Selection::Selection(const Node& least)
@@ -31,9 +36,13 @@ Selection::Selection(const Node& least)
   const std::int64_t ample = std::max<std::int64_t>(4 * winners, 32);
   // They are read four at a time.
   const std::int64_t wanted = divide_up(std::min(ample, longest), 4) * 4;
-  const std::int64_t room = (max_row_buffer_bytes - winner_bytes) / entry;
+  const std::int64_t room = sorted_size((max_row_buffer_bytes - winner_bytes) / entry + 1) / 2;
   is_many = winners > max_few_winners && longest > std::min(2 * winners, room);
   capacity = is_many ? winners : std::max(std::min(wanted, room), winners);
+  const bool is_whole = longest <= capacity;
+  if (is_many || is_whole) capacity = sorted_size(capacity);
+  // A sort is fastest with 16 entries for each thread, and a selection with two threads for each winner.
+  threads = is_whole ? capacity / 16 : 2 * winners;
   candidate_bytes = capacity * entry;
 }
 
@@ -41,6 +50,14 @@ std::int64_t most_winners(const Group& group) {
   std::int64_t most = 0;
   for (const Stage& stage : group.stages) {
     if (stage.node->op == Op::least) most = std::max(most, Selection(*stage.node).winners);
+  }
+  return most;
+}
+
+std::int64_t selection_threads(const Group& group) {
+  std::int64_t most = 0;
+  for (const Stage& stage : group.stages) {
+    if (stage.node->op == Op::least) most = std::max(most, Selection(*stage.node).threads);
   }
   return most;
 }

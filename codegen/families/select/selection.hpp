@@ -17,12 +17,15 @@ struct Selection {
   bool is_many;
   /// How many candidates can wait to be sorted. It affects speed alone.
   std::int64_t capacity;
+  /// How many it would like in its team.
+  std::int64_t threads;
   std::int64_t candidate_bytes;
   std::int64_t winner_bytes;
 };
 
 /// The most winners of any `least` in the group, or 0 if it has none.
 std::int64_t most_winners(const Group&);
+std::int64_t selection_threads(const Group&);
 /// What the selections of one row need. They take turns with one buffer of candidates.
 std::int64_t selection_bytes(const Group&);
 

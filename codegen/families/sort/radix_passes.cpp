@@ -1,4 +1,4 @@
-#include "codegen/families/sort/radix_passes.hpp"
+#include "codegen/families/sort/sort_steps.hpp"
 
 #include "dsl/symbolic/polynomial.hpp"
 
@@ -18,12 +18,12 @@ struct Spans {
 Spans spans_for(const Node& sort, const Request& request) {
   if (request.small_tiles) return {.rounds = 2, .least_span = 200, .most = 3};
   const int rounds = sort.dtype == i32 && sort.operands[0]->dtype == i32 ? 16 : 8;
-  return {.rounds = rounds, .least_span = std::int64_t{rounds} * radix_threads, .most = 512};
+  return {.rounds = rounds, .least_span = std::int64_t{rounds} * sort_threads, .most = 512};
 }
 
 }  // namespace
 
-std::vector<RadixStep> plan_radix_sort(const Node& sort, int first, const Request& request, Memory& memory) {
+std::vector<SortStep> plan_radix_sort(const Node& sort, int first, const Request& request, Memory& memory) {
   const Node& keys = *sort.operands[0];
   const Dim rows = product(std::span(sort.shape).first(sort.axis));
   const Dim& length = sort.shape.back();
@@ -33,27 +33,26 @@ std::vector<RadixStep> plan_radix_sort(const Node& sort, int first, const Reques
   const Dim counted = spans * min(spans - 1, 1);
   const int bits = 8 * static_cast<int>(size_of(keys.dtype));
 
-  std::vector<RadixStep> steps;
+  std::vector<SortStep> steps;
   int from_keys = memory.buffer_of(&keys);
   int from_labels = -1;
   for (int shift = sort.spare_bits / 8 * 8; shift < bits; shift += 8) {
     RadixStep step{.moves = false,
                    .shift = shift,
-                   .level = first++,
                    .rounds = rounds,
                    .rows = rows,
                    .length = length,
                    .spans = counted,
                    .keys = from_keys,
                    .labels = from_labels,
-                   .counts = memory.add_workspace("counts", sort.dtype, {rows, counted, radix_threads})};
-    if (counted != 0) steps.push_back(step);
+                   .counts = memory.add_workspace("counts", sort.dtype, {rows, counted, sort_threads})};
+    if (counted != 0) steps.push_back({first++, step, {step.keys}, {step.counts}});
     step.moves = true;
-    step.level = first++;
     step.spans = spans;
     if (shift + 8 < bits) from_keys = step.moved_keys = memory.add_workspace("keys", keys.dtype, sort.shape);
     from_labels = step.moved_labels = memory.add_workspace("order", sort.dtype, sort.shape);
-    steps.push_back(step);
+    steps.push_back(
+        {first++, step, {step.keys, step.labels, step.counts}, {step.moved_keys, step.moved_labels}});
   }
   memory.assign(&sort, from_labels);
   return steps;

@@ -32,11 +32,15 @@ class Segments {
   /// Per segment, as i64.
   Value starts(Where = Where::here()) const;
   Value lengths(Where = Where::here()) const;
+  /// [count + 1], as i64. The segments of a packed_info have none.
+  Value offsets(Where = Where::here()) const;
   /// Per element, as i64: the number of its segment and its distance from that one's start, or -1.
   Value ids(const Dim& n, Where = Where::here()) const;
   Value positions(const Dim& n, Where = Where::here()) const;
   /// Gives each of n elements its segment's row of `per_segment`: the adjoint of the segmented sum.
   Value expand(const Value& per_segment, const Dim& n, Where = Where::here()) const;
+  /// `x`, with `fill` in the rows that are in no segment.
+  Value mask(const Value& x, const Value& fill = 0, Where = Where::here()) const;
 
  private:
   friend dsl::ValueAccess;

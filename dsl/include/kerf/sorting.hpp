@@ -1,6 +1,6 @@
 // Top-k and sorting, under one total order: any NaN is largest, -0 equals +0, and the lower index wins a tie.
 #pragma once
-#include "kerf/value.hpp"
+#include "kerf/segments.hpp"
 
 namespace KERF_API kerf {
 
@@ -13,11 +13,14 @@ struct TopKOptions {
   bool largest = true;
   /// i32 or i64.
   DType index_type = i32;
+  /// If false, the same winners come in the order of their indices.
+  bool sorted = true;
 };
 
 /// The `k` largest or smallest along an axis, best first, with their exact bits. `k` may be anything from
-/// 0 to the axis length.
-TopK topk(const Value&, const Dim& k, int axis, TopKOptions = {}, Where = Where::here());
+/// 0 to the axis length. Within segments the results are [count, k, ...], indices count from a segment's
+/// start, and a short segment is filled up with index -1 and the worst value of the type.
+TopK topk(const Value&, const Dim& k, const Axis&, TopKOptions = {}, Where = Where::here());
 
 struct Sort {
   bool descending = false;
@@ -25,8 +28,8 @@ struct Sort {
   DType index_type = i32;
 };
 
-/// Stable in both directions.
-Value sort(const Value&, int axis, Sort = {}, Where = Where::here());
-Value argsort(const Value&, int axis, Sort = {}, Where = Where::here());
+/// Stable in both directions. Within segments, indices count from a segment's start, and are -1 in gaps.
+Value sort(const Value&, const Axis&, Sort = {}, Where = Where::here());
+Value argsort(const Value&, const Axis&, Sort = {}, Where = Where::here());
 
 }  // namespace KERF_API kerf

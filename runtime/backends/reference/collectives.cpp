@@ -9,42 +9,6 @@ namespace kerf::runtime {
 using namespace dsl;
 namespace {
 
-struct Run {
-  std::int64_t start;
-  std::int64_t end;
-};
-
-/// One run for each segment, clamped to the n elements.
-std::vector<Run> runs_of(SegmentForm form, const Array& descriptor, std::int64_t n, const Sizes& dims) {
-  const Array dense = descriptor.dense();
-  const auto at = [&](std::int64_t i) { return dense.get(i).integer(); };
-  std::vector<Run> runs(is_counted(form) ? dims[0] : 0, Run{0, 0});
-  const auto from = [&](std::int64_t start, std::int64_t length) {
-    start = std::clamp<std::int64_t>(start, 0, n);
-    return Run{start, start + std::clamp<std::int64_t>(length, 0, n - start)};
-  };
-  if (!info(form).is_per_element) {
-    for (std::int64_t i = 0; i < std::ssize(runs); ++i) {
-      runs[i] = form == SegmentForm::offsets
-                    ? Run{from(at(i), 0).start, from(std::max(at(i), at(i + 1)), 0).start}
-                : form == SegmentForm::lengths ? from(i > 0 ? runs[i - 1].end : 0, at(i))
-                                               : from(at(2 * i), at(2 * i + 1));
-    }
-    return runs;
-  }
-  for (Run run{0, 0}; run.end < n;) {
-    run = {run.end, run.end + 1};
-    while (run.end < n && (form == SegmentForm::flags ? at(run.end) == 0 : at(run.end) == at(run.start)))
-      ++run.end;
-    if (form != SegmentForm::sorted_ids) {
-      runs.push_back(run);
-    } else if (at(run.start) >= 0 && at(run.start) < std::ssize(runs)) {
-      runs[at(run.start)] = run;
-    }
-  }
-  return runs;
-}
-
 /// A traced combine as a list of steps over numbered values. Floats stay doubles throughout.
 class Combiner {
  public:
@@ -87,6 +51,36 @@ class Combiner {
 };
 
 }  // namespace
+
+std::vector<Run> runs_of(SegmentForm form, const Array& descriptor, std::int64_t n, const Sizes& dims) {
+  const Array dense = descriptor.dense();
+  const auto at = [&](std::int64_t i) { return dense.get(i).integer(); };
+  std::vector<Run> runs(is_counted(form) ? dims[0] : 0, Run{0, 0});
+  const auto from = [&](std::int64_t start, std::int64_t length) {
+    start = std::clamp<std::int64_t>(start, 0, n);
+    return Run{start, start + std::clamp<std::int64_t>(length, 0, n - start)};
+  };
+  if (!info(form).is_per_element) {
+    for (std::int64_t i = 0; i < std::ssize(runs); ++i) {
+      runs[i] = form == SegmentForm::offsets
+                    ? Run{from(at(i), 0).start, from(std::max(at(i), at(i + 1)), 0).start}
+                : form == SegmentForm::lengths ? from(i > 0 ? runs[i - 1].end : 0, at(i))
+                                               : from(at(2 * i), at(2 * i + 1));
+    }
+    return runs;
+  }
+  for (Run run{0, 0}; run.end < n;) {
+    run = {run.end, run.end + 1};
+    while (run.end < n && (form == SegmentForm::flags ? at(run.end) == 0 : at(run.end) == at(run.start)))
+      ++run.end;
+    if (form != SegmentForm::sorted_ids) {
+      runs.push_back(run);
+    } else if (at(run.start) >= 0 && at(run.start) < std::ssize(runs)) {
+      runs[at(run.start)] = run;
+    }
+  }
+  return runs;
+}
 
 std::vector<Array> run_collective(const Node& node, const std::vector<Array>& operands, const Sizes& shape,
                                   const Sizes& dims, const std::function<Scalar(const Node*)>& value_of) {

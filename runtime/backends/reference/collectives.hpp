@@ -7,6 +7,14 @@
 
 namespace kerf::runtime {
 
+struct Run {
+  std::int64_t start;
+  std::int64_t end;
+};
+
+/// One run for each segment, clamped to the n elements.
+std::vector<Run> runs_of(dsl::SegmentForm, const Array& descriptor, std::int64_t n, const Sizes& dims);
+
 /// `value_of` gives the literals and scalars that the monoid captures.
 std::vector<Array> run_collective(const dsl::Node&, const std::vector<Array>& operands, const Sizes& shape,
                                   const Sizes& dims,

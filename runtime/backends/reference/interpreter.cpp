@@ -102,6 +102,16 @@ Array gathered(const Array& source, const Array& index, int axis) {
   return result;
 }
 
+/// Pulls by `from`, unless that is only a mask.
+Array rearranged(const Array& source, const Array& from, const Array& to) {
+  if (from.dtype != boolean) return gathered(source, from, 0);
+  Array result = Array::zeros(source.dtype, from.shape);
+  for_each_indexed(result, to, source, 0, [&](std::byte* place, const std::byte* element) {
+    std::memcpy(place, element, size_of(source.dtype));
+  });
+  return result;
+}
+
 Array converted(const Array& x, DType type) {
   Array result = Array::zeros(type, x.shape);
   convert_elements(x.dense().data, x.dtype, result.data, type, x.size());
@@ -241,12 +251,18 @@ class Interpreter {
       case Op::select: return selected(x, node.axis, dims[0]);
       case Op::cat: return joined(operands, node.axis, shape);
       case Op::gather:
-      case Op::expand:
-      case Op::rearrange: return gathered(x, operands[1], node.axis);
+      case Op::expand: return gathered(x, operands[1], node.axis);
+      case Op::rearrange: return rearranged(x, operands[1], operands[2]);
       case Op::scatter: return scattered(node, x, operands[1], operands[2]);
       case Op::cutoff: return cutoffs(x, operands[1], operands[2], node.axis);
       case Op::lower_bound: return offsets_of_ids(x, shape[0]);
-      case Op::top_k: return best_indices(node, x, shape);
+      case Op::at_most:
+        return pointwise({.dtype = i64, .operands = node.operands, .function = Function::minimum}, operands,
+                         shape);
+      case Op::search: return search_places(node, operands);
+      case Op::top_k:
+        return node.is_ragged() ? sorted_rows(node, x, runs_of(node.form, operands[1], shape[0], dims))
+                                : best_indices(node, x, shape);
       case Op::membership: return segment_fact(node, x, shape[0], dims);
       default: internal_error("cannot interpret " + describe(node));
     }

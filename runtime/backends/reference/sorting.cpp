@@ -28,8 +28,53 @@ Array best_indices(const Node& node, const Array& x, const Sizes& shape) {
     std::ranges::stable_sort(order, [&](std::int64_t a, std::int64_t b) {
       return node.largest ? is_below(line[b], line[a], type) : is_below(line[a], line[b], type);
     });
+    if (node.by_index) std::sort(order.begin(), order.begin() + shape[axis]);
     for (std::int64_t i = 0; i < shape[axis]; ++i)
       store(at[1] + i * result.strides[axis], node.dtype, Scalar::of_integer(order[i]));
+  });
+  return result;
+}
+
+Array sorted_rows(const Node& node, const Array& x, const std::vector<Run>& segments) {
+  Array result = Array::zeros(node.dtype, x.shape);
+  for (std::int64_t i = 0; i < result.size(); ++i) result.set(i, Scalar::of_integer(-1));
+  for (const auto& [start, end] : segments) {
+    const Array segment = x.narrow(0, start, end - start);
+    const Array order = best_indices(node, segment, segment.shape);
+    for (std::int64_t i = 0; i < order.size(); ++i)
+      result.set(start * (result.size() / x.shape[0]) + i,
+                 Scalar::of_integer(start + order.get(i).integer()));
+  }
+  return result;
+}
+
+Array search_places(const Node& node, const std::vector<Array>& operands) {
+  const Array& keys = operands[0];
+  const Array& queries = operands[1];
+  const bool has_ranges = operands.size() == 4;
+  const std::int64_t length = keys.shape.back();
+  Array result = Array::zeros(i64, queries.shape);
+  std::vector<Array> arrays = operands;
+  // The start of each query's row.
+  arrays[0].shape = queries.shape;
+  arrays[0].strides.assign(queries.shape.size(), 0);
+  for (std::size_t axis = 0; axis + 1 < keys.shape.size(); ++axis)
+    arrays[0].strides[axis] = keys.shape[axis] == 1 ? 0 : keys.strides[axis];
+  arrays.push_back(result);
+  for_each_element(arrays, [&](const std::vector<std::byte*>& at) {
+    const Scalar query = load(at[1], queries.dtype);
+    std::int64_t low = has_ranges ? std::max<std::int64_t>(load(at[2], i64).integer(), 0) : 0;
+    for (std::int64_t high = has_ranges ? std::min(load(at[3], i64).integer(), length) : length;
+         low < high;) {
+      const std::int64_t middle = std::midpoint(low, high);
+      const Scalar key = load(at[0] + middle * keys.strides.back(), keys.dtype);
+      if (node.largest ? !is_below(query, key, keys.dtype) : is_below(key, query, keys.dtype)) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    store(at.back(), i64, Scalar::of_integer(low));
   });
   return result;
 }

@@ -11,6 +11,7 @@
 #include "kerf/printing.hpp"
 #include "kerf/profiles.hpp"
 #include "kerf/program.hpp"
+#include "kerf/ragged.hpp"
 #include "kerf/reductions.hpp"
 #include "kerf/scans.hpp"
 #include "kerf/sorting.hpp"

@@ -1,0 +1,277 @@
+// Sorts every segment of a row, whatever their lengths. One launch sorts tiles, each by segment and then by
+// key. That finishes all segments but those that a tile's edge cuts. Each further launch merges twice as many
+// pieces of those.
+//
+// Nothing here trusts the offsets: garbage gives garbage, but every loop ends and every access is in range.
+#pragma once
+#include "kerf/access.cuh"
+#include "kerf/team_sort.cuh"
+
+namespace kerf {
+
+/// The first of [low, high) that passes, else `high`, where all after it pass too. A warp calls it together.
+template <class Test>
+KERF_INLINE i64 first_passing(i64 low, i64 high, Test passes) {
+  KERF_ROLLED while (low < high) {
+    const i64 step = (high - low + 31) >> 5;
+    const i64 own = low + (thread_index() % 32 + 1) * step - 1;
+    const u32 votes = ballot(own >= high || passes(own));
+    if (votes == 0) return high;
+    low += lowest_bit(votes) * step;
+    high = minimum(high, low + step - 1);
+  }
+  return low;
+}
+
+/// Tiles start `Stride` apart, but up to `Held * 256 - Stride` earlier if a segment does. `Result` is the
+/// type of the values if it `MovesValues`, and else of their positions.
+template <class Value, class Key, class Label, class Result, bool MovesValues, bool Largest, int Held,
+          int Stride>
+struct MergeSort {
+  static constexpr int threads = 256;
+  static constexpr int tile = threads * Held;
+  static constexpr int overhang = tile - Stride;
+  using Item = Entry<Key, Label>;
+  /// Within a tile: where an element's segment starts, its key, and its place, as one number.
+  using Tagged = Entry<Key, Key>;
+
+  struct Span {
+    i64 start;
+    i64 end;
+  };
+  /// The segments that a tile's two edges cut. Where there is none, the span is empty and lies at the edge.
+  struct Cut {
+    Span head;
+    Span tail;
+  };
+  struct Shared {
+    union {
+      Tagged tagged[tile];
+      Item items[tile];
+    };
+    i64 found[2];
+    Span edges[2];
+  };
+  template <class T>
+  struct Rows {
+    T* data;
+    i64 row_stride;
+    i64 stride;
+    KERF_INLINE T& at(i64 row, i64 position) const { return data[row * row_stride + position * stride]; }
+  };
+
+  Rows<const Value> values;
+  Rows<Result> results;
+  i64 length;
+  /// For each row.
+  i64 tiles;
+
+  template <class Offset>
+  KERF_INLINE void sort_tile(Column<Offset> offsets, Cut* cuts, Item* pieces, Shared& shared,
+                             u32 block) const {
+    const i64 row = quotient<u32>(block, tiles);
+    const i64 base = (block - row * tiles) * Stride;
+    const i64 first = minimum(maximum<i64>(offsets[0], 0), length);
+    const Span used{first, minimum(maximum(offsets[offsets.size - 1], first), length)};
+    if (base < used.start || base + Stride > used.end) fill_gaps(row, base, used);
+    if (base >= used.end || base + Stride <= used.start) {
+      if (thread_index() == 0) cuts[block] = {};
+      return;
+    }
+    if (thread_index() < 64) find_edge(offsets, base + thread_index() / 32 * Stride, used, shared);
+    sync_block();
+    const Cut cut{shared.edges[0], shared.edges[1]};
+    if (thread_index() == 0) cuts[block] = cut;
+    const i64 start = cut.head.start < cut.head.end ? base : cut.head.start;
+    const int count = int((cut.tail.start < cut.tail.end ? base + Stride : cut.tail.start) - start);
+
+    const Shuffled<Tagged> tagged{shared.tagged};
+    Tagged own[Held];
+    load_tile(own, row, start, count, tagged);
+    add_segments(own, offsets, shared.found[0], shared.found[1], start, count);
+    sync_block();
+    sort_team<Team<threads, threads, 1>, threads>(own, tagged);
+
+    const int head_end = int(minimum<i64>(cut.head.end - start, tile));
+    const int tail_start = int(maximum<i64>(cut.tail.start - start, 0));
+    KERF_FOR (e, Held) {
+      const int i = thread_index() + e * threads;
+      if (i >= count) continue;
+      const Item item = untagged(tagged[i], start);
+      if (i < head_end || i >= tail_start) {
+        pieces[row * length + start + i] = item;
+      } else {
+        finish(row, start + i, item.label);
+      }
+    }
+  }
+
+  /// Merges pairs of runs of `width` pieces. A block makes whole pieces of the result.
+  KERF_INLINE void merge_pieces(const Cut* cuts, const Item* from, Item* to, i64 width, i64 rows, u32 blocks,
+                                Shared& shared, u32 block) const {
+    KERF_ROLLED for (; block < rows * tiles; block += blocks) {
+      const Cut cut = cuts[block];
+      if (cut.head.end - cut.head.start <= (width - 1) * Stride &&
+          cut.tail.end - cut.tail.start <= (width - 1) * Stride)
+        continue;
+      const i64 row = quotient<u32>(block, tiles);
+      const i64 number = block - row * tiles;
+      KERF_ROLLED for (int side = 0; side < 2; ++side) {
+        const Span segment = pick(side == 0, cut.head, cut.tail);
+        // A segment that both edges cut has one piece here.
+        const i64 origin = u64(segment.start + overhang) / Stride;
+        if (segment.start < segment.end && (side == 0 ? number > origin : number == origin))
+          merge_piece(row, segment, origin, number - origin, width, from + row * length, to + row * length,
+                      shared);
+      }
+    }
+  }
+
+ private:
+  static constexpr int place_bits = sizeof(Key) == 4 ? 12 : 11;
+  static_assert(tile <= 1 << place_bits);
+
+  static KERF_INLINE Tagged with_place(Key key, int place) {
+    const u64 bits = Unsigned<Key>(key ^ lowest<Key>());
+    if constexpr (sizeof(Key) == 4) return from_bits<Tagged>(bits << place_bits | place);
+    return {Key((bits & 0xfff) << place_bits | place), Key(bits >> 12)};
+  }
+  static KERF_INLINE void add_segment(Tagged& item, int start) {
+    item.key |= Key(start) << (sizeof(Key) == 4 ? place_bits : 52);
+  }
+  static KERF_INLINE Item untagged(Tagged item, i64 start) {
+    const u64 low = Unsigned<Key>(item.label);
+    const u64 bits = low >> place_bits | u64(item.key) << (sizeof(Key) == 4 ? 32 - place_bits : 12);
+    return {Label(start + low % (1 << place_bits)), Key(bits) ^ lowest<Key>()};
+  }
+
+  KERF_INLINE void finish(i64 row, i64 position, Label label) const {
+    if constexpr (MovesValues) {
+      if (u64(label) < u64(length)) results.at(row, position) = values.at(row, label);
+    } else {
+      results.at(row, position) = label;
+    }
+  }
+
+  KERF_INLINE void fill_gaps(i64 row, i64 base, Span used) const {
+    Result nothing{};
+    if constexpr (!MovesValues) nothing = -1;
+    KERF_ROLLED for (i64 i = base + thread_index(); i < minimum(base + Stride, length); i += threads) {
+      if (i < used.start || i >= used.end) results.at(row, i) = nothing;
+    }
+  }
+
+  /// Each of two warps finds the segment at one edge.
+  template <class Offset>
+  KERF_INLINE void find_edge(Column<Offset> offsets, i64 edge, Span used, Shared& shared) const {
+    const i64 next = first_passing(1, offsets.size - 1, [&](i64 i) { return offsets[i] > edge; });
+    if (thread_index() % 32 != 0) return;
+    const i64 start = edge >= used.end ? used.end : maximum(minimum(offsets[next - 1], edge), used.start);
+    const bool is_cut = edge < used.end && start < edge - overhang;
+    shared.found[thread_index() / 32] = next;
+    shared.edges[thread_index() / 32] = {
+        start, is_cut ? minimum(maximum(offsets[next], edge + 1), used.end) : start};
+  }
+
+  /// Gives each thread a run of neighbours, by way of shared memory so that the loads fill lines.
+  KERF_INLINE void load_tile(Tagged (&own)[Held], i64 row, i64 start, int count,
+                             Shuffled<Tagged> tagged) const {
+    Value loaded[Held] = {};
+    KERF_FOR (e, Held) {
+      if (thread_index() + e * threads < count)
+        loaded[e] = values.at(row, start + thread_index() + e * threads);
+    }
+    KERF_FOR (e, Held) {
+      const int i = thread_index() + e * threads;
+      const Key key = Key(search_key(loaded[e]));
+      tagged[i] = pick(i < count, with_place(Largest ? ~key : key, i), Tagged::padding());
+    }
+    sync_block();
+    KERF_FOR (e, Held) own[e] = tagged[thread_index() * Held + e];
+  }
+
+  /// The offsets that end the tile's segments are those from `low` to `high`.
+  template <class Offset>
+  static KERF_INLINE void add_segments(Tagged (&own)[Held], Column<Offset> offsets, i64 low, i64 high,
+                                       i64 start, int count) {
+    const int first = thread_index() * Held;
+    if (first >= count) return;
+    const auto place = [&](i64 entry) {
+      return int(minimum<i64>(maximum(offsets[entry], start) - start, tile));
+    };
+    i64 next = first_not_below(offsets, start + first + 1, low, high);
+    int segment = minimum(place(next - 1), first);
+    u32 starts = 0;
+    KERF_ROLLED for (int last = first; next < high; ++next) {
+      const int end = place(next);
+      if (end >= first + Held) break;
+      if (end <= last) {  // Empty segments may come by the million.
+        next = first_not_below(offsets, start + last + 1, next + 1, high) - 1;
+      } else {
+        starts |= 1U << (end - first);
+        last = end;
+      }
+    }
+    KERF_FOR (e, Held) {
+      if (starts >> e & 1) segment = first + e;
+      add_segment(own[e], segment);
+    }
+  }
+
+  /// The segment's first piece ends where tile `origin` does.
+  KERF_INLINE void merge_piece(i64 row, Span segment, i64 origin, i64 piece, i64 width, const Item* from,
+                               Item* to, Shared& shared) const {
+    const auto start_of = [&](i64 number) {
+      return number == 0 ? segment.start : minimum((origin + number) * Stride, segment.end);
+    };
+    if (start_of(width) == segment.end) return;
+    const i64 pair = piece & -(2 * width);
+    const Span one{start_of(pair), start_of(pair + width)};
+    const Span other{one.end, start_of(pair + 2 * width)};
+    const Span made{start_of(piece), start_of(piece + 1)};
+    if (thread_index() < 64) {
+      // The end of what `one` gives to the merge before an end of this piece.
+      const i64 place = thread_index() < 32 ? made.start : made.end;
+      const i64 split =
+          first_passing(maximum(one.start, place - (other.end - other.start)), minimum(place, one.end),
+                        [&](i64 i) { return from[other.start + place - 1 - i].precedes(from[i]); });
+      if (thread_index() % 32 == 0) shared.found[thread_index() / 32] = split;
+    }
+    sync_block();
+    const int count = int(made.end - made.start);
+    const Item* const rises = from + shared.found[0];
+    const Item* const falls = from + other.start + made.start - shared.found[0];
+    const int rising = int(minimum<i64>(maximum<i64>(shared.found[1] - shared.found[0], 0), count));
+    const int falling = int(minimum<i64>(count - rising, from + other.end - falls));
+    const int padded = (count + Held - 1) & -Held;
+
+    const Shuffled<Item> items{shared.items};
+    Item own[Held];
+    KERF_FOR (e, Held) {
+      const int i = thread_index() + e * threads;
+      own[e] = Item::padding();
+      if (i < rising || (i < padded && i >= padded - falling))
+        own[e] = *(i < rising ? rises + i : falls + (padded - 1 - i));
+    }
+    KERF_FOR (e, Held) items[thread_index() + e * threads] = own[e];
+    sync_block();
+    const int first = thread_index() * Held;
+    if (first < count) take_merged(own, items, 0, padded - falling, falling, first);
+    sync_block();
+    KERF_FOR (e, Held) items[first + e] = own[e];
+    sync_block();
+    const bool is_last = start_of(2 * width) == segment.end;
+    KERF_FOR (e, Held) {
+      const int i = thread_index() + e * threads;
+      if (i >= count) continue;
+      if (is_last) {
+        finish(row, made.start + i, items[i].label);
+      } else {
+        to[made.start + i] = items[i];
+      }
+    }
+    sync_block();
+  }
+};
+
+}  // namespace kerf

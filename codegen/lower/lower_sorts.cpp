@@ -1,0 +1,113 @@
+#include "codegen/lower/lower_sorts.hpp"
+
+#include <bit>
+
+#include "codegen/ir/group.hpp"
+#include "dsl/ops/build.hpp"
+#include "kerf/pointwise.hpp"
+#include "kerf/views.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// Sorting a tile costs about as much as one pass of a radix sort, and each doubling beyond it half as much.
+constexpr std::int64_t merged_tile = 4096;
+constexpr int doublings_per_pass = 2;
+
+/// What an integer's elements lie within, by its type and the way it was made.
+Interval bounds_of(const Node& x, int depth = 0) {
+  const Interval of_type{lowest(x.dtype).integer(), highest(x.dtype).integer()};
+  if (x.op == Op::literal) return {x.value.integer(), x.value.integer()};
+  if (x.op == Op::size) return range_of(x.dims[0]);
+  if (x.op == Op::iota) return {0, range_of(x.shape[0]).high};
+  if (x.op == Op::membership && x.fact == SegmentFact::id) return {-1, range_of(x.dims[0]).high};
+  if (x.op == Op::top_k) return {-1, range_of(x.operands[0]->shape[x.axis]).high};
+  if (depth == 8 || x.operands.empty() || is_float(x.operands.back()->dtype)) return of_type;
+  const auto of = [&](int operand) { return bounds_of(*x.operands[operand], depth + 1); };
+  const auto either = [](Interval a, Interval b) {
+    return Interval{std::min(a.low, b.low), std::max(a.high, b.high)};
+  };
+  if (x.is(OpClass::view)) return of(0);
+  if (x.op == Op::gather) return either(of(0), {0, 0});
+  if (x.is(Function::where)) return either(of(1), of(2));
+  if (x.is(Function::convert)) {
+    const Interval own = of(0);
+    return own.low >= of_type.low && own.high <= of_type.high ? own : of_type;
+  }
+  if (x.op != Op::pointwise || x.operands.size() != 2) return of_type;
+  const Interval a = of(0);
+  const Interval b = of(1);
+  if (x.is(Function::minimum)) return {std::min(a.low, b.low), std::min(a.high, b.high)};
+  if (x.is(Function::maximum)) return {std::max(a.low, b.low), std::max(a.high, b.high)};
+  if ((x.is(Function::remainder) || x.is(Function::bit_and)) && b.low >= 0) return {0, b.high};
+  return of_type;
+}
+
+/// Keys for a radix sort, which skips the whole bytes among their spare bits.
+std::pair<Value, int> radix_keys(const Value& x, bool largest) {
+  if (is_float(x.dtype())) return {keys_of(x, largest), spare_bits_of(x)};
+  const auto [low, high] = bounds_of(node_of(x));
+  const std::uint64_t span = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
+  const int bits = std::max((static_cast<int>(std::bit_width(span)) + 7) / 8 * 8, 8);
+  // A range that ends at the edge of i64 may stand for no bound at all.
+  if (bits == 64 || bits == 8 * static_cast<int>(size_of(keys_of(x, largest).dtype())))
+    return {keys_of(x, largest), 0};
+  // The distance from the best end moves to the top of the key, about 0.
+  const DType type = bits <= 32 ? i32 : i64;
+  const int spare_bits = 8 * static_cast<int>(size_of(type)) - bits;
+  const Value distance = largest ? high - convert(x, i64) : convert(x, i64) - low;
+  return {convert((distance - (std::int64_t{1} << (bits - 1))) << spare_bits, type), spare_bits};
+}
+
+}  // namespace
+
+Value keys_of(const Value& x, bool largest) {
+  const DType type = size_of(x.dtype()) == 8 ? i64 : i32;
+  const Value keys =
+      make({.op = Op::pointwise, .dtype = type, .shape = x.shape(), .function = Function::order_key}, {x});
+  return largest ? ~keys : keys;
+}
+
+int spare_bits_of(const Value& x) {
+  return !node_of(x).is_rounded ? 0 : x.dtype() == f16 ? 13 : x.dtype() == bf16 ? 16 : 0;
+}
+
+Value sort_rows(const Value& x, bool largest, DType label_type, std::int64_t longest) {
+  const auto [keys, spare_bits] = radix_keys(x, largest);
+  const int passes = static_cast<int>(size_of(keys.dtype())) - spare_bits / 8;
+  if (passes == 1 || longest > merged_tile << (doublings_per_pass * (passes - 2))) {
+    return make(
+        {.op = Op::radix_sort, .dtype = label_type, .shape = x.shape(), .axis = 2, .spare_bits = spare_bits},
+        {keys});
+  }
+  // The rows are the segments of one long row.
+  const Dim length = x.size(2);
+  const Dim rows = x.size(0) * x.size(1);
+  const Value starts = index_along({rows + 1}, 0) * as_value(length);
+  const DType type = range_of(rows * length).high <= INT32_MAX ? i32 : i64;
+  const Value order = make({.op = Op::merge_sort,
+                            .dtype = type,
+                            .shape = {rows * length},
+                            .step = longest_ranked_axis(type),
+                            .largest = largest,
+                            .dims = {length}},
+                           {relabel(x, {rows * length}), starts});
+  return convert(relabel(order, x.shape()) - relabel(narrow(starts, 0, 0, rows), {x.size(0), x.size(1), 1}),
+                 label_type);
+}
+
+Value sort_segments(const Node& top_k, const Value& x, const Value& offsets, bool moves_values) {
+  const auto [rows, length, channels] = extents_around(x.shape(), 0);
+  const Value by_row = channels == 1 ? relabel(x, {length}) : transpose(relabel(x, {length, channels}), 0, 1);
+  const Value sorted = make({.op = Op::merge_sort,
+                             .dtype = moves_values ? x.dtype() : top_k.dtype,
+                             .shape = by_row.shape(),
+                             .index = moves_values ? 1 : 0,
+                             .step = longest_ranked_axis(top_k.dtype),
+                             .largest = top_k.largest},
+                            {by_row, offsets});
+  return relabel(channels == 1 ? sorted : transpose(sorted, 0, 1), x.shape());
+}
+
+}  // namespace kerf::codegen

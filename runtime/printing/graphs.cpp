@@ -41,7 +41,7 @@ bool is_gradient(const Node& node) {
 /// result.
 bool continues_gradient(const Node& previous, const Node& node) {
   if (!is_gradient(previous) || !is_gradient(node)) return false;
-  const bool is_result = is_of_grad_itself(previous) && previous.is(Function::convert) &&
+  const bool is_result = is_of_grad_itself(previous) && previous.is(dsl::Function::convert) &&
                          previous.dtype == previous.operands[0]->dtype;
   return !is_result || (is_of_grad_itself(node) && node.origin->place() == previous.origin->place());
 }

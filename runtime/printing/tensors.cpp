@@ -139,7 +139,8 @@ class TensorPrinter {
         const std::size_t column = out_.size() - (out_.rfind('\n') + 1);
         const bool wraps = column + 1 + word.size() + shape_.size() > line_width;
         if (!is_first && wraps) out_.erase(out_.find_last_not_of(' ') + 1);
-        out_ += (is_first ? "" : wraps ? "\n" + indent : " ") + word;
+        if (!is_first) out_ += wraps ? "\n" + indent : " ";
+        out_ += word;
       }
       is_first = false;
     }

@@ -1,6 +1,7 @@
 #include "runtime/testing/trial_sizes.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "runtime/access.hpp"
@@ -122,7 +123,8 @@ Sizes TrialSizes::modest(const std::vector<codegen::Request>& requests) const {
   Sizes sizes;
   for (const codegen::Request& request : requests) {
     for (const Sizes& start : {cycling({13, 5, 7, 3, 11}), cycling({4})}) {
-      if (fit(sizes = start, request)) return sizes;
+      sizes = start;
+      if (fit(sizes, request)) return sizes;
     }
   }
   return sizes;

@@ -18,9 +18,9 @@ namespace {
 using Floats = std::vector<float>;
 
 TEST_CASE("the README's program gives what it says") {
-  std::ostringstream printed;
+  std::stringbuf printed;
   const std::unique_ptr<std::streambuf, void (*)(std::streambuf*)> restored(
-      std::cout.rdbuf(printed.rdbuf()), [](std::streambuf* own) { std::cout.rdbuf(own); });
+      std::cout.rdbuf(&printed), [](std::streambuf* own) { std::cout.rdbuf(own); });
 #include "manual/README_1.inc"
   std::cout.rdbuf(restored.get());
   CHECK(printed.str() == "[[0. 0. 1.]\n [0. 0. 5.]\n [0. 0. 9.]]\nsuccess\n");

@@ -125,6 +125,20 @@ TEST_CASE("check passes right kernels, and names the sizes, output and element o
   check_fails(testing::check(Graph()), "no outputs");
 }
 
+TEST_CASE("the checks leave an updated input as it was, and check compares what it becomes") {
+  Graph g;
+  const Value x = g.input("x", f32, {g.dim("n")});
+  const Value next = cumsum(x, 0);
+  g.update(x, next);
+  const Args given = testing::random_inputs(g, {{"n", 5000}}, Device::cpu());
+  const Tensor before = testing::tensor_in(given, "x");
+  check_fails(testing::check(g, given, {.rtol = 0}), "input \"x\"");
+  g.output("y", amax(next, 0));
+  CHECK(testing::check_gradients(g, {{"n", 5}}));
+  CHECK(testing::find_nan(g, given));
+  CHECK(testing::compare(testing::tensor_in(given, "x"), before, {.rtol = 0}));
+}
+
 TEST_CASE("compare allows for the dtype, and for nothing else") {
   const auto tensor = [](const std::vector<double>& values, DType type) {
     return Tensor::from(values, type, {std::ssize(values)}, Device::cpu());

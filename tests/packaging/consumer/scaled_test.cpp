@@ -4,7 +4,7 @@
 
 #include <kerf/testing.hpp>
 
-kerf::Graph scaled();
+kerf::Graph scaled();  // NOLINT(misc-use-internal-linkage): scaled.cpp defines it
 
 TEST_CASE("the kernels") { CHECK(kerf::testing::check(scaled())); }
 

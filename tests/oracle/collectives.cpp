@@ -9,6 +9,7 @@
 #include "kerf/reductions.hpp"
 #include "kerf/scans.hpp"
 #include "kerf/sorting.hpp"
+#include "kerf/views.hpp"
 #include "oracle/lanes.hpp"
 
 namespace kerf::oracle {
@@ -191,6 +192,19 @@ void add_monoid_scan(Draft& d, const Array& like, const Lanes& lanes) {
       });
 }
 
+void add_shift_in_lanes(Draft& d, const Array& x, const Lanes& lanes) {
+  const auto by = static_cast<int>(d.between(-2, 2));
+  add_per_element(
+      d, fmt::format("shift by {}", by), {&x}, lanes, shift(x.value, lanes.along, by, 1), x.dtype,
+      [&](std::size_t number) {
+        const Cells lane = cells_at(x.cells, lanes.places[number]);
+        Cells cells;
+        for (std::int64_t from = -by; cells.size() < lane.size(); ++from)
+          cells.push_back(from >= 0 && from < std::ssize(lane) ? lane[from] : d.tape.add(x.dtype, 1));
+        return cells;
+      });
+}
+
 Cells less_largest(Tape& tape, DType type, Cells xs) {
   const Cell top = tape.detached(largest_of(tape, type, xs));
   for (Cell& x : xs) x = minus(tape, x, top);
@@ -274,7 +288,8 @@ const Array& with_garbage(Draft& d, const Array& like, const Lanes& lanes) {
   const Array* x = &d.input(like.dtype, like.extents(), elements);
   for (auto left = d.between(0, 2); left > 0; --left) {
     add_pointwise(d, *x);
-    if (d.arrays.back().kind == Array::Kind::result) x = &d.arrays.back();
+    const Array& last = d.arrays.back();
+    if (last.kind == Array::Kind::result && last.rank() == like.rank()) x = &last;
   }
   return *x;
 }
@@ -290,7 +305,7 @@ void add_collective(Draft& d, const Array& x) {
       !lanes.gaps.empty() && is_float(x.dtype) && d.one_in(2) ? with_garbage(d, x, lanes) : x;
   const auto add = d.one_of<void (*)(Draft&, const Array&, const Lanes&)>(
       {add_reduction, add_reduction, add_reduction, add_scan, add_scan, add_scan, add_softmax, add_softmax,
-       add_norm, add_winner, add_linear_scan, add_monoid_scan});
+       add_norm, add_winner, add_linear_scan, add_monoid_scan, add_shift_in_lanes});
   (!is_ragged && d.one_in(5) ? add_sort : add)(d, operand, lanes);
 }
 

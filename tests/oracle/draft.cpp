@@ -71,10 +71,12 @@ DType Draft::any_dtype() {
 }
 
 Size Draft::new_name(std::int64_t n) {
-  std::string name =
-      one_of<std::string>({"n", "m", "0", "1", "-1", "i0", "int", "a b", "x*/", "n\"", "\u00e9"});
-  // A name may read like arithmetic on another.
-  if (!names.empty() && one_in(2)) name = to_string(old_name().dim + 1);
+  return named(
+      one_of<std::string>({"n", "m", "0", "1", "-1", "n + 1", "i0", "int", "a b", "x*/", "n\"", "\u00e9"}),
+      n);
+}
+
+Size Draft::named(std::string name, std::int64_t n) {
   while (!names.emplace(name, n).second) name += "'";
   inputs.emplace_back(name, n);
   return {graph.dim(name), n};

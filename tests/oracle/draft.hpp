@@ -60,6 +60,8 @@ class Draft {
   DType any_dtype();
   /// Often 0 or 1, and often named.
   Size any_size();
+  /// A new named size. If the name is taken, it gets a suffix.
+  Size named(std::string name, std::int64_t n);
   /// A constant, a new name or arithmetic on an old one, that is `n` in the run.
   Size size_that_is(std::int64_t n);
   /// Elements in one of several styles, most of them far from 1.

@@ -218,6 +218,21 @@ void add_function(Draft& d, const Array& x) {
   d.add(std::string(function.name), {&x}, {function.build(x.value), type, x.sizes, cells}, true);
 }
 
+/// Adds one bias to two tensors. The rows of one are a formula, and those of the other are named by its text.
+void add_namesakes(Draft& d, const Array& x) {
+  if (!is_float(x.dtype) || x.rank() > 1) return;
+  const Size some = d.any_size();
+  const Size formula{some.dim + 1, some.n + 1};
+  for (const Size& rows : {formula, d.named(to_string(formula.dim), d.between(0, 6))}) {
+    Extents extents = x.extents();
+    extents.insert(extents.begin(), rows);
+    const Array& y = d.input(x.dtype, extents);
+    Cells cells = x.spread_to(y.sizes);
+    for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = plus(d.tape, y.cells[i], cells[i]);
+    d.add("+", {&y, &x}, {y.value + x.value, x.dtype, y.sizes, cells}, true);
+  }
+}
+
 }  // namespace
 
 void add_pointwise(Draft& d, const Array& x) {
@@ -227,7 +242,7 @@ void add_pointwise(Draft& d, const Array& x) {
   }
   d.one_of<void (*)(Draft&, const Array&)>({add_arithmetic, add_arithmetic, add_arithmetic, add_arithmetic,
                                             add_function, add_function, add_function, add_extremum, add_where,
-                                            add_cast})(d, x);
+                                            add_cast, add_namesakes})(d, x);
 }
 
 }  // namespace kerf::oracle

@@ -72,11 +72,6 @@ void add_pad(Draft& d, const Array& x, int axis) {
           n + before.n + after.n, 1, fill);
 }
 
-void add_shift(Draft& d, const Array& x, int axis) {
-  const auto by = static_cast<int>(d.between(-2, 2));
-  add_run(d, "shift", x, shift(x.value, axis, by, 1), axis, -by, x.sizes[axis], 1, 1);
-}
-
 void add_flip(Draft& d, const Array& x, int axis) {
   add_run(d, "flip", x, flip(x.value, axis), axis, x.sizes[axis] - 1, x.sizes[axis], -1);
 }
@@ -180,9 +175,9 @@ void add_view(Draft& d, const Array& x) {
     return;
   }
   const int axis = d.any_axis(x);
-  d.one_of<void (*)(Draft&, const Array&, int)>({add_slice, add_slice, add_pad, add_shift, add_flip,
-                                                 add_chunks, add_select, add_cat, add_cat, add_folding,
-                                                 add_folding, add_merging, add_permute})(d, x, axis);
+  d.one_of<void (*)(Draft&, const Array&, int)>({add_slice, add_slice, add_pad, add_flip, add_chunks,
+                                                 add_select, add_cat, add_cat, add_folding, add_folding,
+                                                 add_merging, add_permute})(d, x, axis);
 }
 
 void add_indexing(Draft& d, const Array& x) {

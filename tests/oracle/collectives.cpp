@@ -151,19 +151,19 @@ void add_linear_scan(Draft& d, const Array& b, const Lanes& lanes) {
   if (!is_float(b.dtype) || b.sizes[lanes.along.index] > 8) return;
   const Array& a = d.input(b.dtype, b.extents());
   const Scan options = any_direction(d);
-  add_per_prefix(
-      d, "linear_scan", {&b, &a}, lanes, options, linear_scan(a.value, b.value, lanes.along, options),
-      b.dtype, [&](std::size_t number, const Sizes& visited) {
-        Cells terms;
-        for (auto at = visited.begin(); at != visited.end(); ++at) {
-          Cells factors = cells_at(a.cells, {at + 1, visited.end()});
-          factors.push_back(b.cells[*at]);
-          terms.push_back(product_of(d.tape, b.dtype, factors));
-        }
-        const Cell total =
-            entangled(d.tape, sum_of(d.tape, b.dtype, terms), cells_at(a.cells, lanes.places[number]));
-        return entangled(d.tape, total, cells_at(b.cells, lanes.places[number]));
-      });
+  add_per_prefix(d, "linear_scan", {&b, &a}, lanes, options,
+                 linear_scan(a.value, b.value, lanes.along, options), b.dtype,
+                 [&](std::size_t number, const Sizes& visited) {
+                   Cells terms;
+                   for (auto at = visited.begin(); at != visited.end(); ++at) {
+                     Cells factors = cells_at(a.cells, {at + 1, visited.end()});
+                     factors.push_back(b.cells[*at]);
+                     terms.push_back(product_of(d.tape, b.dtype, factors));
+                   }
+                   Cells lane = cells_at(a.cells, lanes.places[number]);
+                   for (const Cell term : cells_at(b.cells, lanes.places[number])) lane.push_back(term);
+                   return entangled(d.tape, sum_of(d.tape, b.dtype, terms), lane);
+                 });
 }
 
 /// Scans positive numbers by a + b + k a b for a captured k, or by a maximum whose identity is a scalar.

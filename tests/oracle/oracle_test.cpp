@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "kerf/pointwise.hpp"
 #include "oracle/draft.hpp"
 
 namespace kerf::oracle {
@@ -25,6 +26,24 @@ void grow(Draft& d) {
     (d.one_in(16) ? add_indexing : d.one_in(16) ? add_gradients : add)(d, x);
   }
   if (!d.one_in(3)) add_gradients(d, d.operand());
+}
+
+/// Makes outputs of the results that nothing reads, and of some others.
+std::vector<Array> add_outputs(Draft& d) {
+  std::vector<Array> outputs;
+  for (const Array& x : d.arrays) {
+    if (x.kind == Array::Kind::result && (!x.is_read || d.one_in(5))) outputs.push_back(x);
+  }
+  if (outputs.empty()) outputs.push_back(d.operand());
+  for (Array& x : outputs) {
+    // Storing a 16-bit float would hide whether it was rounded too early.
+    if (x.dtype != working_type(x.dtype) && x.value.dtype() == x.dtype && !d.one_in(3)) {
+      x.dtype = f32;
+      x.value = cast(x.value, f32);
+    }
+    d.graph.output("y" + std::to_string(x.step), x.value);
+  }
+  return outputs;
 }
 
 Options any_options(Draft& d) {
@@ -59,20 +78,14 @@ std::string fault_in(const test::HostTensor& actual, const Array& expected, cons
 
 std::string find_fault(Draft& d, Device device, Tally& tally) try {
   grow(d);
-  Operands outputs;
-  for (const Array& x : d.arrays) {
-    if (x.kind != Array::Kind::result || (x.is_read && !d.one_in(5))) continue;
-    d.graph.output("y" + std::to_string(x.step), x.value);
-    outputs.push_back(&x);
-  }
-  if (outputs.empty()) d.graph.output("y", d.operand().value);
+  const std::vector<Array> outputs = add_outputs(d);
   const Options options = any_options(d);
   const auto layout = d.one_of<test::Layout>({test::all_layouts.begin(), test::all_layouts.end()});
   const test::Results results = test::run(compile(d.graph, device, options), d.inputs, layout);
   if (d.must_be_refused) return "a number that does not fit was accepted";
-  for (const Array* x : outputs) {
-    const std::string fault = fault_in(results.at("y" + std::to_string(x->step)), *x, d.tape, tally);
-    if (!fault.empty()) return fmt::format("v{} {}", x->step, fault);
+  for (const Array& x : outputs) {
+    const std::string fault = fault_in(results.at("y" + std::to_string(x.step)), x, d.tape, tally);
+    if (!fault.empty()) return fmt::format("v{} {}", x.step, fault);
   }
   return "";
 } catch (const std::exception& error) {

@@ -236,8 +236,14 @@ void add_namesakes(Draft& d, const Array& x) {
 }  // namespace
 
 void add_pointwise(Draft& d, const Array& x) {
-  if (d.one_in(10)) {
+  // For integers, the edges of the type matter most.
+  const bool is_whole = !is_float(x.dtype);
+  if (d.one_in(is_whole ? 4 : 10)) {
     add_comparison(d, x);
+    return;
+  }
+  if (is_whole && d.one_in(3)) {
+    add_extremum(d, x);
     return;
   }
   d.one_of<void (*)(Draft&, const Array&)>({add_arithmetic, add_arithmetic, add_arithmetic, add_arithmetic,

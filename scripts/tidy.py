@@ -70,6 +70,10 @@ def findings_of(batch: Batch) -> str:
         pasted = Path(folder) / "batch.cpp"
         pasted.write_text(text)
         findings = findings_in(pasted, batch.flags + [f"-iquote{file.parent}" for file in batch.files])
+    if "[clang-diagnostic-error]" in findings:
+        # A missing include fails alone too. A name that hides another only in this order is no fault.
+        print(f"the batch of {batch.files[0]} does not compile, so each file is checked alone", flush=True)
+        return "".join(findings_in(file, batch.flags) for file in batch.files)
     findings = re.sub(re.escape(str(pasted)) + r":(\d+)", lambda match: places[int(match[1]) - 1], findings)
     return findings.replace(str(pasted), f"the batch of {batch.files[0]}")
 

@@ -104,39 +104,43 @@ Size Draft::size_that_is(std::int64_t n) {
   return one_of<Size>({{old.dim + (n - old.n), n}, {n + old.n - old.dim, n}});
 }
 
-Real Draft::any_float(DType type, int style, Real scale) {
+Real Draft::any_float(DType type, Style style, Real scale) {
   const Real unit = between(-1000000, 1000000) / 1e6L;
   const Real largest = limits_of(type).high;
   switch (style) {
-    case 0: return between(-4, 4);
-    case 1: return unit * scale;
-    case 2: return scale;
-    case 3: return scale * (1 + between(0, 8) * 0x1p-20L);
-    case 4:
+    case Style::whole: return between(-4, 4);
+    case Style::scaled: return unit * scale;
+    case Style::equal: return scale;
+    case Style::close: return scale * (1 + between(0, 8) * 0x1p-20L);
+    case Style::edges:
       return one_of<Real>(
           {0, 0, 1, -1, largest, -largest, 1 / largest, infinity, -infinity, no_number, unit});
-    case 5: return 30 * unit;
-    case 6: return 1.1L + unit;
+    case Style::tens: return 30 * unit;
+    case Style::positive: return 1.1L + unit;
     default: return 2 * unit;
   }
 }
 
 std::vector<Real> Draft::any_elements(DType type, std::int64_t count) {
+  return elements(type, count, static_cast<Style>(between(0, 7)));
+}
+
+std::vector<Real> Draft::elements(DType type, std::int64_t count, Style style) {
   const Range ends = limits_of(type);
-  const auto style = static_cast<int>(between(0, 8));
   const Real power = between(-100, 100) / 100.0L;
-  const Real scale = powl(ends.high, one_in(2) ? power : power / 4) * one_of<int>({-1, 1});
-  std::vector<Real> elements(count);
-  for (Real& x : elements) {
+  const Real scale = powl(ends.high / 2, one_of<Real>({power, power, power / 4, power / 4, 1}));
+  const int sign = one_of<int>({-1, 1});
+  std::vector<Real> result(count);
+  for (Real& x : result) {
     if (is_float(type)) {
-      x = nearest(any_float(type, style, scale), type);
+      x = nearest(any_float(type, style, sign * scale), type);
     } else {
       const Real small = between(-9, 9);
-      const Real near = style < 4 ? one_of<Real>({ends.low, ends.high, 0, 0x1p24L}) : 0;
+      const Real near = style < Style::edges ? one_of<Real>({ends.low, ends.high, 0, 0x1p24L}) : 0;
       x = std::clamp(near + small, ends.low, ends.high);
     }
   }
-  return elements;
+  return result;
 }
 
 const Array& Draft::input(DType type, const Extents& extents, const std::vector<Real>& elements) {

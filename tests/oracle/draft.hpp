@@ -45,6 +45,9 @@ Sizes sizes_of(const Extents&);
 std::vector<Sizes> rows_along(const Sizes&, int axis);
 Cells cells_at(const Cells&, const Sizes& places);
 
+/// How floats are drawn. `scaled`, `equal` and `close` are at any scale that the dtype holds.
+enum class Style : std::uint8_t { whole, scaled, equal, close, edges, tens, positive, small };
+
 class Draft {
  public:
   explicit Draft(std::uint64_t seed) : random_(seed) {}
@@ -64,7 +67,7 @@ class Draft {
   Size named(std::string name, std::int64_t n);
   /// A constant, a new name or arithmetic on an old one, that is `n` in the run.
   Size size_that_is(std::int64_t n);
-  /// Elements in one of several styles, most of them far from 1.
+  std::vector<Real> elements(DType, std::int64_t count, Style);
   std::vector<Real> any_elements(DType, std::int64_t count);
 
   const Array& input(DType, const Extents&, const std::vector<Real>& elements);
@@ -97,16 +100,21 @@ class Draft {
   Size new_name(std::int64_t n);
   Size old_name();
   std::string next_name() const { return "v" + std::to_string(arrays.size()); }
-  Real any_float(DType, int style, Real scale);
+  Real any_float(DType, Style, Real scale);
 
   std::mt19937_64 random_;
 };
 
 // Each of these adds a random op of its kind on `x`, or nothing if the op that it drew does not suit `x`.
+void add_function(Draft&, const Array& x);
+void add_arithmetic(Draft&, const Array& x);
 void add_pointwise(Draft&, const Array& x);
 void add_view(Draft&, const Array& x);
 void add_indexing(Draft&, const Array& x);
 void add_collective(Draft&, const Array& x);
 void add_gradients(Draft&, const Array& x);
+
+/// Adds several ops of one kind on an input with extreme values, each with its gradient.
+void add_survey(Draft&);
 
 }  // namespace kerf::oracle

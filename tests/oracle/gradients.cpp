@@ -28,26 +28,13 @@ const Array& add_twins(Draft& d, const Array& x) {
   return *total;
 }
 
-}  // namespace
-
-void add_gradients(Draft& d, const Array& x) {
-  if (!is_float(x.dtype)) return;
-  const Array& y = d.one_in(5) ? add_twins(d, x) : x;
-  const std::vector<bool> is_source = d.tape.sources_of(y.step);
-  Operands candidates;
-  for (const Array& array : d.arrays) {
-    const bool is_variable = is_float(array.dtype) && array.kind > Array::Kind::size;
-    if (is_variable && (is_source[array.step] || d.one_in(8))) candidates.push_back(&array);
-  }
-  Operands variables;
+void add_gradients_by(Draft& d, const Array& y, const Operands& variables) {
   Values values;
   Cells cells;
-  for (auto left = d.between(1, 2); left > 0; --left) {
-    const Array* variable = variables.emplace_back(d.one_of(candidates));
+  for (const Array* variable : variables) {
     values.push_back(variable->value);
     cells.insert(cells.end(), variable->cells.begin(), variable->cells.end());
   }
-
   const bool is_of_sum = d.one_in(3);
   std::vector<Real> weights(y.cells.size());
   for (Real& weight : weights) weight = is_of_sum ? 1 : d.between(-16, 16) / 8.0L;
@@ -62,6 +49,35 @@ void add_gradients(Draft& d, const Array& x) {
     for (Cell& cell : result.cells) cell = d.tape.add(result.dtype, *slope++);
     d.add("gradient of v" + std::to_string(y.step) + " by v" + std::to_string(variables[i]->step), {},
           result);
+  }
+}
+
+}  // namespace
+
+void add_gradients(Draft& d, const Array& x) {
+  if (!is_float(x.dtype)) return;
+  const Array& y = d.one_in(5) ? add_twins(d, x) : x;
+  const std::vector<bool> is_source = d.tape.sources_of(y.step);
+  Operands candidates;
+  for (const Array& array : d.arrays) {
+    const bool is_variable = is_float(array.dtype) && array.kind > Array::Kind::size;
+    if (is_variable && (is_source[array.step] || d.one_in(8))) candidates.push_back(&array);
+  }
+  Operands variables{d.one_of(candidates)};
+  if (d.one_in(2)) variables.push_back(d.one_of(candidates));
+  add_gradients_by(d, y, variables);
+}
+
+void add_survey(Draft& d) {
+  const auto type = d.one_of<DType>({bf16, f32, f32, f64});
+  const Size size = d.size_that_is(d.between(3, 12));
+  const auto style = d.one_of<Style>({Style::scaled, Style::equal, Style::close, Style::edges, Style::tens});
+  const Array& x = d.input(type, {size}, d.elements(type, size.n, style));
+  const auto add = d.one_of<void (*)(Draft&, const Array&)>({add_function, add_arithmetic, add_collective});
+  for (int left = add == add_function ? 8 : 4; left > 0; --left) {
+    add(d, x);
+    const Array& y = d.arrays.back();
+    if (is_float(y.dtype) && !y.is_number()) add_gradients_by(d, y, {&x});
   }
 }
 

@@ -19,6 +19,10 @@ struct Tally {
 };
 
 void grow(Draft& d) {
+  if (d.one_in(4)) {
+    add_survey(d);
+    return;
+  }
   for (auto left = d.between(1, 5); left > 0 && !d.must_be_refused; --left) {
     const Array& x = d.operand();
     const auto add = d.one_of<void (*)(Draft&, const Array&)>(
@@ -37,7 +41,7 @@ std::vector<Array> add_outputs(Draft& d) {
   if (outputs.empty()) outputs.push_back(d.operand());
   for (Array& x : outputs) {
     // Storing a 16-bit float would hide whether it was rounded too early.
-    if (x.dtype != working_type(x.dtype) && x.value.dtype() == x.dtype && !d.one_in(3)) {
+    if (x.dtype != working_type(x.dtype) && !d.one_in(3)) {
       x.dtype = f32;
       x.value = cast(x.value, f32);
     }

@@ -102,34 +102,6 @@ struct BinaryFunction {
   enum class Takes : std::uint8_t { numbers, floats, integers } takes = Takes::numbers;
 };
 
-void add_arithmetic(Draft& d, const Array& x) {
-  using enum BinaryFunction::Takes;
-  const BinaryFunction function =
-      d.one_in(3) ? d.one_of<BinaryFunction>({{"atan2", atan2, angle, floats},
-                                              {"hypot", hypot, length, floats},
-                                              {"logaddexp", logaddexp, of_both<log_sum_of>, floats},
-                                              {"floor_div", floor_div, of_integers<quotient_down>, integers},
-                                              {"remainder", remainder, of_integers<rest_of>, integers},
-                                              {"^", kerf::operator^, of_integers<differing_bits>, integers}})
-                  : d.one_of<BinaryFunction>({{"+", kerf::operator+, plus},
-                                              {"-", kerf::operator-, minus},
-                                              {"*", kerf::operator*, times},
-                                              {"*", kerf::operator*, times},
-                                              {"/", kerf::operator/, over, floats}});
-  if (function.takes == integers && is_float(x.dtype)) return;
-  const Array& y = second_operand(d, x);
-  DType type = promoted(x, y);
-  if (function.takes == floats && !is_float(type)) type = f32;
-  if (type == boolean || (function.takes == integers && is_float(type))) return;
-  const Operands both = d.one_in(3) ? Operands{&y, &x} : Operands{&x, &y};
-  const auto build = [&] { return function.build(both[0]->value, both[1]->value); };
-  if (!is_float(type) && !admits(d, y, limits_of(type), build)) return;
-  Cells cells = converted_to(d, *both[0], type, x.sizes);
-  const Cells others = converted_to(d, *both[1], type, x.sizes);
-  for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = function.compute(d.tape, cells[i], others[i]);
-  d.add(function.name, both, {build(), type, x.sizes, cells}, true);
-}
-
 void add_extremum(Draft& d, const Array& x) {
   const bool is_minimum = d.one_in(2);
   const Array& y = second_operand(d, x);
@@ -209,15 +181,6 @@ void add_cast(Draft& d, const Array& x) {
   d.add("cast", {&x}, {cast(x.value, type), type, x.sizes, cells}, true);
 }
 
-void add_function(Draft& d, const Array& x) {
-  const UnaryFunction function = d.one_of(unary_functions());
-  if (!is_float(x.dtype) && function.kind == UnaryFunction::Kind::exact) return;
-  const DType type = is_float(x.dtype) ? x.dtype : f32;
-  Cells cells = converted_to(d, x, type, x.sizes);
-  for (Cell& cell : cells) cell = applied(d.tape, function, cell);
-  d.add(std::string(function.name), {&x}, {function.build(x.value), type, x.sizes, cells}, true);
-}
-
 /// Adds one bias to two tensors. The rows of one are a formula, and those of the other are named by its text.
 void add_namesakes(Draft& d, const Array& x) {
   if (!is_float(x.dtype) || x.rank() > 1) return;
@@ -234,6 +197,43 @@ void add_namesakes(Draft& d, const Array& x) {
 }
 
 }  // namespace
+
+void add_arithmetic(Draft& d, const Array& x) {
+  using enum BinaryFunction::Takes;
+  const BinaryFunction function =
+      d.one_in(3) ? d.one_of<BinaryFunction>({{"atan2", atan2, angle, floats},
+                                              {"hypot", hypot, length, floats},
+                                              {"logaddexp", logaddexp, of_both<log_sum_of>, floats},
+                                              {"floor_div", floor_div, of_integers<quotient_down>, integers},
+                                              {"remainder", remainder, of_integers<rest_of>, integers},
+                                              {"^", kerf::operator^, of_integers<differing_bits>, integers}})
+                  : d.one_of<BinaryFunction>({{"+", kerf::operator+, plus},
+                                              {"-", kerf::operator-, minus},
+                                              {"*", kerf::operator*, times},
+                                              {"*", kerf::operator*, times},
+                                              {"/", kerf::operator/, over, floats}});
+  if (function.takes == integers && is_float(x.dtype)) return;
+  const Array& y = second_operand(d, x);
+  DType type = promoted(x, y);
+  if (function.takes == floats && !is_float(type)) type = f32;
+  if (type == boolean || (function.takes == integers && is_float(type))) return;
+  const Operands both = d.one_in(3) ? Operands{&y, &x} : Operands{&x, &y};
+  const auto build = [&] { return function.build(both[0]->value, both[1]->value); };
+  if (!is_float(type) && !admits(d, y, limits_of(type), build)) return;
+  Cells cells = converted_to(d, *both[0], type, x.sizes);
+  const Cells others = converted_to(d, *both[1], type, x.sizes);
+  for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = function.compute(d.tape, cells[i], others[i]);
+  d.add(function.name, both, {build(), type, x.sizes, cells}, true);
+}
+
+void add_function(Draft& d, const Array& x) {
+  const UnaryFunction function = d.one_of(unary_functions());
+  if (!is_float(x.dtype) && function.kind == UnaryFunction::Kind::exact) return;
+  const DType type = is_float(x.dtype) ? x.dtype : f32;
+  Cells cells = converted_to(d, x, type, x.sizes);
+  for (Cell& cell : cells) cell = applied(d.tape, function, cell);
+  d.add(std::string(function.name), {&x}, {function.build(x.value), type, x.sizes, cells}, true);
+}
 
 void add_pointwise(Draft& d, const Array& x) {
   // For integers, the edges of the type matter most.

@@ -195,7 +195,7 @@ constexpr FunctionInfo table[] = {
     {MATH(expm1), {D(g * exp(x))}},
     {MATH(log), {D(g / x)}},
     {MATH(log2), {D(g / (x * ln2))}},
-    {MATH(log10), {D(g / x * (1 / ln10))}},
+    {MATH(log10), {D(g * (1 / ln10) / x)}},
     {MATH(log1p), {D(g / (x + 1))}},
     {ROW(logaddexp, 2, floating), REAL("logaddexp({0}, {1})", real_logaddexp(x, y)), NO_INTEGER,
      {D(g * softmax_share(x, y)), D(g * softmax_share(y, x))}},

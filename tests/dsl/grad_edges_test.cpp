@@ -97,6 +97,7 @@ TEST_CASE("derivatives hold at 0 and at tiny, huge and infinite operands") {
   slopes(tanh, {10, -inf, 0}, {4 * std::exp(-20.0), 0, 1});
   slopes(asinh, {1e30, inf, 0}, {1e-30, 0, 1});
   slopes(acosh, {1e30, inf}, {1e-30, 0});
+  slopes(log10, {0x1p-128}, {0x1p128 / std::log(10.0)});
   constexpr double near_one = 1 - 0x1p-13 - 0x1p-24;
   slopes(atanh, {near_one}, {1 / (1 - near_one * near_one)});
   slopes(asin, {near_one}, {1 / std::sqrt(1 - near_one * near_one)});

@@ -46,7 +46,8 @@ struct Command {
 Command parse(const std::vector<std::string>& words) {
   std::vector<Entry> all = all_workloads();
   const std::vector<Entry> usual = all;
-  std::ranges::move(scale_workloads(), std::back_inserter(all));
+  for (const auto list : {scale_workloads, sort_workloads})
+    std::ranges::move(list(), std::back_inserter(all));
   const std::vector<std::string> flags{"--no-check", "--sweep", "--list",  "--explain",
                                        "--source",   "--host",  "--first", "--help"};
   Command command;

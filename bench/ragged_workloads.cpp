@@ -122,10 +122,27 @@ std::vector<Entry> ragged_workloads() {
       {"compact", 1.35, 3, compaction},
       {"ragged_sort_short", 6, 16, [](Workload& w) { ragged_sort(w, 32); }},
       {"ragged_sort_long", 12, 16, [](Workload& w) { ragged_sort(w, 1024); }},
-      {"ragged_topk", 16, 16, ragged_topk},
-      {"topk_2048_short", 16, 1, [](Workload& w) { top_2048(w, 64, 8192, true); }},
       {"topk_2048_unsorted", 2.2, 3, [](Workload& w) { top_2048(w, 256, 65536, false); }},
       {"resample", 1.5, 3, resample},
+  };
+}
+
+std::vector<Entry> sort_workloads() {
+  const auto rows_of = [](std::int64_t length) {
+    return [=](Workload& w) {
+      w.graph.output("out", sort(w.centred("x", w.real(), {(1 << 24) / length, length}), 1));
+    };
+  };
+  return {
+      // The first two ragged jobs are to be compared with the dense ones after them.
+      {"ragged_topk", 0, 0, ragged_topk},
+      {"topk_2048_short", 0, 0, [](Workload& w) { top_2048(w, 64, 8192, true); }},
+      {"ragged_sort_giant", 0, 0, [](Workload& w) { ragged_sort(w, 1 << 24); }},
+      {"sort_flat", 0, 0, rows_of(1 << 24)},
+      {"sort_64", 0, 0, rows_of(64)},
+      {"sort_4096", 0, 0, rows_of(4096)},
+      {"sort_65536", 0, 0, rows_of(65536)},
+      {"sort_131072", 0, 0, rows_of(131072)},
   };
 }
 

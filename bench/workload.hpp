@@ -90,5 +90,6 @@ std::vector<Entry> ragged_workloads();
 std::vector<Entry> all_workloads();
 /// These have no limits, and are measured only by name.
 std::vector<Entry> scale_workloads();
+std::vector<Entry> sort_workloads();
 
 }  // namespace kerf::bench

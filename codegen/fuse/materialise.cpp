@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "codegen/fuse/in_place.hpp"
+#include "codegen/fuse/lookups.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 #include "support/hash.hpp"
 
@@ -46,6 +47,7 @@ void add_required(const Nodes& nodes, NodeSet& stored) {
                            [](const Node* operand) { return !is_stored_anyway(*operand); });
     }
     for (const Node* operand : staged_operands(*node)) stored.insert(operand);
+    if (const Node* lookup = lookup_to_store(*node)) stored.insert(lookup);
     const Node* searched = node->op == Op::search   ? node->operands[0]
                            : is_counted(node->form) ? node->descriptor()
                                                     : nullptr;

@@ -14,11 +14,11 @@ namespace {
 
 DType type_for_counting(const Dim& most) { return range_of(most).high < INT32_MAX ? i32 : i64; }
 
-/// A sort makes a pass for each byte of its keys.
+/// A sort makes a pass for each byte in which it cannot see that its keys agree.
 Value shortest_keys(const Value& entries, const Dim& most) {
   const std::int64_t high = range_of(most).high;
   if (high <= UINT8_MAX) return convert(entries, u8);
-  return high <= UINT16_MAX ? convert(entries + INT16_MIN, i16) : entries;
+  return high <= UINT16_MAX ? convert(entries + INT16_MIN, i16) : clamp(entries, 0, as_value(most));
 }
 
 bool may_be_link(const Node& node, DType stored) {

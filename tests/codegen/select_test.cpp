@@ -127,7 +127,7 @@ TEST_CASE("a long row is selected through the best of its chunks") {
   check_case({{2, 20000}, 30, -1, i64}, 4, short_rows);
 }
 
-TEST_CASE("a large k is the start of a radix sort") {
+TEST_CASE("a large k is the start of a sort") {
   check_case({{2, 9000}, 2049}, std::nullopt);
   check_case({{3, 600}, 600, -1, f64, {.largest = false, .index_type = i64}}, std::nullopt, short_rows);
 }
@@ -164,6 +164,15 @@ TEST_CASE("a sort makes one pass for each byte that tells its values apart") {
       programs.check_launches({{"x", HostTensor(type, {700})}}, passes + 2);
     }
   }
+}
+
+TEST_CASE("a sort of integers makes no pass for the bytes that their range leaves alike") {
+  Graph graph;
+  const Value x = graph.input("x", i64, {graph.dim("n")});
+  graph.output("order", argsort(clamp(x, -70000, 70000), 0, {.descending = true}));
+  const Programs programs(graph);
+  programs.check({{"x", whole_numbers(i64, {700}, 1, -80000, 80000)}});
+  programs.check_launches({{"x", HostTensor(i64, {700})}}, 3 + 2);
 }
 
 TEST_CASE("lengths and k may be named, with and without bounds") {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/families/histogram/histogram.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/fuse/invert.hpp"
 #include "codegen/fuse/locality.hpp"
@@ -102,6 +103,7 @@ bool try_anchor(ExprPool& pool, Group& group, const Piece& piece, const Anchor& 
 }  // namespace
 
 bool try_add_store(ExprPool& pool, Group& group, const Piece& piece) {
+  if (is_histogram(piece)) return false;
   std::vector<Anchor> anchors;
   for (const Expr* read : reads_of(group, roots_of(pool, piece.stores))) {
     const Node* node = read->sources[0].node;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <bit>
+#include <cmath>
 #include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/scatters.hpp"
 #include "dsl/symbolic/bounds.hpp"
@@ -31,9 +33,11 @@ struct Weighing {
   Value target;
 };
 
-/// Float weights and their target as i64, in units of a power of two that is near 2^-56 of the row's total.
+/// Float weights and their target as i64, in units of a power of two that is so small beside the row's total
+/// that all its roundings together are within 2^-20 of that.
 Weighing in_fixed_point(const Value& given, const Value& target) {
-  constexpr double units = 0x1p56;
+  const int length_bits = std::bit_width(static_cast<std::uint64_t>(range_of(given.size(1)).high));
+  const double units = std::ldexp(1.0, 20 + std::min(length_bits, 36));
   const Value weights = where(given > 0, given, 0);
   const bool is_double = weights.dtype() == f64;
   const int digits = is_double ? 52 : 23;

@@ -54,6 +54,22 @@ TEST_CASE("repeated indices give the reference's results") {
   SUBCASE("into part of a large base") { check_ways(f16, {4, 300, 2}, {3, 20, 1}, {3, 20, 2}, 1); }
 }
 
+TEST_CASE("long rows of integers are summed into few bins, with carries and signs") {
+  Graph g;
+  const Value at = g.input("at", i32, {2, g.dim("n")});
+  const Value amounts = g.input("amounts", i64, at.shape()) * 0x40000001;
+  g.output("sums", scatter_add(g.full(i64, {2, 7}, 1), at, amounts, 1));
+  g.output("counts", put(g.full(i32, {g.dim("bins")}, 0), at, 1, 0, {Combine::add}));
+  const Programs programs(g, {.profiles = {{{"bins", 1, 9, 300}}}});
+  check_contains(programs.reference().explain(), "histogram");
+  for (const int n : {0, 70001}) {
+    programs.check({{"at", whole_numbers(i32, {2, n}, 1, -1, 6)},
+                    {"amounts", whole_numbers(i64, {2, n}, 2, -9, 9)},
+                    {"bins", 9}},
+                   {}, two_layouts);
+  }
+}
+
 TEST_CASE("a sum of floats has the same bits in every run and layout") {
   Graph g;
   const Value ids = g.input("ids", i32, {g.dim("n")});

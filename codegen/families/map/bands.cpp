@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "codegen/families/histogram/histogram.hpp"
 #include "codegen/ir/addressing.hpp"
 #include "dsl/symbolic/division.hpp"
 
@@ -120,6 +121,11 @@ Band band_of_one(const Context& context, Piece piece) {
 }  // namespace
 
 std::vector<Band> make_bands(const Context& context, std::vector<Piece> pieces) {
+  std::vector<Band> bands;
+  for (const Piece& piece : pieces) {
+    if (is_histogram(piece)) bands.push_back(band_of(context.pool, {&piece}));
+  }
+  std::erase_if(pieces, [](const Piece& piece) { return is_histogram(piece); });
   pieces = share_work(context, std::move(pieces));
   std::vector<Cluster> clusters = cluster_by_rows(pieces, linked_by_buffers(context, pieces));
   const std::vector<std::size_t> all_linked(pieces.size());
@@ -128,7 +134,6 @@ std::vector<Band> make_bands(const Context& context, std::vector<Piece> pieces) 
     for (Piece& piece : pieces) piece.whole_axes = 0;
     clusters = cluster_by_rows(pieces, all_linked);
   }
-  std::vector<Band> bands;
   for (const Cluster& cluster : clusters) {
     if (cluster.size() == 1 || (rows_of(*cluster[0]) == 1 && pieces.size() <= few_bands)) {
       for (const Piece* piece : cluster) bands.push_back(band_of_one(context, *piece));

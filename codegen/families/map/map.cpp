@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "codegen/emit/routine.hpp"
+#include "codegen/families/histogram/histogram.hpp"
 #include "codegen/families/map/piece_table.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/check.hpp"
@@ -206,6 +207,7 @@ Band fold(const Arguments& arguments, const Band& flat, const Dim& start, const 
 }  // namespace
 
 std::vector<Routine> emit_map(Arguments& arguments, const Band& band, int threads) {
+  if (is_histogram(band)) return {emit_histogram(arguments, band, threads)};
   if (!band.is_flat) return {MapEmitter(arguments, band, threads).emit()};
   const Dim& count = band.stripes[0].width;
   std::int64_t width = arguments.addressing.vector_width(streams_of(arguments, band, band.stripes[0]),

@@ -31,12 +31,23 @@ HostCosts measure_host_costs(const Entry& entry) {
   std::set<std::string> sources;
   for (const codegen::Kernel& kernel : plans[0].kernels)
     sources.insert({kernel.fast.source, kernel.general.source});
-  for (const std::string& source : sources) nvrtc->compile(source);
+  for (const std::string& source : sources) {
+    double a = processor_seconds();
+    nvrtc->compile(source);
+    if (getenv("K_DUMP")) {
+      static int n;
+      FILE* f = fopen(("/tmp/dump/k" + std::to_string(n) + ".cu").c_str(), "w");
+      fputs(source.c_str(), f);
+      fclose(f);
+      printf("%d %.2f %s\n", n++, processor_seconds() - a,
+             source.substr(source.rfind("KERNEL("), 40).c_str());
+    }
+  }  // TEMP
 
   Dim input_bytes = 0;
   for (const auto& [name, node] : graph.inputs)
     input_bytes = input_bytes + dsl::product(node->shape) * size_of(node->dtype);
-  const Sizes bytes = workload.sizes_of({input_bytes, plans[0].workspace_bytes});
+  const Sizes bytes = workload.sizes_of({input_bytes, plans[0].alternatives[0].workspace_bytes});
   return {planned - start, processor_seconds() - planned, plans[0].kernels.size(), bytes[0], bytes[1]};
 }
 

@@ -1,7 +1,4 @@
 // Ordinary jobs of models and renderers, written as their users would write them.
-#include <algorithm>
-#include <random>
-
 #include "workload.hpp"
 
 namespace kerf::bench {
@@ -16,16 +13,6 @@ constexpr double f32_rounding = 2e-5;
 void finish(Workload& w, const Values& outputs, double tolerance = 0) {
   w.graph.output_list("out", outputs);
   w.tolerance = tolerance;
-}
-
-/// `count` segments over n elements, cut at random places. Their lengths are about geometric.
-Segments random_segments(Workload& w, const Dim& n, std::int64_t count) {
-  const std::int64_t total = w.sizes_of({n})[0];
-  std::mt19937_64 random(static_cast<std::uint64_t>(count));
-  Sizes offsets{0, total};
-  while (std::ssize(offsets) <= count) offsets.push_back(static_cast<std::int64_t>(random() >> 1) % total);
-  std::ranges::sort(offsets);
-  return Segments::from_offsets(w.given("offsets", {w.named("count", count) + 1}, offsets));
 }
 
 // ---- layout ----
@@ -130,18 +117,18 @@ void hgrn_packed(Workload& w) {
   const Shape shape{w.named("N", 32768), 2048};
   const Value gate = w.uniform("g", bf16, shape, -1, 0);
   const Value x = w.centred("x", bf16, shape);
-  finish(w, {linear_scan(exp(gate), x, random_segments(w, shape[0], 32))}, bf16_step);
+  finish(w, {linear_scan(exp(gate), x, w.random_segments(shape[0], 32))}, bf16_step);
 }
 
 void jagged_softmax(Workload& w) {
   const Dim n = w.named("N", 1 << 25);
   const Value x = w.centred("x", f32, {n});
-  finish(w, {softmax(x, random_segments(w, n, 1 << 20))}, f32_rounding);
+  finish(w, {softmax(x, w.random_segments(n, 1 << 20))}, f32_rounding);
 }
 
 void render_bwd(Workload& w) {
   const Dim n = w.named("N", 1 << 23);
-  const Segments rays = random_segments(w, n, 1 << 18);
+  const Segments rays = w.random_segments(n, 1 << 18);
   const Value sigma = w.uniform("sigma", f32, {n}, 0, 10);
   const Value rgb = w.uniform("rgb", f32, {n, 3}, 0, 1);
   const Value tau = sigma * w.uniform("dt", f32, {n}, 0, 0.01);

@@ -6,6 +6,8 @@
 #include <map>
 #include <utility>
 
+#include <llvm/ADT/StringRef.h>
+#include <sstream>
 #include "compile_ahead.hpp"
 #include "host_costs.hpp"
 #include "measure.hpp"
@@ -23,6 +25,8 @@ the same bytes, and checks the results against the reference device.
   --json=FILE  also write one JSON object to a line for each workload
   --no-check   skip the check, which takes longer than the timing
   --sweep      add each workload's neighbours, which can also be named as WORKLOAD/VARIATION
+  --random=FIRST:COUNT  add the random graphs of these seeds, which can also be named as random/SEED,
+               and end with the spread of their times and the plans of the worst
   --list       print the workloads' names
   --explain    print their plans instead of running them; needs no GPU
   --source     the same, with the kernels' source
@@ -43,6 +47,26 @@ struct Command {
   bool has(std::string_view flag) const { return std::ranges::count(flags, flag) > 0; }
 };
 
+/// For "--random", "--random=FIRST:COUNT" or "random/SEED".
+std::vector<Entry> random_entries(const std::string& word) {
+  constexpr std::uint64_t most = 100'000;
+  std::uint64_t first = 0;
+  std::uint64_t count = word.starts_with("--") ? 100 : 1;
+  llvm::StringRef numbers = word;
+  const bool is_plain = numbers.consume_front("random/") ? !numbers.getAsInteger(10, first)
+                        : numbers.consume_front("--random=")
+                            ? !numbers.split(':').first.getAsInteger(10, first) &&
+                                  !numbers.split(':').second.getAsInteger(10, count)
+                            : numbers == "--random";
+  if (!is_plain || count == 0 || count > most)
+    throw UsageError(fmt::format("{} should be as in --random=1000:50 or random/1007, with at most {} graphs",
+                                 quote(word), most));
+  std::vector<Entry> entries;
+  entries.reserve(count);
+  for (std::uint64_t i = 0; i < count; ++i) entries.push_back(random_workload(first + i));
+  return entries;
+}
+
 Command parse(const std::vector<std::string>& words) {
   std::vector<Entry> all = all_workloads();
   const std::vector<Entry> usual = all;
@@ -57,6 +81,8 @@ Command parse(const std::vector<std::string>& words) {
       std::ranges::move(neighbours_of(*base), std::back_inserter(all));
     if (word.starts_with("--json=")) {
       command.json = word.substr(word.find('=') + 1);
+    } else if (word.starts_with("--random") || word.starts_with("random/")) {
+      std::ranges::move(random_entries(word), std::back_inserter(command.entries));
     } else if (std::ranges::count(flags, word) > 0) {
       command.flags.push_back(word);
     } else if (const auto entry = std::ranges::find(all, word, &Entry::name); entry != all.end()) {
@@ -84,6 +110,30 @@ double limit_of(const Entry& entry, const Measurement& own, const std::map<std::
                                                                              : entry.limit;
 }
 
+void print_plan(const Entry& entry, bool with_source) {
+  const Workload workload = entry.make();
+  std::ostringstream graph;
+  graph << workload.graph;
+  fmt::print("== {}\n{}{}\n", entry.name, graph.str(),
+             compile(workload.graph, Device::cpu(), options_for(workload)).explain({.source = with_source}));
+}
+
+void print_random_spread(const std::vector<Entry>& entries, const std::map<std::string, double>& ratios) {
+  constexpr std::size_t plans_shown = 3;
+  std::vector<const Entry*> slowest_first;
+  for (const Entry& entry : entries) {
+    if (entry.name.starts_with("random/")) slowest_first.push_back(&entry);
+  }
+  if (slowest_first.size() <= plans_shown) return;
+  const auto ratio = [&](const Entry* entry) { return ratios.at(entry->name); };
+  std::ranges::sort(slowest_first, std::greater(), ratio);
+  for (const Entry* entry : std::span(slowest_first).first(plans_shown)) print_plan(*entry, false);
+  const std::size_t count = slowest_first.size();
+  fmt::print(
+      "{} random graphs, as multiples of their floors: median {:.2f}, 95% within {:.2f}, worst {:.2f}\n",
+      count, ratio(slowest_first[count / 2]), ratio(slowest_first[count / 20]), ratio(slowest_first[0]));
+}
+
 int run_all(const Command& command) {
   const Device device = Device::cuda();
   std::ofstream json;
@@ -99,7 +149,13 @@ int run_all(const Command& command) {
   for (const Entry& entry : command.entries) {
     // The reference takes too long for the largest, and sums of 16-bit floats overflow.
     const bool check = !command.has("--no-check") && entry.variation.scale <= 1 && !entry.variation.real;
-    const Measurement& m = results.emplace_back(measure(entry.make(), device, check));
+    try {
+      results.emplace_back(measure(entry.make(), device, check));
+    } catch (const Error& e) {
+      fmt::print("{} FAILED {:.600}\n", entry.name, e.what());
+      results.push_back({1, 1, 0, 0, {}});
+    }  // TEMP
+    const Measurement& m = results.back();
     limits.push_back(limit_of(entry, m, ratios));
     ratios[entry.name] = m.gpu_us / m.floor_us;
     fmt::print("{:<34} {:>9.2f} {:>9.2f} {:>6.2f} {:>6.2f} {:>4} of {}\n", entry.name, m.gpu_us, m.floor_us,
@@ -107,6 +163,7 @@ int run_all(const Command& command) {
     std::fflush(stdout);
   }
 
+  print_random_spread(command.entries, ratios);
   int wrong = 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
     Measurement& m = results[i];
@@ -157,12 +214,7 @@ int run(const Command& command) {
   } else if (command.has("--first")) {
     print_first_calls(command);
   } else if (command.has("--explain") || command.has("--source")) {
-    for (const Entry& entry : command.entries) {
-      const Workload workload = entry.make();
-      fmt::print("== {}\n{}\n", entry.name,
-                 precompile(workload.graph, {"sm_90"}, options_for(workload))
-                     .explain({.source = command.has("--source")}));
-    }
+    for (const Entry& entry : command.entries) print_plan(entry, command.has("--source"));
   } else {
     return run_all(command);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <random>
 #include "runtime/arguments/sizes.hpp"
 
 namespace kerf::bench {
@@ -61,6 +62,23 @@ Value Workload::given(const std::string& name, const Shape& shape, const Sizes& 
                       return Tensor::from(values, sizes, device);
                     }});
   return graph.input(name, i64, shape);
+}
+
+Segments Workload::random_segments(const Dim& n, std::int64_t count) {
+  const std::int64_t total = sizes_of({n})[0];
+  const auto draw = [=](Device device) {
+    // The places at which a Poisson process fires, scaled to end at the total.
+    std::mt19937_64 random(static_cast<std::uint64_t>(count));
+    std::vector<double> ends(count);
+    for (double sum = 0; double& end : ends)
+      end = sum -= std::log1p(-static_cast<double>(random() >> 11) * 0x1p-53);
+    Sizes offsets{0};
+    for (const double end : ends)
+      offsets.push_back(std::llround(end / ends.back() * static_cast<double>(total)));
+    return Tensor::from(offsets, {count + 1}, device);
+  };
+  inputs.push_back({"offsets", draw});
+  return Segments::from_offsets(graph.input("offsets", i64, {named("count", count) + 1}));
 }
 
 Dim Workload::named(const std::string& name, std::int64_t size) {

@@ -53,6 +53,8 @@ struct Workload {
   /// An input whose elements are a function of their number in row-major order.
   Value computed(const std::string& name, DType, const Shape&, const Formula&);
   Value given(const std::string& name, const Shape&, const Sizes& values);
+  /// `count` segments over n elements, cut at random places. Their lengths are about geometric.
+  Segments random_segments(const Dim& n, std::int64_t count);
   /// A named size that is `size` in the run, usually with a profile from 0 to twice that.
   Dim named(const std::string& name, std::int64_t size);
 
@@ -88,6 +90,7 @@ std::vector<Entry> serving_workloads();
 std::vector<Entry> ragged_workloads();
 /// All of the above.
 std::vector<Entry> all_workloads();
+Entry random_workload(std::uint64_t seed);
 /// These have no limits, and are measured only by name.
 std::vector<Entry> scale_workloads();
 std::vector<Entry> sort_workloads();

@@ -41,7 +41,16 @@ std::string calls_text(const std::vector<dsl::OriginRef>& calls) {
 
 class Explainer {
  public:
-  Explainer(const Plan& plan, const Request& request) : plan_(plan), request_(request) {}
+  Explainer(const Plan& plan, const Request& request) : plan_(plan), request_(request) {
+    try {
+      chosen_ = plan.alternative_for(request.typical_sizes());
+    } catch (const ArgumentError&) {
+      chosen_ = static_cast<int>(plan.alternatives.size()) - 1;  // The typical sizes overflow.
+    }
+    const auto own = std::ranges::equal_range(plan.kernels, chosen_, {}, &Kernel::alternative);
+    kernels_ = {own.begin(), std::ranges::find(own, true, &Kernel::stands_by)};
+    standing_by_ = own.size() - kernels_.size();
+  }
 
   std::string text(bool with_source) const {
     const NormaliserCounts& counts = plan_.counts;
@@ -49,10 +58,11 @@ class Explainer {
         "normaliser: ops normalised {}, split/cat pairs cancelled {}, selects merged {}, views moved past a "
         "cat {}\n",
         counts.ops_normalised, counts.pairs_cancelled, counts.selects_merged, counts.views_moved);
-    text += fmt::format("{}, workspace {}\n", counted(plan_.kernels.size(), "kernel"),
-                        bytes(plan_.workspace_bytes));
+    text += fmt::format("{}, workspace {}\n", counted(kernels_.size(), "kernel"),
+                        bytes(plan_.alternatives[chosen_].workspace_bytes));
+    text += other_kernels();
     std::vector<Dim> moved;
-    for (const Kernel& kernel : plan_.kernels) {
+    for (const Kernel& kernel : kernels_) {
       text += heading_of(kernel) + body_of(kernel);
       if (with_source) text += "\n" + kernel.fast.source + "\n";
       if (runs(kernel)) moved.insert(moved.end(), {kernel.bytes_read, kernel.bytes_written});
@@ -62,13 +72,29 @@ class Explainer {
   }
 
  private:
+  std::string other_kernels() const {
+    std::string text;
+    if (standing_by_ > 0)
+      text += fmt::format("{} more launches end at once, unless a few segments hold most elements\n",
+                          standing_by_);
+    for (int number = 0; number < std::ssize(plan_.alternatives) && plan_.alternatives.size() > 1; ++number) {
+      const std::string& sizes = plan_.alternatives[number].description;
+      const auto count =
+          static_cast<std::size_t>(std::ranges::count(plan_.kernels, number, &Kernel::alternative));
+      text += fmt::format("{}{}: {}\n", number == 0 ? "" : "else",
+                          sizes.empty() ? "" : (number == 0 ? "if " : " if ") + sizes,
+                          number == chosen_ ? "those below" : counted(count, "other kernel"));
+    }
+    return text;
+  }
+
   bool runs(const Kernel& kernel) const { return request_.typical(kernel.fast.blocks) > 0; }
 
   /// With numbers for the sizes that the profile gives. The others are taken not to be 0.
   Dim known(const Dim& x) const {
     return dsl::substitute(x, [&](const dsl::Atom& size) {
       const SizeBounds& bounds = request_.sizes[size.slot];
-      return bounds.is_given() ? Dim(bounds.typical) : dsl::size_symbol(size.slot, size.name, {.low = 1});
+      return !bounds.is_guess ? Dim(bounds.typical) : dsl::size_symbol(size.slot, size.name, {.low = 1});
     });
   }
 
@@ -89,11 +115,11 @@ class Explainer {
     std::size_t pieces = 0;
     for (const GroupSummary& group : kernel.groups) pieces += group.pieces;
     const std::string head =
-        fmt::format("kernel {}: {}", &kernel - plan_.kernels.data() + 1, counted(pieces, "piece"));
+        fmt::format("kernel {}: {}", &kernel - kernels_.data() + 1, counted(pieces, "piece"));
     if (!runs(kernel)) return head + ", not launched at these sizes\n";
     bool is_known = true;
     dsl::for_each_symbol(kernel.fast.blocks,
-                         [&](const dsl::Atom& size) { is_known &= request_.sizes[size.slot].is_given(); });
+                         [&](const dsl::Atom& size) { is_known &= !request_.sizes[size.slot].is_guess; });
     return fmt::format("{}, {} of {} threads, reads {}, writes {}\n", head,
                        is_known ? counted(request_.typical(kernel.fast.blocks), "block") : "blocks",
                        kernel.threads, bytes(kernel.bytes_read), bytes(kernel.bytes_written));
@@ -102,7 +128,7 @@ class Explainer {
   /// The first later kernel that has ops, and that needs what this one writes, directly or not.
   const Kernel* served_by(const Kernel& kernel) const {
     std::set<int> written(kernel.writes.begin(), kernel.writes.end());
-    for (const Kernel& later : std::span(&kernel + 1, plan_.kernels.data() + plan_.kernels.size())) {
+    for (const Kernel& later : std::span(&kernel + 1, kernels_.data() + kernels_.size())) {
       if (std::ranges::none_of(later.reads, [&](int buffer) { return written.contains(buffer); })) continue;
       if (!later.ops.empty()) return &later;
       written.insert(later.writes.begin(), later.writes.end());
@@ -120,7 +146,7 @@ class Explainer {
     if (const Kernel* served = kernel.ops.empty() ? served_by(kernel) : nullptr)
       line("prepares: ", calls_text(served->ops));
     line("checks the data of: ", calls_text(kernel.checked_ops));
-    if (&kernel != plan_.kernels.data()) {
+    if (&kernel != kernels_.data()) {
       line("separate because ", kernel.boundary);
       line("cure: ", kernel.cure);
     }
@@ -136,6 +162,10 @@ class Explainer {
 
   const Plan& plan_;
   const Request& request_;
+  /// The alternative for the typical sizes, and those of its kernels that usually run.
+  int chosen_ = 0;
+  std::span<const Kernel> kernels_;
+  std::size_t standing_by_ = 0;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "dsl/ir/origin.hpp"
 #include "kerf/dim.hpp"
 #include "kerf/dtype.hpp"
@@ -89,6 +90,10 @@ struct Kernel {
   /// The user's calls that it computes, and those whose data it checks.
   std::vector<dsl::OriginRef> ops = {};
   std::vector<dsl::OriginRef> checked_ops = {};
+  /// The one of the plan's alternatives that it belongs to.
+  int alternative = 0;
+  /// Whether it ends at once, unless a probe has found the segments too uneven for the kernels before it.
+  bool stands_by = false;
 };
 
 struct NormaliserCounts {
@@ -98,15 +103,28 @@ struct NormaliserCounts {
   std::size_t views_moved = 0;
 };
 
+/// A set of kernels for some of the sizes.
+struct Alternative {
+  /// It serves the sizes for which all are nonnegative.
+  std::vector<Dim> conditions;
+  /// The same in words.
+  std::string description;
+  Dim workspace_bytes = 0;
+};
+
 struct Plan {
   std::vector<Buffer> buffers;
   /// In launch order.
   std::vector<Kernel> kernels;
-  Dim workspace_bytes = 0;
+  /// A run takes the first that serves its sizes. The last serves all.
+  std::vector<Alternative> alternatives;
   int slot_count = 0;
   NormaliserCounts counts;
   /// For `explain`: what reading the inputs and writing the outputs takes.
   Dim least_bytes = 0;
+
+  int alternative_for(std::span<const std::int64_t> sizes) const;
+  std::int64_t workspace_bytes(std::span<const std::int64_t> sizes) const;
 };
 
 }  // namespace kerf::codegen

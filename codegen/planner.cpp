@@ -1,8 +1,6 @@
 #include "codegen/planner.hpp"
 
-#include <algorithm>
-
-#include "codegen/emit/kernel.hpp"
+#include "codegen/emit/kernel_set.hpp"
 #include "codegen/lower/fix_order.hpp"
 #include "codegen/lower/join_subrows.hpp"
 #include "codegen/lower/lower_cutoffs.hpp"
@@ -13,96 +11,100 @@
 #include "codegen/lower/narrow_counts.hpp"
 #include "codegen/lower/simplify.hpp"
 #include "codegen/lower/specialise.hpp"
-#include "codegen/report/describe.hpp"
+#include "codegen/lower/unroll_reductions.hpp"
 #include "codegen/report/traffic.hpp"
-#include "codegen/schedule/updates.hpp"
-#include "codegen/schedule/usual_lengths.hpp"
-#include "codegen/schedule/workspace.hpp"
-#include "support/check.hpp"
+#include "codegen/schedule/special_sizes.hpp"
+#include "support/text.hpp"
 
 namespace kerf::codegen {
 namespace {
 
-/// A kernel's parameters hold 32,764 bytes.
-constexpr std::size_t max_parameters = 4095;
-/// Beyond this, two kernels compile sooner than one.
-constexpr std::size_t max_source_bytes = 160 << 10;
+class Planner {
+ public:
+  Planner(const dsl::GraphData& original, const Request& request, PassLog* log)
+      : request_(request), log_(log) {
+    if (log_) log_->add("building", original);
+    lowered_ = logged("with_data_checks", dsl::with_data_checks(original, request.checking));
+    lowered_ = logged("lower_segments", lower_segments(*lowered_, request));
+    plan_.slot_count = static_cast<int>(lowered_->declarations.size_names.size() + lowered_->scalars.size());
+  }
 
-bool has_room(const Kernel& kernel) {
-  return std::max(kernel.fast.parameters.size(), kernel.general.parameters.size()) <= max_parameters;
-}
-
-/// Adds the launch's kernel to the plan, or several if one would be too large.
-void add_kernels(const Context& context, const PlannedLaunch& launch, bool is_last, Plan& plan) {
-  Kernel kernel = emit_kernel(context, launch, {.previous = !plan.kernels.empty(), .next = !is_last});
-  if (!has_room(kernel) || kernel.general.source.size() > max_source_bytes) {
-    if (const auto halves = halve(launch)) {
-      add_kernels(context, halves->first, false, plan);
-      add_kernels(context, halves->second, is_last, plan);
-      return;
+  /// The kernels for special sizes come first, then those for all sizes that have enough rows, then the rest.
+  Plan run() {
+    const dsl::GraphRef graph = simplified(request_);
+    std::unique_ptr<Draft> usual = cheapest_draft(graph, request_, plan_, true);
+    plan_.least_bytes = least_bytes(usual->context, usual->launches);
+    for (SpecialSizes& special : special_sizes(*usual)) {
+      if (find_unmet_condition(*lowered_, special.request)) continue;
+      if (log_) log_->begin("where " + join(special.descriptions, " and "));
+      const auto draft = cheapest_draft(simplified(special.request), special.request, plan_, true);
+      add_alternative(*draft, std::move(special.conditions), std::move(special.descriptions));
     }
+    if (!plan_.alternatives.empty()) {
+      if (log_) log_->begin("for other sizes");
+      // Its buffers must follow those of the alternatives before it.
+      usual = std::make_unique<Draft>(graph, request_, plan_, usual->choices);
+    }
+    add_alternative(*usual, {}, {});
+    if (!plan_.alternatives.back().conditions.empty()) {
+      if (log_) log_->begin("for few, long rows");
+      add_alternative(*stand_in_for(*usual), {}, {});
+    }
+    return std::move(plan_);
   }
-  ensure(has_room(kernel), "one group needs more parameters than a kernel can have");
-  describe_kernel(context, launch, kernel);
-  plan.kernels.push_back(std::move(kernel));
-}
 
-/// Gives the plan kernels that compute the graph, in place of any that it had. It keeps their buffers.
-std::optional<UsualLengths> plan_kernels(const dsl::GraphData& lowered, const Request& request, Plan& plan) {
-  plan.kernels.clear();
-  plan.counts = {};
-  dsl::GraphRef graph = specialise(lowered, request);
-  graph = lower_scatters(lower_cutoffs(graph, request), request);
-  if (request.batch_invariant) graph = fix_order(graph);
-  graph = lower_top_k(graph, request);
-  graph = join_subrows(narrow_counts(lower_searches(graph)), request);
-  graph = simplify(*graph, plan.counts);
-  ExprPool pool;
-  Memory memory(*graph, plan);
-  const Context context{*graph, request, pool, memory};
-  Fusion fusion = fuse(*graph, request, pool, memory);
-  order_updates(context, fusion);
-  const std::vector<PlannedLaunch> launches = plan_launches(context, fusion);
-  for (const PlannedLaunch& launch : launches)
-    add_kernels(context, launch, &launch == &launches.back(), plan);
-  plan.workspace_bytes = place_workspace(memory, plan.kernels);
-  plan.least_bytes = least_bytes(context, launches);
-  plan.buffers = memory.buffers;
-  plan.slot_count = memory.slot_count;
-  return usual_lengths(context, fusion);
-}
-
-/// A kernel with no blocks is not launched.
-void run_only_if(const Dim& applies, std::vector<Kernel>& kernels) {
-  for (Kernel& kernel : kernels) {
-    for (Variant* variant : {&kernel.fast, &kernel.general}) variant->blocks = variant->blocks * applies;
+ private:
+  dsl::GraphRef logged(std::string_view pass, dsl::GraphRef graph) const {
+    if (log_) log_->add(pass, *graph);
+    return graph;
   }
-}
 
-Plan with_usual_lengths(const dsl::GraphData& lowered, const UsualLengths& usual, Plan wide) {
-  if (find_unmet_condition(lowered, usual.request)) return wide;
-  Plan plan = wide;
-  plan_kernels(lowered, usual.request, plan);
-  run_only_if(usual.applies, plan.kernels);
-  run_only_if(1 - usual.applies, wide.kernels);
-  wide.kernels[0].boundary = "it and the rest take the place of those before where " + usual.exceptions;
-  std::ranges::move(wide.kernels, std::back_inserter(plan.kernels));
-  // Not a `max`, which would be simplified as if the narrower ranges held for both.
-  plan.workspace_bytes = plan.workspace_bytes * usual.applies + wide.workspace_bytes * (1 - usual.applies);
-  return plan;
-}
+  dsl::GraphRef simplified(const Request& request) {
+    plan_.counts = {};
+    dsl::GraphRef graph = logged("specialise", specialise(*lowered_, request));
+    graph = logged("lower_cutoffs", lower_cutoffs(graph, request));
+    graph = logged("lower_scatters", lower_scatters(graph, request));
+    if (request.batch_invariant) graph = logged("fix_order", fix_order(graph));
+    graph = logged("lower_top_k", lower_top_k(graph, request));
+    graph = logged("lower_searches", lower_searches(graph));
+    graph = logged("narrow_counts", narrow_counts(graph));
+    graph = logged("unroll_reductions", unroll_reductions(graph));
+    graph = logged("join_subrows", join_subrows(graph, request));
+    return logged("simplify", simplify(*graph, plan_.counts));
+  }
+
+  std::unique_ptr<Draft> stand_in_for(const Draft& draft) const {
+    Request request = draft.request;
+    request.is_stand_in = true;
+    return cheapest_draft(draft.graph, request, plan_, false);
+  }
+
+  void add_alternative(Draft& draft, Guard conditions, std::vector<std::string> descriptions) {
+    const Guard enough_rows = draft.conditions();
+    conditions.insert(conditions.end(), enough_rows.begin(), enough_rows.end());
+    if (!enough_rows.empty()) descriptions.emplace_back("rows are many or short");
+    plan_.alternatives.push_back({std::move(conditions), join(descriptions, " and ")});
+    if (log_) log_->add(draft);
+    add_kernels(draft, plan_);
+    if (draft.fusion.probes.empty()) return;
+    const auto stand_in = stand_in_for(draft);
+    if (log_) {
+      log_->begin("for uneven segments");
+      log_->add(*stand_in);
+    }
+    add_kernels(*stand_in, plan_, &draft);
+  }
+
+  const Request& request_;
+  PassLog* log_;
+  dsl::GraphRef lowered_;
+  Plan plan_;
+};
 
 }  // namespace
 
-Plan make_plan(const dsl::GraphData& original, const Request& given) {
-  const Request request = given.batch_invariant ? for_any_batch(given) : given;
-  const dsl::GraphRef lowered = lower_segments(*dsl::with_data_checks(original, request.checking), request);
-  Plan plan;
-  plan.slot_count = static_cast<int>(lowered->declarations.size_names.size() + lowered->scalars.size());
-  const std::optional<UsualLengths> usual = plan_kernels(*lowered, request, plan);
-  if (usual && !request.batch_invariant && !plan.kernels.empty())
-    return with_usual_lengths(*lowered, *usual, std::move(plan));
-  return plan;
+Plan make_plan(const dsl::GraphData& graph, const Request& request, PassLog* log) {
+  return Planner(graph, request.batch_invariant ? for_any_batch(request) : request, log).run();
 }
 
 }  // namespace kerf::codegen

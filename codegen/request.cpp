@@ -10,14 +10,24 @@ std::int64_t Request::varied(std::int64_t usual) const {
   return std::max<std::int64_t>(usual * quarters.at(variation) / 4, 1);
 }
 
-std::int64_t Request::typical(const Dim& x) const {
-  constexpr std::int64_t huge = std::int64_t{1} << 48;
-  if (const auto constant = x.constant()) return std::min(*constant, huge);
+std::vector<std::int64_t> Request::typical_sizes() const {
   std::vector<std::int64_t> slots;
   slots.reserve(sizes.size());
   for (const SizeBounds& size : sizes) slots.push_back(size.typical);
+  return slots;
+}
+
+bool Request::is_guess(const Dim& x) const {
+  bool found = false;
+  dsl::for_each_symbol(x, [&](const dsl::Atom& size) { found |= sizes[size.slot].is_guess; });
+  return found;
+}
+
+std::int64_t Request::typical(const Dim& x) const {
+  constexpr std::int64_t huge = std::int64_t{1} << 48;
+  if (const auto constant = x.constant()) return std::min(*constant, huge);
   try {
-    return std::clamp<std::int64_t>(dsl::evaluate(x, slots), 0, huge);
+    return std::clamp<std::int64_t>(dsl::evaluate(x, typical_sizes()), 0, huge);
   } catch (const ArgumentError&) {
     return huge;
   }

@@ -2,6 +2,8 @@
 #pragma once
 #include <vector>
 
+#include "codegen/policy.hpp"
+#include "codegen/target.hpp"
 #include "dsl/ops/data_checks.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 
@@ -13,9 +15,8 @@ struct SizeBounds {
   std::int64_t typical = std::int64_t{1} << 20;
   /// What is known to divide it.
   std::int64_t multiple = 1;
-
-  /// Whether a profile names it.
-  bool is_given() const { return range != dsl::Interval{} || typical != SizeBounds{}.typical; }
+  /// Whether no profile has said what is typical.
+  bool is_guess = true;
 };
 
 struct Request {
@@ -30,6 +31,17 @@ struct Request {
   bool batch_invariant = false;
   static constexpr int variations = 4;
 
+  const Target* target = &target_for(0);
+  /// A family to take wherever it fits, whatever it costs.
+  std::string family = {};
+  /// For kernels that seldom run, and so should above all compile quickly.
+  bool is_stand_in = false;
+
+  /// By slot.
+  std::vector<std::int64_t> typical_sizes() const;
+  const Policy& policy() const { return policy_for(small_tiles); }
+  /// Whether the typical value of `x` rests on a size of which no profile speaks.
+  bool is_guess(const Dim& x) const;
   /// The work for one thread, where the heuristics say `usual`.
   std::int64_t varied(std::int64_t usual) const;
 

@@ -6,6 +6,7 @@ from functools import partial
 import torch
 
 from peers.cub import Cub
+from peers.jobs import ordinary_jobs
 from peers.report import Result
 from peers.timing import inductor_us, input_sets, replayed_us, xla_us
 from peers.workloads import Workload, all_workloads
@@ -23,7 +24,7 @@ def timers(name: str, workload: Workload, cub: Cub | None) -> Iterator[tuple[str
 
 
 def add_peers(result: Result, cub: Cub | None) -> None:
-    workload = all_workloads().get(result.workload)
+    workload = (all_workloads() | ordinary_jobs()).get(result.workload)
     if workload is None:
         return
     with torch.no_grad():

@@ -36,9 +36,8 @@ Context::Context(const Job& job, bool as_cuda_graph)
   Args args = job.arguments(inputs_);
   Resolved chosen = compiled.signature.resolve_sizes(args);
   chosen.profile = job.profile;
-  const std::size_t workspace_bytes =
-      std::max<std::size_t>(program_.workspace_bytes(args),
-                            dsl::evaluate(compiled.plans()[chosen.profile].workspace_bytes, chosen.sizes));
+  const std::size_t workspace_bytes = std::max<std::size_t>(
+      program_.workspace_bytes(args), compiled.plans()[chosen.profile].workspace_bytes(chosen.sizes));
   workspace_ = Tensor::empty(u8, {static_cast<std::int64_t>(workspace_bytes)}, device());
   for (const auto& [name, dtype, shape] : program_.outputs()) {
     outputs_.push_back({name, Tensor::empty(dtype, evaluate(shape, chosen.sizes), device())});

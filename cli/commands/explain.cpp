@@ -4,6 +4,7 @@
 #include "cli/io/console.hpp"
 #include "cli/io/destinations.hpp"
 #include "cli/report/dot.hpp"
+#include "codegen/planner.hpp"
 #include "runtime/program/compiled.hpp"
 #include "runtime/program/profiles.hpp"
 #include "support/text.hpp"
@@ -30,6 +31,11 @@ void explain_command(const CommandLine& line) {
   const std::vector<codegen::Request> requests = runtime::make_requests(*graph, options);
   const runtime::Plans plans = runtime::make_plans(*graph, requests);
 
+  for (const codegen::Request& request : line.has("passes") ? requests : std::vector<codegen::Request>()) {
+    codegen::PassLog log;
+    codegen::make_plan(*graph, request, &log);
+    fmt::print("{}", log.text());
+  }
   list_ports("input", graph->inputs);
   list_ports("scalar", graph->scalars);
   list_ports("output", graph->outputs);

@@ -94,6 +94,7 @@ constexpr auto result_flags = std::to_array<Flag>({
 
 constexpr auto explain_flags = std::to_array<Flag>({
     {"source", "", "adds each kernel's CUDA source"},
+    {"passes", "", "first shows the graph after each step of the compiler that changed it"},
     {"dot", "FILE", "draws the plan for Graphviz, with kernels as boxes"},
 });
 

@@ -1,6 +1,6 @@
 // Loads, stores and searches of global memory.
 #pragma once
-#include "kerf/numbers.cuh"
+#include "kerf/quick.cuh"
 
 namespace kerf {
 
@@ -19,6 +19,39 @@ KERF_INLINE void load_written(T* registers, const T* memory) {
 template <int Count = 1, int Width = 1, class T>
 KERF_INLINE void store(T* memory, const T* registers) {
   KERF_FOR (i, Count / Width) store_chunk<Width * sizeof(T)>(memory + i * Width, registers + i * Width);
+}
+
+/// `Count` elements that lie `Spacing` apart, from `Phase` on, out of whole vectors.
+template <int Count, int Width, int Spacing, int Phase, bool Written, class T>
+KERF_INLINE void load_spaced(T* registers, const T* memory) {
+  T all[Count * Spacing];
+  load<Count * Spacing, Width, Written>(all, memory - Phase);
+  KERF_FOR (i, Count) registers[i] = all[i * Spacing + Phase];
+}
+
+template <int Width, class T>
+KERF_INLINE bool is_aligned(const T* memory) {
+  return u32(reinterpret_cast<u64>(memory)) % (Width * sizeof(T)) == 0;
+}
+
+/// Moves what was loaded ahead into the registers of this step, and clears the others for the next.
+template <class T, int Runs, int Count>
+KERF_INLINE void take_over(T (&now)[Runs][Count], T (&ahead)[Runs][Count]) {
+  KERF_FOR (i, Runs * Count) {
+    now[i / Count][i % Count] = ahead[i / Count][i % Count];
+    ahead[i / Count][i % Count] = T{};
+  }
+}
+
+/// Makes later uses of narrow elements unpack them again, so that they go on sharing registers until then.
+template <class T, int Runs, int Count>
+KERF_INLINE void keep_packed(T (&elements)[Runs][Count]) {
+  KERF_FOR (r, Runs) {
+    u32 words[Count * sizeof(T) / 4];
+    memcpy(words, elements[r], sizeof words);
+    KERF_FOR (i, int(sizeof words / 4)) make_opaque(words[i]);
+    memcpy(elements[r], words, sizeof words);
+  }
 }
 
 /// An integer that orders as a number of any type does.

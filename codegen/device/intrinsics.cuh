@@ -2,10 +2,14 @@
 #pragma once
 
 #define KERF_INLINE __forceinline__
+#define KERF_OUTLINED __attribute__((noinline))
 #define KERF_UNROLL _Pragma("unroll")
 #define KERF_ROLLED _Pragma("unroll 1")
 #define KERF_KERNEL(name, ...) \
   extern "C" __global__ __launch_bounds__(__VA_ARGS__) void name(const __grid_constant__ Args args)
+#define KERF_CLUSTER_KERNEL(name, blocks, ...)   \
+  extern "C" __global__ __cluster_dims__(blocks) \
+      __launch_bounds__(__VA_ARGS__) void name(const __grid_constant__ Args args)
 #define KERF_SHARED(Type, name) __shared__ Type name
 #define KERF_TABLE __device__ const
 
@@ -44,6 +48,22 @@ KERF_INLINE void sync_block() { __syncthreads(); }
 KERF_INLINE void sync_warp() { __syncwarp(); }
 KERF_INLINE int sync_block_count(bool vote) { return __syncthreads_count(vote); }
 
+#if __CUDA_ARCH__ >= 900
+// A block may write to its peers only once all have started. It says so early, and waits for them late.
+KERF_INLINE void announce_to_cluster() { asm volatile("barrier.cluster.arrive.relaxed.aligned;"); }
+KERF_INLINE void wait_for_cluster_to_start() { asm volatile("barrier.cluster.wait.aligned;" : : : "memory"); }
+KERF_INLINE void sync_cluster() {
+  asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" : : : "memory");
+}
+
+/// Writes the word that another block of the cluster has at this place in its shared memory.
+KERF_INLINE void store_in_peer(unsigned* word, int peer, unsigned value) {
+  unsigned address = __cvta_generic_to_shared(word);
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(peer));
+  asm volatile("st.shared::cluster.u32 [%0], %1;" : : "r"(address), "r"(value) : "memory");
+}
+#endif
+
 // All 32 lanes take part in each of these.
 KERF_INLINE unsigned ballot(bool vote) { return __ballot_sync(~0U, vote); }
 KERF_INLINE unsigned shuffle_from(unsigned word, int lane) { return __shfl_sync(~0U, word, lane); }
@@ -55,6 +75,36 @@ KERF_INLINE int highest_bit(unsigned bits) { return 31 - __clz(bits); }
 KERF_INLINE int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
 KERF_INLINE int count_bits(unsigned bits) { return __popc(bits); }
 KERF_INLINE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
+
+KERF_INLINE unsigned long long multiply_high(unsigned long long a, unsigned long long b) {
+  return __umul64hi(a, b);
+}
+
+/// Has the compiler forget where the word came from, and so what else it has made of it.
+KERF_INLINE void make_opaque(unsigned& word) { asm volatile("" : "+r"(word)); }
+
+// Each is good to about 2^-22. The first two flush subnormal numbers to zero.
+KERF_INLINE float hardware_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+KERF_INLINE float hardware_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+KERF_INLINE float hardware_divide(float a, float b) {
+  asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+KERF_INLINE float maximum_or_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a != a || b != b ? a + b : fmaxf(a, b);
+#endif
+}
 
 KERF_INLINE void atomic_or(unsigned* word, unsigned bits) { atomicOr(word, bits); }
 KERF_INLINE void atomic_xor(unsigned* word, unsigned bits) { atomicXor(word, bits); }

@@ -172,6 +172,23 @@ KERF_INLINE T modulo(T a, T b) {
   return T(Unsigned<T>(a) % Unsigned<T>(b == 0 ? 1 : b));
 }
 
+// The same by a multiplication, with the host's `reciprocal` of 2^62 / b.
+template <class T>
+KERF_INLINE T quotient(T a, T b, u64 reciprocal) {
+  if constexpr (sizeof(T) == 4) {
+    const u64 above = reciprocal + 1;
+    return T((u64(u32(above >> 32)) * u32(a) + (u64(u32(above)) * u32(a) >> 32)) >> 30);
+  } else {
+    const u64 low = multiply_high(reciprocal, u64(a) << 2);
+    return T(low + (u64(a) - low * u64(b) > u64(b) - 1));
+  }
+}
+
+template <class T>
+KERF_INLINE T modulo(T a, T b, u64 reciprocal) {
+  return b == 0 ? 0 : T(Unsigned<T>(a) - Unsigned<T>(quotient(a, b, reciprocal)) * Unsigned<T>(b));
+}
+
 template <class T>
 KERF_INLINE T integer_power(T base, T exponent) {
   if (exponent < 0 && base != 1 && base != -1) return 0;

@@ -71,6 +71,14 @@ std::string Arguments::size(const Dim& x) {
                "size_" + name.substr(0, name.find_last_not_of('_') + 1), x);
 }
 
+std::string Arguments::reciprocal(const Dim& x) {
+  return field("u64", "reciprocal",
+               from_atom({.kind = AtomKind::quotient,
+                          .left = std::int64_t{1} << 62,
+                          .right = x,
+                          .range = {0, Interval::unbounded}}));
+}
+
 std::string Arguments::column(int index, int which) {
   const Buffer& buffer = context.memory[index];
   const std::string start = which == 0 ? "" : " + " + size(addressing.stride(index, 1) * which);

@@ -27,6 +27,8 @@ class Arguments {
   std::string fault_record(int buffer);
   /// A number that the host computes.
   std::string size(const Dim&);
+  /// 2^62 over such a number, with which a kernel divides by it.
+  std::string reciprocal(const Dim&);
   /// A `Column` over one column of a buffer of rank 1 or 2.
   std::string column(int buffer, int which = 0);
 

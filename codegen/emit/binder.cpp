@@ -1,6 +1,7 @@
 #include "codegen/emit/binder.hpp"
 
 #include <algorithm>
+#include "codegen/ir/fold.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -12,6 +13,12 @@ Replacement replace_coordinates(const Placement& at) {
       return std::nullopt;
     return atom.slot == slot::row ? at.row : atom.slot == slot::position ? at.position : at.channel;
   };
+}
+
+/// The start of a peeled row does. A read that is the same for all elements is needed before it too.
+bool rises_along_run(const Dim& bound) {
+  const auto linear = linear_in_index(bound, slot::element);
+  return linear && linear->slope == 1;
 }
 
 Guard coarsened(const Guard& guard) {
@@ -55,6 +62,8 @@ Source Binder::bind(int buffer, const Source& old) {
 
 const Expr* Binder::bind(const Expr& old, Expr copy) {
   ExprPool& pool = arguments_.context.pool;
+  if (std::ranges::count(placement_.truths, &old) > 0) return pool.literal(Scalar::of_integer(1), boolean);
+  if (copy.kind == ExprKind::function && placement_.folds) return folded(pool, std::move(copy));
   if (copy.kind == ExprKind::held || copy.kind == ExprKind::buffered) copy = held_(std::move(copy));
   if (copy.kind == ExprKind::test) copy.dims[0] = coarsen(copy.dims[0]);
   for (std::size_t i = 0; i < old.sources.size(); ++i) {
@@ -64,8 +73,10 @@ const Expr* Binder::bind(const Expr& old, Expr copy) {
     // A read that some loop does not change is made once, if that loop's first element exists.
     copy.guard = coarsened(copy.guard);
     const unsigned loops = pool.intern(copy)->loops;
-    for (const Dim& bound : placement_.bounds)
-      add_condition(copy.guard, coarsen(at_first_steps(bound, loops)));
+    for (const Dim& bound : placement_.bounds) {
+      if ((loops & element_loop) != 0 || !rises_along_run(bound))
+        add_condition(copy.guard, coarsen(at_first_steps(bound, loops)));
+    }
   }
   return pool.intern(std::move(copy));
 }

@@ -14,6 +14,8 @@ struct Loops {
   Dim run() const { return dsl::index_symbol(slot::run, "r", runs); }
   Dim element() const { return dsl::index_symbol(slot::element, "e", elements); }
   Dim channel() const { return dsl::index_symbol(slot::lane_channel, "c", channels); }
+  /// The place in a run's registers of the current element and channel.
+  Dim register_index() const { return element() * channels + channel(); }
   /// The code that picks this slot of an array [runs][elements].
   std::string subscript() const { return fmt::format("[{}][{}]", to_string(run()), to_string(element())); }
   bool operator==(const Loops&) const = default;
@@ -25,8 +27,12 @@ struct Placement {
   Dim row = 0;
   Dim position = 0;
   Dim channel = 0;
-  /// Holds for the elements that exist. No condition turns true as a loop counter grows.
+  /// Holds for the elements that exist. Only the start of a peeled row turns true as a loop counter grows.
   Guard bounds = {};
+  /// Boolean expressions that hold wherever the thread stands.
+  Exprs truths = {};
+  /// Pieces that share their code must keep the same form, so a map leaves their comparisons as they are.
+  bool folds = true;
 };
 
 struct BoundStore {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "dsl/symbolic/bounds.hpp"
+#include "support/check.hpp"
 #include "support/text.hpp"
 
 namespace kerf::codegen {
@@ -15,60 +16,19 @@ Loops restricted(const Loops& loops, unsigned varies) {
           (varies & channel_loop) != 0 ? loops.channels : 1};
 }
 
-/// The place in a run's registers of the current element and channel.
-Dim register_index(const Loops& loops) { return loops.element() * loops.channels + loops.channel(); }
-
-bool has_slope(const Dim& offset, int slot, std::int64_t slope) {
-  const auto linear = linear_in_index(offset, slot);
-  return linear && linear->slope == slope;
-}
-
 }  // namespace
 
-/// How one run of a read or store moves between memory and registers.
-struct Body::Transfer {
-  /// The loops that remain around each call, and the number of neighbours that a call moves.
-  Loops around;
-  int count = 1;
-  std::int64_t width = 1;
-  Dim first_register = 0;
-  std::vector<Dim> offsets = {};
-  Guard guard = {};
-};
-
-Body::Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsigned varies, const Loops& all,
-                          bool at_edge) {
-  const ExprPool& pool = arguments_.context.pool;
-  const Loops loops = restricted(all, varies);
+Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsigned varies, const Loops& loops,
+                    bool at_edge) {
   if (at_edge && edge) add_condition(guard, coarsen(at_first_steps(*edge, varies)));
-  unsigned irregular = 0;
-  for (const Dim& condition : guard) irregular |= pool.loops_of(condition);
-  for (const Source& source : sources) {
-    irregular |= pool.loops_of(source.chosen);
-    for (const Expr* found : pool.behind(source.indices)) irregular |= found->loops;
-  }
-  const auto is_contiguous = [&](Loop loop, int slot, int count, std::int64_t slope) {
-    return count == 1 || ((irregular & loop) == 0 && std::ranges::all_of(sources, [&](const Source& source) {
-                            return has_slope(source.indices[0], slot, slope);
-                          }));
-  };
-
-  Transfer transfer{.around = loops, .guard = std::move(guard)};
-  unsigned kept = run_loop | element_loop | channel_loop;
-  if (is_contiguous(channel_loop, slot::lane_channel, loops.channels, 1)) {
-    transfer.count = std::exchange(transfer.around.channels, 1);
-    kept &= ~unsigned{channel_loop};
-    if (is_contiguous(element_loop, slot::element, loops.elements, loops.channels)) {
-      transfer.count *= std::exchange(transfer.around.elements, 1);
-      kept &= ~unsigned{element_loop};
-    }
-  }
-  transfer.first_register = at_first_steps(register_index(loops), kept);
-  transfer.width = transfer.count;
-  for (const Source& source : sources) {
-    const Dim& offset = transfer.offsets.emplace_back(at_first_steps(source.indices[0], kept));
-    transfer.width = arguments_.access_width(buffers_of(source), offset, transfer.width);
-  }
+  std::vector<std::vector<int>> buffers;
+  buffers.reserve(sources.size());
+  for (const Source& source : sources) buffers.push_back(buffers_of(source));
+  Transfer transfer =
+      plan_transfer(arguments_, sources, buffers, std::move(guard), restricted(loops, varies));
+  // Only the last tile is at the edge, so its speed is not worth more code.
+  if (!at_edge && sources.size() == 1)
+    transfer.attempt = plan_attempt(arguments_, transfer, buffers[0], expects_alignment);
   return transfer;
 }
 
@@ -101,6 +61,8 @@ std::string Body::address(Printer& print, const Transfer& transfer, const std::v
 
 void Body::move(const Transfer& transfer, const std::vector<Source>& sources, const std::string& registers,
                 std::string_view how) {
+  if (transfer.attempt && (how == "load" || how == "store"))
+    return try_vectors(transfer, sources, registers, how);
   const auto elements = code_.open_loop("e", transfer.around.elements);
   const auto channels = code_.open_loop("c", transfer.around.channels);
   Printer print = printer();
@@ -120,6 +82,37 @@ void Body::move(const Transfer& transfer, const std::vector<Source>& sources, co
   }
 }
 
+void Body::try_vectors(const Transfer& transfer, const std::vector<Source>& sources,
+                       const std::string& registers, std::string_view how) {
+  const Attempt& attempt = known(transfer.attempt);
+  Transfer otherwise = transfer;
+  otherwise.attempt.reset();
+  if (attempt.spacing > 1 && how != "load") return move(otherwise, sources, registers, how);
+  const auto elements =
+      code_.open_loop("e", attempt.along == channel_loop ? std::exchange(otherwise.around.elements, 1) : 1);
+  Printer print = printer();
+  const std::string memory = address(print, {.around = {}, .offsets = {attempt.offset}}, sources);
+  const std::string own = fmt::format("{} + {}", registers, print.index(attempt.first_register));
+  std::vector<std::string> tests;
+  if (!attempt.guard.empty()) tests.push_back(print.condition(attempt.guard));
+  if (attempt.tests_alignment) tests.push_back(fmt::format("is_aligned<{}>({})", attempt.width, memory));
+  {
+    const auto vectors = code_.open_if(join(tests, " && "));
+    if (how == "store") {
+      code_.line("store<{}, {}>({}, {});", attempt.count, attempt.width, memory, own);
+    } else if (attempt.spacing > 1) {
+      code_.line("load_spaced<{}, {}, {}, {}, {}>({}, {});", attempt.count, attempt.width, attempt.spacing,
+                 attempt.phase, is_any_written(sources), own, memory);
+    } else {
+      code_.line("load<{}, {}, {}>({}, {});", attempt.count, attempt.width, is_any_written(sources), own,
+                 memory);
+    }
+  }
+  if (attempt.is_certain) return;
+  const auto singly = code_.open("else");
+  move(otherwise, sources, registers, how);
+}
+
 void Body::for_whole_and_edge(const std::function<void(bool)>& emit) {
   if (!edge || proves_nonnegative(*edge)) return emit(false);
   for (const bool at_edge : {false, true}) {
@@ -128,13 +121,9 @@ void Body::for_whole_and_edge(const std::function<void(bool)>& emit) {
   }
 }
 
-void Body::fetch(const std::vector<Need>& needs, const std::function<bool(const Expr*)>& wanted) {
-  struct Pending {
-    const Expr* read;
-    Loops loops;
-    std::string name;
-  };
-  std::vector<Pending> pending;
+std::vector<Body::Fragment> Body::declare(const std::vector<Need>& needs, const Wanted& wanted,
+                                          std::string_view suffix) {
+  std::vector<Fragment> fragments;
   for (const auto& [roots, all] : needs) {
     Exprs chosen = post_order(roots);
     std::erase_if(chosen, [&](const Expr* x) { return x->kind != ExprKind::read || (wanted && !wanted(x)); });
@@ -142,21 +131,59 @@ void Body::fetch(const std::vector<Need>& needs, const std::function<bool(const 
       if (x->kind != ExprKind::read || fragments_.contains(x)) continue;
       const Loops loops = restricted(all, x->loops);
       const std::string name = code_.fresh("x");
-      code_.line("{} {}[{}][{}] = {{}};", memory_type_name(x->dtype), name, loops.runs,
+      code_.line("{} {}{}[{}][{}] = {{}};", memory_type_name(x->dtype), name, suffix, loops.runs,
                  loops.elements * loops.channels);
       fragments_[x] =
-          fmt::format("{}[{}][{}]", name, to_string(loops.run()), to_string(register_index(loops)));
-      pending.push_back({x, loops, name});
+          fmt::format("{}[{}][{}]", name, to_string(loops.run()), to_string(loops.register_index()));
+      fragments.push_back(declared_.emplace_back(Fragment{x, loops, name}));
     }
   }
-  if (pending.empty()) return;
-  for_whole_and_edge([&](bool at_edge) {
-    for (const auto& [read, loops, name] : pending) {
-      const auto runs = code_.open_loop("r", loops.runs);
-      move(plan(read->sources, read->guard, read->loops, loops, at_edge), read->sources,
-           fmt::format("{}[{}]", name, to_string(loops.run())), "load");
-    }
-  });
+  return fragments;
+}
+
+void Body::load(const std::vector<Fragment>& fragments) {
+  const auto load_one = [&](const Fragment& fragment, bool at_edge) {
+    const auto& [read, loops, name] = fragment;
+    const auto runs = code_.open_loop("r", loops.runs);
+    move(plan(read->sources, read->guard, read->loops, loops, at_edge), read->sources,
+         fmt::format("{}[{}]", name, to_string(loops.run())), "load");
+  };
+  // A gather by the kernel's own results has a guard for each element anyway, so one copy of it will do.
+  const auto late = std::ranges::find_if(fragments, [](const Fragment& x) { return x.read->is_late; });
+  if (late != fragments.begin()) {
+    for_whole_and_edge([&](bool at_edge) {
+      for (const Fragment& fragment : std::span(fragments.begin(), late)) load_one(fragment, at_edge);
+    });
+  }
+  for (const Fragment& fragment : std::span(late, fragments.end())) load_one(fragment, edge.has_value());
+}
+
+void Body::fetch(const std::vector<Need>& needs, const Wanted& wanted) { load(declare(needs, wanted, "")); }
+
+std::vector<Body::Fragment> Body::declare_ahead(const std::vector<Need>& needs, const Wanted& wanted) {
+  return declare(needs, wanted, "_ahead");
+}
+
+void Body::take_ahead(const std::vector<Fragment>& fragments) {
+  for (const Fragment& fragment : fragments) code_.line("decltype({0}_ahead) {0};", fragment.name);
+  for (const Fragment& fragment : fragments) code_.line("take_over({0}, {0}_ahead);", fragment.name);
+}
+
+void Body::load_ahead(std::vector<Fragment> fragments) {
+  for (Fragment& fragment : fragments) fragment.name += "_ahead";
+  load(fragments);
+}
+
+void Body::keep_packed() {
+  for (const auto& [read, loops, name] : declared_) {
+    if (is_half(read->dtype) && loops.elements * loops.channels % 2 == 0)
+      code_.line("keep_packed({});", name);
+  }
+}
+
+void Body::forget() {
+  fragments_.clear();
+  declared_.clear();
 }
 
 void Body::fetch_run(std::vector<Need> needs) {
@@ -234,7 +261,7 @@ void Body::write(const std::vector<BoundStore>& stores) {
     Printer print = printer();
     for (std::size_t i = 0; i < stores.size(); ++i) {
       if (stores[i].loops == loops)
-        code_.line("{}[{}] = {};", names[i], to_string(register_index(loops)), print.value(stores[i].value));
+        code_.line("{}[{}] = {};", names[i], to_string(loops.register_index()), print.value(stores[i].value));
     }
   }
   for_whole_and_edge([&](bool at_edge) {

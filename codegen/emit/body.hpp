@@ -5,6 +5,7 @@
 #pragma once
 #include "codegen/emit/binder.hpp"
 #include "codegen/emit/printer.hpp"
+#include "codegen/emit/transfer.hpp"
 
 namespace kerf::codegen {
 
@@ -23,10 +24,29 @@ class Body {
   /// The buffers that a pointer from a piece table may point to.
   std::unordered_map<std::string, std::vector<int>> table_pointers;
 
+  /// Whether addresses are usually aligned to vectors, even where that cannot be proved.
+  bool expects_alignment = false;
+
+  struct Fragment {
+    const Expr* read;
+    Loops loops;
+    std::string name;
+  };
+  using Wanted = std::function<bool(const Expr*)>;
+
   /// Loads the reads behind these needs that are not loaded yet, and for which `wanted` holds.
-  void fetch(const std::vector<Need>&, const std::function<bool(const Expr*)>& wanted = {});
+  void fetch(const std::vector<Need>&, const Wanted& wanted = {});
   /// The same for the current run alone, inside a loop over the runs.
   void fetch_run(std::vector<Need>);
+  // A loop that loads a step ahead declares second registers before it starts. In each step it takes over
+  // what they hold, and loads them again.
+  std::vector<Fragment> declare_ahead(const std::vector<Need>&, const Wanted&);
+  void take_ahead(const std::vector<Fragment>&);
+  void load_ahead(std::vector<Fragment>);
+  /// Has the loaded 16-bit elements share their registers from here on.
+  void keep_packed();
+  /// For the end of the scope in which all was loaded.
+  void forget();
   bool has_loaded(const Expr* read) const { return fragments_.contains(read); }
   void store(std::vector<BoundStore>);
   Need need_of(const BoundStore&) const;
@@ -35,12 +55,15 @@ class Body {
   Printer printer() { return {arguments_, code_, &fragments_}; }
 
  private:
-  struct Transfer;
+  std::vector<Fragment> declare(const std::vector<Need>&, const Wanted&, std::string_view suffix);
+  void load(const std::vector<Fragment>&);
   Transfer plan(const std::vector<Source>&, Guard, unsigned varies, const Loops&, bool at_edge);
   std::vector<int> buffers_of(const Source&) const;
   bool is_any_written(const std::vector<Source>&) const;
   std::string address(Printer&, const Transfer&, const std::vector<Source>&);
   void move(const Transfer&, const std::vector<Source>&, const std::string& registers, std::string_view how);
+  void try_vectors(const Transfer&, const std::vector<Source>&, const std::string& registers,
+                   std::string_view how);
   void write(const std::vector<BoundStore>&);
   void report(const BoundStore&);
   void store_run(const BoundStore&, const std::string& registers, bool at_edge);
@@ -49,6 +72,7 @@ class Body {
   Arguments& arguments_;
   Code& code_;
   Fragments fragments_;
+  std::vector<Fragment> declared_;
 };
 
 }  // namespace kerf::codegen

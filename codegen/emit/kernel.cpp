@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/emit/routine.hpp"
+#include "codegen/families/family.hpp"
 #include "support/text.hpp"
 
 namespace kerf::codegen {
@@ -14,8 +14,9 @@ std::vector<Routine> emit_routines(Arguments& arguments, const PlannedLaunch& la
     if (const auto* band = std::get_if<Band>(&job)) {
       std::ranges::move(emit_map(arguments, *band, launch.threads), std::back_inserter(routines));
     } else if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) {
-      routines.push_back(scheduled->group->family == Family::row ? emit_row(arguments, *scheduled)
-                                                                 : emit_tile(arguments, *scheduled));
+      std::ranges::move(scheduled->group->family->emit(arguments, *scheduled), std::back_inserter(routines));
+    } else if (const auto* probe = std::get_if<Probe>(&job)) {
+      routines.push_back(emit_probe(arguments, *probe, launch.threads));
     } else if (const auto* step = std::get_if<SortStep>(&job)) {
       routines.push_back(emit_sort_step(arguments, *step));
     } else {
@@ -35,9 +36,37 @@ int resident_blocks(const std::vector<Routine>& routines) {
   return least.value_or(0);
 }
 
-/// The entry point, which hands each routine its range of blocks.
+/// Hands each routine its range of blocks. Gives their number.
+Dim emit_dispatch(Arguments& arguments, Code& code, const std::vector<Routine>& routines, int cluster) {
+  Dim blocks = 0;
+  for (std::size_t i = 0; i < routines.size(); ++i) {
+    const std::string call = fmt::format("group{0}::run(args, arena.group{0}, block{1});", i,
+                                         i == 0 ? "" : " - " + arguments.size(blocks));
+    blocks = blocks + routines[i].blocks;
+    // The last cluster may have blocks to spare.
+    const bool takes_the_rest = i + 1 == routines.size() && blocks % cluster == 0;
+    code.add(takes_the_rest ? call : fmt::format("if (block < {}) return {}", arguments.size(blocks), call));
+  }
+  return ceil_div(blocks, cluster) * cluster;
+}
+
+/// Most runs launch such a kernel in vain, so it has few blocks, each of which takes many in turn.
+Dim emit_standing_by(Arguments& arguments, Code& code, const std::vector<Routine>& routines, int cluster) {
+  constexpr std::int64_t most_blocks = 1024;
+  Dim blocks = 0;
+  {
+    const auto work = code.open("const auto work = [&](u32 block)", "};");
+    blocks = emit_dispatch(arguments, code, routines, cluster);
+  }
+  const auto loop = code.open(fmt::format("for (u32 block = block_index(); block < {}; block += {})",
+                                          arguments.size(blocks), most_blocks));
+  code.add("work(block);");
+  code.add("sync_block();");
+  return min(blocks, most_blocks);
+}
+
 std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel,
-                       Neighbours neighbours, Dim& blocks) {
+                       const Neighbours& neighbours, int cluster, Dim& blocks) {
   Code code;
   {
     const auto arena = code.open("union Arena", "};");
@@ -46,28 +75,31 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
   {
     const int resident = resident_blocks(routines);
     const auto function =
-        code.open(fmt::format("KERF_KERNEL({}, {}{})", kernel.name, kernel.threads,
+        code.open(fmt::format("KERF_{}KERNEL({}, {}{}{})", cluster > 1 ? "CLUSTER_" : "", kernel.name,
+                              cluster > 1 ? fmt::format("/*blocks*/ {}, ", cluster) : "", kernel.threads,
                               resident > 0 ? fmt::format(", /*blocks to an SM*/ {}", resident) : ""));
     code.add("KERF_SHARED(Arena, arena);");
     if (neighbours.next) code.add("let_next_kernel_start();");
     if (neighbours.previous) code.add("wait_for_previous_kernel();");
-    code.add("const u32 block = block_index();");
-    for (std::size_t i = 0; i < routines.size(); ++i) {
-      const std::string call = fmt::format("group{0}::run(args, arena.group{0}, block{1});", i,
-                                           i == 0 ? "" : " - " + arguments.size(blocks));
-      blocks = blocks + routines[i].blocks;
-      code.add(i + 1 == routines.size()
-                   ? call
-                   : fmt::format("if (block < {}) return {}", arguments.size(blocks), call));
+    std::vector<std::string> words;
+    for (const Probe& probe : neighbours.probes)
+      words.push_back(fmt::format("{}[{}]", arguments.pointer(probe.buffer), probe.word));
+    if (!words.empty())
+      code.line("if ({}({})) return;", neighbours.stands_by ? "!" : "", join(words, " || "));
+    if (neighbours.stands_by) {
+      blocks = emit_standing_by(arguments, code, routines, cluster);
+    } else {
+      code.add("const u32 block = block_index();");
+      blocks = emit_dispatch(arguments, code, routines, cluster);
     }
   }
   return code.text();
 }
 
 Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel,
-                 Neighbours neighbours) {
+                 const Neighbours& neighbours, int cluster) {
   Variant variant;
-  const std::string entry = emit_entry(arguments, routines, kernel, neighbours, variant.blocks);
+  const std::string entry = emit_entry(arguments, routines, kernel, neighbours, cluster, variant.blocks);
   std::set<std::string> headers{"access"};
   if (arguments.reports_faults()) headers.insert("faults");
   for (const Routine& routine : routines) headers.insert(routine.headers.begin(), routine.headers.end());
@@ -88,17 +120,18 @@ Variant assemble(Arguments& arguments, const std::vector<Routine>& routines, con
 
 }  // namespace
 
-Kernel emit_kernel(const Context& context, const PlannedLaunch& launch, Neighbours neighbours) {
+Kernel emit_kernel(const Context& context, const PlannedLaunch& launch, const Neighbours& neighbours) {
   Arguments fast(context, true);
   const std::vector<Routine> routines = emit_routines(fast, launch);
   Kernel kernel;
   kernel.name = "kerf_" + routines[0].summary.family;
+  kernel.stands_by = neighbours.stands_by;
   kernel.threads = launch.threads;
   kernel.boundary = launch.reason;
   for (const Routine& routine : routines) kernel.groups.push_back(routine.summary);
-  kernel.fast = assemble(fast, routines, kernel, neighbours);
+  kernel.fast = assemble(fast, routines, kernel, neighbours, launch.cluster);
   Arguments general(context, false);
-  kernel.general = assemble(general, emit_routines(general, launch), kernel, neighbours);
+  kernel.general = assemble(general, emit_routines(general, launch), kernel, neighbours, launch.cluster);
 
   auto [buffers, writes] = traffic_of(context, launch.jobs);
   kernel.reads.assign(buffers.begin(), buffers.end());

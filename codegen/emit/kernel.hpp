@@ -8,8 +8,12 @@ namespace kerf::codegen {
 struct Neighbours {
   bool previous;
   bool next;
+  /// Those of earlier launches. The kernel does nothing if one has found uneven segments,
+  std::vector<Probe> probes = {};
+  /// or with this, unless one has.
+  bool stands_by = false;
 };
 
-Kernel emit_kernel(const Context&, const PlannedLaunch&, Neighbours);
+Kernel emit_kernel(const Context&, const PlannedLaunch&, const Neighbours&);
 
 }  // namespace kerf::codegen

@@ -25,6 +25,14 @@ std::string conversion(const std::string& x, DType from, DType to) {
                      type_name(to), x);
 }
 
+/// Whether it is a size of the run. The compiler knows how to divide by constants.
+bool is_known_to_host(const Dim& x) {
+  bool holds = !x.constant();
+  for_each_symbol(
+      x, [&](const Atom& atom) { holds &= atom.kind == AtomKind::size && atom.slot < first_table_slot; });
+  return holds;
+}
+
 /// Whether 32 bits hold the sum however its terms are grouped.
 bool is_narrow_sum(const Dim& x) {
   std::int64_t total = std::min<std::int64_t>(std::abs(std::max(offset_of(x), -INT64_MAX)), INT32_MAX);
@@ -63,7 +71,7 @@ std::string Printer::value(const Expr* x) {
   if (x->kind == ExprKind::scalar) return arguments_.scalar(x->number);
   std::string text = formula(*x);
   // Memory and states hold the narrow types in wider ones.
-  const bool is_plain = (x->kind == ExprKind::read || x->kind == ExprKind::code) && x->dtype >= i32;
+  const bool is_plain = x->kind == ExprKind::read && x->dtype >= i32;
   if (is_plain) return text;
   const std::string name = code_.fresh("t");
   code_.line("const {} {} = {};", type_name(x->dtype), name, text);
@@ -104,6 +112,7 @@ std::string Printer::function(const Expr& x) {
   if (x.function == Function::bitcast)
     return fmt::format("from_bits<{}>({})", type_name(x.dtype), operands[0]);
   const FunctionInfo& row = info(x.function);
+  if (x.number == 1) return fmt::format("quick_{}({})", row.name, join(operands, ", "));
   std::string text = replaced(std::string(is_float(type) ? row.real_source : row.integer_source), "{f}",
                               type == f32 ? "f" : "");
   for (std::size_t i = 0; i < operands.size(); ++i)
@@ -125,7 +134,10 @@ std::string Printer::atom(const AtomRef& x) {
                                                       : "maximum";
   const std::string_view type = index_type(x->left) == "i32" ? index_type(x->right) : "i64";
   const std::string left = index(x->left);
-  const std::string call = fmt::format("{}<{}>({}, {})", name, type, left, index(x->right));
+  std::string right = index(x->right);
+  if (is_plain && x->kind <= AtomKind::remainder && is_known_to_host(x->right))
+    right += ", " + arguments_.reciprocal(x->right);
+  const std::string call = fmt::format("{}<{}>({}, {})", name, type, left, right);
   return type == index_type(whole) ? call : fmt::format("{}({})", index_type(whole), call);
 }
 

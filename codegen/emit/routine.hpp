@@ -19,10 +19,9 @@ struct Routine {
 inline constexpr const char* routine_head =
     "KERF_INLINE void run(const Args& args, Shared& shared, u32 block)";
 
-// One emitter for each family.
+// The jobs that are no groups.
 std::vector<Routine> emit_map(Arguments&, const Band&, int threads);
-Routine emit_row(Arguments&, const ScheduledGroup&);
-Routine emit_tile(Arguments&, const ScheduledGroup&);
+Routine emit_probe(Arguments&, const Probe&, int threads);
 Routine emit_summary(Arguments&, const Summary&, int threads);
 Routine emit_sort_step(Arguments&, const SortStep&);
 

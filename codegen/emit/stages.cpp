@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <numeric>
+#include "codegen/families/family.hpp"
 #include "codegen/fuse/pull.hpp"
 #include "support/check.hpp"
 #include "support/text.hpp"
@@ -12,6 +14,14 @@ namespace {
 
 std::string subscripted(const std::string& name, int channels, std::string_view index) {
   return channels > 1 ? fmt::format("{}[{}]", name, index) : name;
+}
+
+/// A scan has dozens of calls of its combine, and a long one would take minutes to compile at each of them.
+bool is_heavy(const Batch& batch) {
+  constexpr std::size_t max_inlined_combine = 160;
+  return std::ranges::any_of(batch.stages, [](const Stage* stage) {
+    return reachable_from(stage->node->combined()).size() > max_inlined_combine;
+  });
 }
 
 std::string describe_batch(const Batch& batch) {
@@ -29,7 +39,9 @@ StageEmitter::StageEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
       group_(*scheduled.group),
       layout_(scheduled.layout),
       batches_(make_batches(group_)),
-      body_(kernel, code_) {}
+      body_(kernel, code_) {
+  body_.expects_alignment = layout_.peels;
+}
 
 Loops StageEmitter::loops_for(const Extents& extents) const {
   const Layout own = layout_.along(extents.length);
@@ -54,7 +66,7 @@ std::string StageEmitter::held_text(const Node* part) const {
     for (const Member& member : members_of(batches_[number])) {
       if (member.stage->node != part->operands[0] || member.part != part->index) continue;
       const std::string state =
-          batches_[number].kind != BatchKind::scan
+          part->operands[0]->op == Op::reduce && !member.stage->is_down_columns
               ? fmt::format("total{}", number)
               : fmt::format("items{}{}", number, loops_for(member.stage->extents).subscript());
       return subscripted(state + "." + member.name, member.channels, "{}");
@@ -64,14 +76,16 @@ std::string StageEmitter::held_text(const Node* part) const {
 }
 
 Binder StageEmitter::binder(const Placement& placement) {
-  return {arguments_, placement, [this, loops = placement.loops](Expr x) {
-            if (x.kind != ExprKind::held || x.node->op != Op::part) return provide(std::move(x), loops);
-            const std::string text = held_text(x.node);
+  return {arguments_, placement, [this, placement](Expr x) {
+            if (x.kind != ExprKind::held || x.node->op != Op::part || !is_in_registers(x.node))
+              return provide(std::move(x), placement);
+            const Stage& stage = *std::ranges::find(group_.stages, x.node->operands[0], &Stage::node);
+            const bool is_total = stage.node->op == Op::reduce && !stage.is_down_columns;
             return Expr{.kind = ExprKind::code,
                         .dtype = x.dtype,
-                        .number = text.starts_with("total") ? 0 : run_loop | element_loop,
-                        .dims = {group_.is_wide() ? loops.channel() : x.dims[0]},
-                        .text = text};
+                        .number = is_total ? 0 : run_loop | element_loop,
+                        .dims = {group_.is_wide() ? placement.loops.channel() : x.dims[0]},
+                        .text = held_text(x.node)};
           }};
 }
 
@@ -106,7 +120,8 @@ void StageEmitter::emit_monoid(const Batch& batch, int number) {
                   subscripted(member.name, member.channels, std::to_string(member.channels)));
     }
   }
-  shared_members_.push_back(fmt::format("Exchange<Threads, State{0}> exchange{0};", number));
+  shared_members_.push_back(
+      fmt::format("Exchange<Threads, State{0}> exchange{0}{1};", number, exchanges_ > 1 ? "[2]" : ""));
 
   const auto assign = [&](const std::string& target, bool combines) {
     for (const Stage* stage : batch.stages) {
@@ -125,15 +140,19 @@ void StageEmitter::emit_monoid(const Batch& batch, int number) {
       Printer print(arguments_, code_);
       for (const Member& member : own) {
         const Node* node = (combines ? stage->node->combined() : stage->node->identity())[member.part];
-        code_.line("{}.{} = {};", target, subscripted(member.name, member.channels, "c"),
-                   print.value(pull_monoid(context_.pool, node, parameters)));
+        const Expr* value = pull_monoid(context_.pool, node, parameters);
+        // The order of a reduction is free, and with it which of two zeros is the larger.
+        if (stage->node->op == Op::reduce && stage->node->collective.kind == MonoidKind::maximum)
+          value = context_.pool.quick(value);
+        code_.line("{}.{} = {};", target, subscripted(member.name, member.channels, "c"), print.value(value));
       }
     }
   };
   code_.line("State{0} identity{0} = {{}};", number);
   assign(fmt::format("identity{}", number), false);
-  const auto function =
-      code_.open(fmt::format("const auto combine{0} = [&](State{0} a, State{0} b)", number), "};");
+  const auto function = code_.open(fmt::format("const auto combine{0} = [&](State{0} a, State{0} b){1}",
+                                               number, is_heavy(batch) ? " KERF_OUTLINED" : ""),
+                                   "};");
   code_.line("State{} both = {{}};", number);
   assign("both", true);
   code_.add("return both;");
@@ -161,18 +180,105 @@ void StageEmitter::assign_item(Body& loaded, const Batch& batch, const std::stri
   }
 }
 
+std::string StageEmitter::exchange(int number, const std::string& turn) const {
+  return fmt::format("shared.exchange{}{}", number, exchanges_ > 1 ? fmt::format("[{} & 1]", turn) : "");
+}
+
+std::string StageEmitter::reduction_call(const Batch& batch, int number, const std::string& items,
+                                         const std::string& carry, const std::string& turn) const {
+  return fmt::format("reduce_team<Threads, /*Commutes*/ {0}>({1}, identity{2}, combine{2}, {3}, {4})",
+                     batch.commutes(), items, number, exchange(number, turn), carry);
+}
+
 void StageEmitter::call_collective(const Batch& batch, int number, const std::string& heads,
                                    const std::string& carry, bool regroups) {
-  const std::string monoid = fmt::format("identity{0}, combine{0}, shared.exchange{0}, {1}", number, carry);
   if (batch.kind == BatchKind::total) {
-    code_.line("const State{0} total{0} = reduce_team<Threads, /*Commutes*/ {1}>(items{0}, {2});", number,
-               batch.commutes(), monoid);
-  } else {
-    code_.line("scan_{}<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(",
-               regroups ? "regrouped" : "team", batch.mode().reverse, batch.mode().exclusive, !heads.empty());
-    code_.line("    items{}, {}, {}{});", number, heads.empty() ? "0" : heads, monoid,
-               regroups ? ", shared.staging" : "");
+    code_.line("State{0} total{0} = {1};", number,
+               reduction_call(batch, number, fmt::format("items{}", number), carry));
+    return;
   }
+  code_.line("scan_{}<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(",
+             regroups ? "regrouped" : "team", batch.mode().reverse, batch.mode().exclusive, !heads.empty());
+  code_.line("    items{0}, {1}, identity{0}, combine{0}, {2}, {3}{4});", number, heads.empty() ? "0" : heads,
+             exchange(number, "turn"), carry, regroups ? ", shared.staging" : "");
+}
+
+Dim StageEmitter::declare_skew(int variable, const Dim& row) {
+  return declare_variable(code_, variable, "skew", layout_.elements,
+                          fmt::format("u32({}) * u32({}) % {}", body_.printer().index(row),
+                                      arguments_.size(group_.extents.length), layout_.elements));
+}
+
+StageEmitter::Work StageEmitter::bind_work(const std::vector<int>& batches, std::vector<BoundStore> stores) {
+  Work work{batches, {}, std::move(stores), early_needs(), {}};
+  for (const int number : batches)
+    std::ranges::copy(work.operands.emplace_back(bind_operands(batches_[number])),
+                      std::back_inserter(work.of_stages));
+  work.all = work.of_stages;
+  for (const BoundStore& store : work.stores) work.all.push_back(body_.need_of(store));
+  return work;
+}
+
+StageEmitter::Work StageEmitter::bind_all_work() {
+  std::vector<int> all(batches_.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<BoundStore> stores;
+  for (const GroupStore& placed : group_.stores) {
+    if (!placed.per_total_of && !placed.is_per_team)
+      stores.push_back(binder(place(placed.extents))(placed.store));
+  }
+  return bind_work(all, std::move(stores));
+}
+
+/// What comes from far is asked for at once. What many rows share is near, and would only hold registers.
+bool StageEmitter::comes_from_far(const Expr* read) const {
+  return !layout_.streams && !read->is_late &&
+         arguments_.addressing.is_stream(read->sources[0].buffer,
+                                         group_.extents.rows * group_.extents.length);
+}
+
+void StageEmitter::run(const Work& work) {
+  body_.fetch(loads_for_stores_late(group_) ? work.of_stages : work.all,
+              [&](const Expr* x) { return comes_from_far(x); });
+  after_first_loads(work.all);
+  for (std::size_t i = 0; i < work.batches.size(); ++i) {
+    code_.add("");
+    code_.line("// {}", describe_batch(batches_[work.batches[i]]));
+    combine(batches_[work.batches[i]], work.batches[i], work.operands[i]);
+  }
+  code_.add("");
+  body_.store(work.stores);
+}
+
+void StageEmitter::emit_walk(const std::string& turns, const Work& work,
+                             const std::function<void(const std::string&)>& stand,
+                             const std::function<void()>& finish_turn) {
+  const std::vector<Body::Fragment> ahead = body_.declare_ahead(
+      work.all, [&](const Expr* x) { return layout_.loads_ahead && comes_from_far(x) && x->inputs.empty(); });
+  // A first turn that only loads spares a second copy of the loads' code.
+  const auto loop = code_.open(fmt::format(
+      "KERF_ROLLED for (int turn = {}, turns = {}; turn < turns; ++turn)", ahead.empty() ? 0 : -1, turns));
+  if (!ahead.empty()) {
+    body_.take_ahead(ahead);
+    {
+      const auto next = code_.open_if("turn + 1 < turns");
+      stand("turn + 1");
+      body_.load_ahead(ahead);
+    }
+    code_.add("if (turn < 0) continue;");
+  }
+  stand("turn");
+  run(work);
+  finish_turn();
+  body_.forget();
+}
+
+void StageEmitter::emit_work() {
+  for (int number = 0; number < std::ssize(batches_); ++number) {
+    if (batches_[number].kind != BatchKind::select) emit_monoid(batches_[number], number);
+  }
+  run(bind_all_work());
+  store_totals();
 }
 
 Routine StageEmitter::emit() {
@@ -181,35 +287,7 @@ Routine StageEmitter::emit() {
   {
     const auto function = code_.open(routine_head);
     blocks = begin();
-    std::vector<std::vector<Need>> operands;
-    std::vector<Need> all = early_needs();
-    for (const Batch& batch : batches_) {
-      operands.push_back(bind_operands(batch));
-      all.insert(all.end(), operands.back().begin(), operands.back().end());
-    }
-    const std::vector<Need> of_stages = all;
-    std::vector<BoundStore> stores;
-    for (const GroupStore& placed : group_.stores) {
-      if (!placed.per_total_of)
-        all.push_back(body_.need_of(stores.emplace_back(binder(place(placed.extents))(placed.store))));
-    }
-    // What comes from far is asked for at once. What many rows share is near, and would only hold registers.
-    const Dim positions = group_.extents.rows * group_.extents.length;
-    body_.fetch(loads_for_stores_late(group_) ? of_stages : all, [&](const Expr* x) {
-      return !layout_.streams && !x->is_late &&
-             arguments_.addressing.is_stream(x->sources[0].buffer, positions);
-    });
-    after_first_loads(all);
-
-    for (int number = 0; number < std::ssize(batches_); ++number) {
-      code_.add("");
-      code_.line("// {}", describe_batch(batches_[number]));
-      if (batches_[number].kind != BatchKind::select) emit_monoid(batches_[number], number);
-      combine(batches_[number], number, operands[number]);
-    }
-    code_.add("");
-    body_.store(stores);
-    store_totals();
+    emit_work();
   }
   {
     const auto shared = types_.open("struct Shared", "};");
@@ -225,7 +303,7 @@ GroupSummary StageEmitter::summary() const {
   std::string ops = names.empty() ? "segment lookup" : join(names, ", then ");
   if (const std::string pointwise = describe_ops(roots_of(context_.pool, group_)); !pointwise.empty())
     ops += "; " + pointwise;
-  return {group_.family == Family::row ? "row" : "tile", ops, describe_layout(), group_.stores.size()};
+  return {std::string(group_.family->name), ops, describe_layout(), group_.stores.size()};
 }
 
 }  // namespace kerf::codegen

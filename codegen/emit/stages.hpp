@@ -1,4 +1,4 @@
-// What the row and tile families share: states, monoids, and the order of loads, stages and stores.
+// What the families of groups share: states, monoids, and the order of loads, stages and stores.
 // A family supplies only where each thread stands and the calls to its collectives.
 #pragma once
 #include "codegen/emit/body.hpp"
@@ -22,6 +22,8 @@ class StageEmitter {
   virtual Dim begin() = 0;
   /// Where a thread stands for work on each element of these extents.
   virtual Placement place(const Extents&) = 0;
+  /// All that follows `begin`. As it stands, it runs each batch once, and then the stores.
+  virtual void emit_work();
   /// More for the first loads, and what to do while those are in flight.
   virtual std::vector<Need> early_needs() { return {}; }
   virtual void after_first_loads(const std::vector<Need>& /*all*/) {}
@@ -30,13 +32,38 @@ class StageEmitter {
   /// Runs batch `number` on these operands.
   virtual void combine(const Batch&, int number, const std::vector<Need>& operands) = 0;
   virtual void store_totals() = 0;
-  /// The code for a segment fact or a buffered result.
-  virtual Expr provide(Expr, const Loops&) = 0;
+  virtual bool is_in_registers(const dsl::Node* /*part*/) const { return true; }
+  /// What stands for a segment fact, or for a result that is not in the thread's registers.
+  virtual Expr provide(Expr, const Placement&) = 0;
   virtual std::vector<std::string> headers() const = 0;
   virtual std::string describe_layout() const = 0;
 
   // ---- for a family to use ----
 
+  /// Batches and the stores that follow them, in terms of one thread.
+  struct Work {
+    std::vector<int> batches;
+    /// For each of those.
+    std::vector<std::vector<Need>> operands;
+    std::vector<BoundStore> stores;
+    std::vector<Need> of_stages;
+    std::vector<Need> all;
+  };
+  Work bind_work(const std::vector<int>& batches, std::vector<BoundStore>);
+  /// All batches, and all stores that are made for each element.
+  Work bind_all_work();
+  /// Loads what comes from far, runs the batches, and stores. The monoids must be declared.
+  void run(const Work&);
+  /// Runs the work `turns` times. `stand` declares the thread's place in the turn whose code it is given.
+  void emit_walk(
+      const std::string& turns, const Work&, const std::function<void(const std::string&)>& stand,
+      const std::function<void()>& finish_turn = [] {});
+  /// Declares by how many elements a row starts past an aligned vector.
+  Dim declare_skew(int variable, const Dim& row);
+  void emit_monoid(const Batch&, int number);
+  /// The code for the team's total of these items. `turn` chooses among several exchanges.
+  std::string reduction_call(const Batch&, int number, const std::string& items, const std::string& carry,
+                             const std::string& turn = "turn") const;
   Loops loops_for(const Extents&) const;
   Binder binder(const Placement&);
   /// Declares and fills a batch's array of items, or one item at the current slot.
@@ -58,6 +85,8 @@ class StageEmitter {
   std::vector<std::string> shared_members_;
   Code code_;
   Body body_;
+  /// With two for each batch, the turns of a walk alternate between them, and need no barrier in between.
+  int exchanges_ = 1;
 
  private:
   struct Member {
@@ -68,7 +97,8 @@ class StageEmitter {
   };
   std::vector<Member> members_of(const Batch&) const;
   std::vector<Need> bind_operands(const Batch&);
-  void emit_monoid(const Batch&, int number);
+  std::string exchange(int number, const std::string& turn) const;
+  bool comes_from_far(const Expr* read) const;
   GroupSummary summary() const;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/families/family.hpp"
 #include "codegen/families/histogram/histogram.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/fuse/invert.hpp"
@@ -52,16 +53,16 @@ bool place_free_axes(const Group& group, const Piece& piece, const Anchor& ancho
   if (axes.empty()) return true;
   Extents& extents = placed.extents;
   Dim coordinate = 0;
-  if (group.family == Family::row && anchor.by_row) {
+  if (group.family->owns_rows && !group.descriptor && anchor.by_row) {
     const Extents& row = stage_of(group, anchor.node)->extents;
     placed.per_total_of = nullptr;
     // Pieces of a row keep their places, so that they share the loads of the row's own elements.
     const Dim start = axes.size() == 1 ? piece.starts[axes[0]] : 0;
     const bool in_place = proves_at_most(start + product(free), row.length);
     extents.length = in_place ? row.length : product(free);
-    if (!fits_row_family(extents) ||
-        range_of(extents.length).high > std::max<std::int64_t>(2 * longest_row(group), 16))
-      return false;
+    const bool is_small = group.family->keeps_rows && fits_row_family(extents) &&
+                          range_of(extents.length).high <= std::max<std::int64_t>(2 * longest_row(group), 16);
+    if (!in_place && !is_small) return false;
     coordinate = position_symbol(extents.length) - (in_place ? start : 0);
   } else {
     if (extents.channels != 1) return false;
@@ -112,7 +113,7 @@ bool try_add_store(ExprPool& pool, Group& group, const Piece& piece) {
     if (read->guard.empty()) anchors.push_back({node, at, is_total(node)});
     const Extents extents = AxisSplit(node).extents();
     at.position = 0;
-    if (group.family == Family::row && proves_within(at.row, extents.rows) &&
+    if (group.family->owns_rows && !group.descriptor && proves_within(at.row, extents.rows) &&
         proves_within(at.channel, extents.channels)) {
       anchors.push_back({node, at, true});
     }
@@ -123,10 +124,33 @@ bool try_add_store(ExprPool& pool, Group& group, const Piece& piece) {
                              [&](const Anchor& anchor) { return try_anchor(pool, group, piece, anchor); });
 }
 
+bool try_add_store_beside(const Context& context, Group& group, const Piece& piece) {
+  const Extents& own = group.extents;
+  if (group.descriptor || product(piece.extents) != own.rows * own.length * own.channels) return false;
+  const Coordinates at = symbols_of(own);
+  const Dim flat = (at.row * own.length + at.position) * own.channels + at.channel;
+  ExprRewriter rewrite(context.pool, replace_axes(unflatten(flat, piece.extents)),
+                       [&](const Expr&, Expr copy) { return context.pool.intern(std::move(copy)); });
+  const Store store = rewritten(rewrite, piece.stores[0]);
+  if (!shares_a_stream(context, group, roots_of(context.pool, store))) return false;
+  group.stores.push_back({store, own});
+  return true;
+}
+
+bool shares_a_stream(const Context& context, const Group& group, const Exprs& roots) {
+  const Exprs own = post_order(roots_of(context.pool, group));
+  const Dim elements = group.extents.rows * group.extents.length * group.extents.channels;
+  return std::ranges::any_of(post_order(roots), [&](const Expr* x) {
+    return x->kind == ExprKind::read && std::ranges::count(own, x) > 0 &&
+           4 * context.request.typical(product(x->sources[0].node->shape)) >=
+               context.request.typical(elements);
+  });
+}
+
 std::optional<Piece> empty_totals_piece(ExprPool& pool, const Group& group, const Piece& piece,
                                         const std::function<const Expr*(const Node* part)>& identity) {
   const Node* reduction = group.stores.back().per_total_of;
-  if (!reduction || group.family != Family::tile) return std::nullopt;
+  if (!reduction || group.family->owns_rows) return std::nullopt;
   const Dim& length = reduction->values()[0]->shape[reduction->axis];
   if (!reduction->is_ragged() && proves_less(0, length)) return std::nullopt;
 

@@ -5,12 +5,16 @@
 #include <algorithm>
 #include <map>
 
-#include "codegen/families/row/row_limits.hpp"
+#include <ranges>
+#include "codegen/families/family.hpp"
 #include "codegen/fuse/attach_store.hpp"
+#include "codegen/fuse/column_sums.hpp"
 #include "codegen/fuse/in_place.hpp"
 #include "codegen/fuse/join_group.hpp"
 #include "codegen/fuse/locality.hpp"
+#include "codegen/fuse/precision.hpp"
 #include "codegen/fuse/pull.hpp"
+#include "codegen/fuse/seams.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
 #include "support/check.hpp"
@@ -32,21 +36,23 @@ struct Earliest {
 
 class Fuser {
  public:
-  Fuser(const GraphData& graph, const Request& request, ExprPool& pool, Memory& memory)
-      : request_(request),
-        pool_(pool),
-        memory_(memory),
-        materialised_(choose_materialised(graph)),
-        puller_(pool, materialised_) {}
+  Fuser(const Context& context, FamilyChoices& choices)
+      : context_(context),
+        choices_(choices),
+        request_(context.request),
+        pool_(context.pool),
+        memory_(context.memory),
+        materialised_(choose_materialised(context.graph)),
+        puller_(pool_, materialised_, find_rough_nodes(context.graph)) {}
 
   Fusion run(const GraphData& graph) {
     std::multimap<const Node*, int> outputs;
     for (std::size_t i = 0; i < graph.outputs.size(); ++i)
       outputs.emplace(graph.outputs[i].node, memory_.output(i));
-    for (const Node* node : graph.live_nodes()) {
-      if (node->is_collective()) place_stage(node);
+    for (const Node* node : with_column_sums_last(graph)) {
+      if (node->is_collective()) place_stage(pull_stage(node));
       if (node->op == Op::radix_sort) place_sort(node);
-      if (node->op == Op::check) place_pieces(puller_.pieces(node, memory_.faults(), false), {});
+      if (node->op == Op::check) place_final(puller_.pieces(node, memory_.faults(), false));
       auto [output, end] = outputs.equal_range(node);
       // An output is also the place from which later kernels read its value.
       const bool needs_home =
@@ -55,9 +61,13 @@ class Fuser {
           !is_in_place(*node))
         store_at_home(node, (output++)->second);
       if (materialised_.contains(node)) bring_to_memory(node);
-      for (; output != end; ++output) place_pieces(puller_.pieces(node, output->second, false), {});
+      for (; output != end; ++output) place_final(pieces_of(node, output->second, false));
     }
     for (const Update& update : graph.updates) fusion_.next_values.push_back(place_update(update));
+    std::erase_if(fusion_.pieces,
+                  [&](const MapPiece& placed) { return placed.is_final && join_readers(placed); });
+    if (std::ranges::none_of(fusion_.groups, [](const Group& group) { return group.gates >= 0; }))
+      fusion_.probes.clear();
     return std::move(fusion_);
   }
 
@@ -68,7 +78,7 @@ class Fuser {
     int level = is_in_place(*node)           ? place_in_place(node, buffer)
                 : node->op == Op::merge_sort ? place_merge_sort(node, buffer)
                 : node->op == Op::place      ? place_pieces(puller_.pushing_pieces(node, buffer), {})
-                                             : place_pieces(puller_.pieces(node, buffer, true), {}, true);
+                                             : place_pieces(pieces_of(node, buffer, true), {}, true);
     if (node->op == Op::overwrite && !is_in_place(*node)) {
       level = place_pieces({puller_.scatter_piece(node, buffer)},
                            {level + 1, "a scatter changes a base that must be written first"});
@@ -175,18 +185,17 @@ class Fuser {
 
   /// A group with no stages yet for what `node` runs along, at the first level that its layout allows.
   Group new_group(const Node& node, const Extents& extents) {
-    const bool is_row =
-        node.op == Op::least || (!node.is_ragged() && !request_.tiles_only && fits_row_family(extents));
-    Group group{
-        .family = is_row ? Family::row : Family::tile, .level = 0, .extents = extents, .form = node.form};
+    const Family* family = choices_.choose(context_.graph, request_, node, extents);
+    Group group{.family = family, .level = 0, .extents = extents, .form = node.form};
     Earliest earliest;
-    if (!is_row)
+    if (!family->owns_rows)
       earliest.raise(1, "its tiles pass running totals through memory, which must be cleared first");
     if (node.is_ragged()) group.descriptor = node.descriptor();
     if (is_counted(node.form)) {
       group.segment_count = node.dims[0];
       bring_to_memory(group.descriptor);
       wait_for(group.descriptor, earliest);
+      if (family->needs_many_rows) wait_for_probe(group, earliest);
       if (node.form == SegmentForm::packed_info) {
         const Summary summary = summary_of(group.descriptor);
         group.summary = summary.buffer;
@@ -200,6 +209,25 @@ class Fuser {
     group.level = earliest.level;
     group.reason = earliest.reason;
     return group;
+  }
+
+  void wait_for_probe(Group& group, Earliest& earliest) {
+    const Dim span = group.family->longest_span(request_, group.extents);
+    if (proves_at_most(group.extents.length, span)) return;
+    std::vector<Probe>& probes = fusion_.probes;
+    const auto is_same = [&](const Probe& probe) {
+      return probe.descriptor == group.descriptor && probe.longest_span == span;
+    };
+    if (std::ranges::none_of(probes, is_same)) {
+      // It has room for a probe of every node.
+      const int buffer =
+          probes.empty() ? memory_.add_workspace("gates", i32, {context_.graph.size()}) : probes[0].buffer;
+      probes.push_back({group.descriptor, span, buffer, static_cast<int>(probes.size()),
+                        wait_for_all({group.descriptor}, nullptr).level});
+    }
+    group.gates = probes[0].buffer;
+    earliest.raise(std::ranges::find_if(probes, is_same)->level + 1,
+                   "it runs only if the segments are even enough");
   }
 
   Summary summary_of(const Node* descriptor) {
@@ -239,7 +267,7 @@ class Fuser {
 
   void settle(Group& group) {
     const Stage& stage = group.stages.back();
-    if (group.family == Family::tile && !group.reverse) group.reverse = direction_of(*stage.node);
+    if (!group.family->owns_rows && !group.reverse) group.reverse = direction_of(*stage.node);
     owners_[stage.node] = &group;
     bring_reads_to_memory(Exprs(stage.operands));
   }
@@ -258,8 +286,26 @@ class Fuser {
     return stage;
   }
 
-  void place_stage(const Node* node) {
-    const Stage stage = pull_stage(node);
+  /// Has a group that reads the stage's operands by rows make its partial sums. Gives the stage that remains.
+  std::optional<Stage> sum_within_rows(const Stage& stage) {
+    const Nodes reads = nodes_read(stage.operands);
+    for (Group& group : fusion_.groups | std::views::reverse | std::views::take(max_siblings_tried)) {
+      const auto is_ready = [&](const Node* node) {
+        return is_provided_by(group, node) ||
+               (memory_.holds(node) && !owner_of(node) && wait_for_all({node}, nullptr).level <= group.level);
+      };
+      if (!group.family->sums_columns || !std::ranges::all_of(reads, is_ready)) continue;
+      if (auto rest = try_add_column_sum(context_, group, stage, fusion_.nodes)) {
+        settle(group);
+        return rest;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void place_stage(const Stage& stage) {
+    if (const auto rest = sum_within_rows(stage)) return place_stage(*rest);
+    const Node* node = stage.node;
     const Nodes reads = nodes_read(stage.operands);
     Group alone = new_group(*node, stage.extents);
     Earliest earliest{alone.level, alone.reason};
@@ -284,6 +330,30 @@ class Fuser {
   }
 
   // ---- stores ----
+
+  std::vector<Piece> pieces_of(const Node* node, int buffer, bool compute) const {
+    std::vector<Piece> pieces = puller_.pieces(node, buffer, compute);
+    if (!has_bad_seams(context_, *node, pieces)) return pieces;
+    Piece whole = puller_.whole_piece(node, buffer, compute);
+    return is_cheap_as_whole(pool_, pieces, whole) ? std::vector{std::move(whole)} : pieces;
+  }
+
+  void place_final(std::vector<Piece> pieces) {
+    for (Piece& piece : pieces) {
+      const std::size_t before = fusion_.pieces.size();
+      place_piece(std::move(piece), {}, false);
+      if (fusion_.pieces.size() > before && fusion_.pieces.back().piece.purpose.empty())
+        fusion_.pieces.back().is_final = true;
+    }
+  }
+
+  /// Hands a piece to a group that loads the same elements, which are then read once.
+  bool join_readers(const MapPiece& placed) {
+    return std::ranges::any_of(fusion_.groups, [&](Group& group) {
+      return group.level >= placed.level && !group.stores.empty() &&
+             has_room_for(pool_, group, placed.piece) && try_add_store_beside(context_, group, placed.piece);
+    });
+  }
 
   /// Gives the last level that writes any of them.
   int place_pieces(std::vector<Piece> pieces, const Earliest& earliest, bool is_home = false) {
@@ -361,6 +431,8 @@ class Fuser {
     return add_group(std::move(alone)).level;
   }
 
+  const Context& context_;
+  FamilyChoices& choices_;
   const Request& request_;
   ExprPool& pool_;
   Memory& memory_;
@@ -374,8 +446,8 @@ class Fuser {
 
 }  // namespace
 
-Fusion fuse(const GraphData& graph, const Request& request, ExprPool& pool, Memory& memory) {
-  return Fuser(graph, request, pool, memory).run(graph);
+Fusion fuse(const Context& context, FamilyChoices& choices) {
+  return Fuser(context, choices).run(context.graph);
 }
 
 }  // namespace kerf::codegen

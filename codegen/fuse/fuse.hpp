@@ -5,6 +5,8 @@
 // collective in place becomes a piece of a map.
 #pragma once
 #include "codegen/families/sort/sort_steps.hpp"
+#include "codegen/fuse/family_choices.hpp"
+#include "codegen/ir/context.hpp"
 #include "codegen/ir/group.hpp"
 #include "codegen/ir/memory.hpp"
 #include "codegen/request.hpp"
@@ -15,6 +17,18 @@ struct MapPiece {
   Piece piece;
   int level;
   std::string reason;
+  /// Whether nothing in the graph reads what it stores, so that it could run at any later level.
+  bool is_final = false;
+};
+
+/// Looks for segments that are too uneven for a family that needs many rows, and notes that in one word of a
+/// buffer. The kernels after it then do nothing, and another set runs in their place.
+struct Probe {
+  const dsl::Node* descriptor;
+  Dim longest_span;
+  int buffer;
+  int word;
+  int level;
 };
 
 /// The least start and greatest end of each chunk of a `packed_info`, which tiles search instead of it.
@@ -29,11 +43,14 @@ struct Fusion {
   std::deque<Group> groups;
   std::vector<MapPiece> pieces;
   std::vector<Summary> summaries;
+  std::vector<Probe> probes;
+  /// Those that stand for values which the graph lacks.
+  std::deque<dsl::Node> nodes;
   std::vector<SortStep> sort_steps;
   /// For each update, the workspace buffer that has its next value.
   std::vector<int> next_values;
 };
 
-Fusion fuse(const dsl::GraphData&, const Request&, ExprPool&, Memory&);
+Fusion fuse(const Context&, FamilyChoices&);
 
 }  // namespace kerf::codegen

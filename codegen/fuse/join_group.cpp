@@ -1,5 +1,6 @@
 #include "codegen/fuse/join_group.hpp"
 
+#include "codegen/families/family.hpp"
 #include "codegen/fuse/locality.hpp"
 #include "codegen/plan.hpp"
 
@@ -38,17 +39,17 @@ bool has_room_for(const ExprPool& pool, const Group& group, const Piece& piece) 
 
 std::optional<std::string> join_group(ExprPool& pool, Group& group, Stage stage, const Group& alone) {
   const Node& node = *stage.node;
-  if (!has_same_axis(group, alone)) {
-    const bool same_rows = group.family == Family::row && alone.family == Family::row &&
-                           group.extents.rows == alone.extents.rows;
-    stage.is_whole = group.family == Family::tile && node.op == Op::reduce && !node.is_ragged() &&
+  if (!stage.is_down_columns && !has_same_axis(group, alone)) {
+    const bool same_rows =
+        group.family->keeps_rows && alone.family == group.family && group.extents.rows == alone.extents.rows;
+    stage.is_whole = !group.family->owns_rows && node.op == Op::reduce && !node.is_ragged() &&
                      stage.extents.rows == 1 && !group.is_wide() &&
                      stage.extents.length == group.extents.rows * group.extents.length;
     if (!(same_rows || stage.is_whole) || !group.takes_channels(stage.extents.channels))
       return "runs along another axis";
   }
   const std::optional<bool> reverse = direction_of(node);
-  if (group.family == Family::tile && group.reverse && reverse && group.reverse != reverse)
+  if (!group.family->owns_rows && group.reverse && reverse && group.reverse != reverse)
     return "runs the other way, and a tile waits only on earlier ones";
   std::int64_t words = state_words(stage);
   for (const Stage& other : group.stages) words += state_words(other);

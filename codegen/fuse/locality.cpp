@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/families/family.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
@@ -58,7 +59,8 @@ Localiser::Localiser(ExprPool& pool, const Group& group, Coordinates own, const 
       guard_(std::move(guard)) {}
 
 bool Localiser::fits() const {
-  return is_local && row_buffer_bytes(group_, buffered) <= max_row_buffer_bytes;
+  return is_local &&
+         (!group_.family->keeps_rows || row_buffer_bytes(group_, buffered) <= max_row_buffer_bytes);
 }
 
 void Localiser::commit(Group& group) const {
@@ -100,19 +102,28 @@ bool Localiser::reaches_channel(const Node* node, const Dim& channel) const {
   return unrolled && proves_within(channel, AxisSplit(node).extents().channels);
 }
 
+/// An id that is held is that of the thread's own element.
+bool Localiser::is_own_segment(const Dim& row) const {
+  const Atom* symbol = as_atom(row);
+  const Expr* id = symbol ? pool_.behind(*symbol) : nullptr;
+  return id && id->kind == ExprKind::held && id->node->op == Op::membership &&
+         id->node->fact == SegmentFact::id;
+}
+
 const Expr* Localiser::take(const Node* node, const Coordinates& at, const Expr& read) {
   const Stage* stage = stage_of(group_, node);
   if (stage) phase = std::max(phase, stage->phase + 1);
-  is_local &= at.row == own_.row && reaches_channel(node, at.channel);
+  is_local &=
+      (at.row == own_.row || (is_total(node) && is_own_segment(at.row))) && reaches_channel(node, at.channel);
   Expr held{.kind = ExprKind::held, .dtype = read.dtype, .dims = {at.channel}, .node = node};
   if (is_total(node)) {
     // In a tile, only the thread at a segment's end has its total.
-    if (group_.family == Family::tile) {
+    if (!group_.family->owns_rows) {
       is_local &= per_total_of_ &&
                   std::ranges::find(group_.stages, per_total_of_, &Stage::node)->is_whole == stage->is_whole;
     }
   } else if (per_total_of_ || at.position != own_.position || is_winners(node)) {
-    is_local &= group_.family == Family::row && !group_.is_wide();
+    is_local &= group_.family->shares_results(group_) && stage;
     if (is_local && !is_winners(node) &&
         std::ranges::count(buffered, node) + std::ranges::count(stage->buffered, node) == 0)
       buffered.push_back(node);
@@ -133,7 +144,16 @@ bool is_provided_by(const Group& group, const Node* node) {
 bool try_add_stage(ExprPool& pool, Group& group, Stage stage) {
   Coordinates own = symbols_of(stage.extents);
   Replacement replace = [](const Atom&) { return std::nullopt; };
-  if (stage.is_whole) {
+  if (stage.is_down_columns) {
+    // Its positions are the group's rows, and its channels the group's positions.
+    stage.extents = {group.extents.rows, group.extents.length, 1};
+    own = symbols_of(stage.extents);
+    replace = [own](const Atom& atom) -> std::optional<Dim> {
+      if (atom.kind != AtomKind::index || (atom.slot != slot::position && atom.slot != slot::channel))
+        return std::nullopt;
+      return atom.slot == slot::position ? own.row : own.position;
+    };
+  } else if (stage.is_whole) {
     // Its one long row becomes the group's rows, laid end to end.
     stage.extents = {group.extents.rows, group.extents.length, stage.extents.channels};
     own = symbols_of(stage.extents);

@@ -53,6 +53,7 @@ class Localiser {
   const Expr* visit(const Expr& old, Expr copy);
   bool is_used_by_stages(const Expr*) const;
   bool reaches_channel(const dsl::Node*, const Dim& channel) const;
+  bool is_own_segment(const Dim& row) const;
   const Expr* take(const dsl::Node*, const Coordinates& at, const Expr& read);
 
   ExprPool& pool_;

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "dsl/symbolic/polynomial.hpp"
+#include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;

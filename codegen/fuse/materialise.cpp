@@ -15,6 +15,11 @@ namespace {
 constexpr std::size_t max_inlined_ops = 400;
 constexpr std::size_t max_run_time_choices = 16;
 constexpr std::int64_t max_index_growth = 2000;
+/// Each gather of a gather doubles the loads, and adds to the guard of each.
+constexpr int max_nested_gathers = 2;
+/// Each piece that reads a chain of shared values computes the chain again, but about this many share that
+/// work.
+constexpr int max_shared_in_a_row = 14;
 
 bool is_wide_cat(const Node& node) {
   return node.op == Op::cat && node.operands.size() > max_run_time_choices;
@@ -67,14 +72,22 @@ struct Cost {
   std::vector<std::uint64_t> ops;
   /// By how much the views on the way can multiply the size of an index expression.
   std::int64_t index_growth = 1;
+  int nested_gathers = 0;
+  /// The longest chain in it of values that are also read at other indices.
+  int shared_in_a_row = 0;
 };
 
 class Budget {
  public:
   Budget(const GraphData& graph, const Nodes& nodes, NodeSet& stored)
-      : stored_(stored), costs_(graph.size()), last_use_(graph.size()) {
+      : stored_(stored), costs_(graph.size()), last_use_(graph.size()), readers_(graph.size()) {
     for (const Node* node : nodes) {
-      for (const Node* operand : node->operands) last_use_[operand->id] = node;
+      for (const Node* operand : node->operands) {
+        last_use_[operand->id] = node;
+        Readers& readers = readers_[operand->id];
+        readers.is_read_in_step |= node->op == Op::pointwise;
+        readers.at_other_indices += node->op == Op::view || node->op == Op::cat ? 1 : 0;
+      }
     }
   }
 
@@ -86,11 +99,14 @@ class Budget {
       return;
     }
     if (node->is(OpClass::view) || node->is(OpClass::inlined)) {
+      if (node->op == Op::gather && costs_[node->operands[0]->id].nested_gathers >= max_nested_gathers)
+        store(node->operands[0]);
       Cost cost = measure(*node);
       while ((cost.ops.size() > max_inlined_ops || cost.index_growth > max_index_growth) &&
              store_costliest_operand(*node)) {
         cost = measure(*node);
       }
+      if (node->op == Op::pointwise && is_too_shared(*node, cost)) stored_.insert(node);
       if (!stored_.contains(node)) costs_[node->id] = std::move(cost);
     }
     for (const Node* operand : node->operands) {
@@ -99,11 +115,37 @@ class Budget {
   }
 
  private:
+  struct Readers {
+    bool is_read_in_step = false;
+    std::size_t at_other_indices = 0;
+  };
+
+  /// Counts the node in its chain if several readers would each compute it. Storing such a node cuts all of
+  /// them off from what came before, which storing one of its readers would not.
+  bool is_too_shared(const Node& node, Cost& cost) const {
+    const Readers& readers = readers_[node.id];
+    const std::size_t copies =
+        std::min<std::size_t>(readers.at_other_indices, 3) + (readers.is_read_in_step ? 1 : 0);
+    if (copies < 2 || node.rank() == 0) return false;
+    return ++cost.shared_in_a_row > max_shared_in_a_row ||
+           (cost.shared_in_a_row > 2 && copies * cost.ops.size() > max_inlined_ops);
+  }
+
+  void store(const Node* node) {
+    // A view may be far larger than its source, so the source is the one to store.
+    const bool look_through = node->op == Op::view && costs_[node->id].ops.size() > 1;
+    stored_.insert(look_through ? node->operands[0] : node);
+    costs_[node->id] = {};
+  }
+
   Cost measure(const Node& node) const {
     Cost total{{static_cast<std::uint64_t>(node.id)}};
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
       const Cost& own = costs_[node.operands[i]->id];
       total.index_growth = std::max(total.index_growth, own.index_growth);
+      total.shared_in_a_row = std::max(total.shared_in_a_row, own.shared_in_a_row);
+      total.nested_gathers =
+          std::max(total.nested_gathers, own.nested_gathers + (node.op == Op::gather && i == 0 ? 1 : 0));
       if (is_wide_cat(node)) {  // Each piece holds one operand.
         if (own.ops.size() < total.ops.size()) continue;
         total.ops = {static_cast<std::uint64_t>(node.id)};
@@ -128,16 +170,14 @@ class Budget {
       return std::max<std::int64_t>(std::ssize(costs_[x->id].ops), costs_[x->id].index_growth / 8);
     });
     if (costs_[operand->id].ops.empty()) return false;
-    // A view may be far larger than its source, so the source is the one to store.
-    const bool look_through = operand->op == Op::view && costs_[operand->id].ops.size() > 1;
-    stored_.insert(look_through ? operand->operands[0] : operand);
-    costs_[operand->id] = {};
+    store(operand);
     return true;
   }
 
   NodeSet& stored_;
   std::vector<Cost> costs_;
   Nodes last_use_;
+  std::vector<Readers> readers_;
   NodeSet of_parameters_;
 };
 

@@ -32,7 +32,8 @@ struct PlaceHash {
 
 class Pull {
  public:
-  Pull(ExprPool& pool, const NodeSet& materialised) : pool_(pool), materialised_(materialised) {}
+  Pull(ExprPool& pool, const NodeSet& materialised, const NodeSet& rough)
+      : pool_(pool), materialised_(materialised), rough_(rough) {}
 
   /// Set this to be told, in `cuts`, where the box of the indices should be cut.
   const Shape* box = nullptr;
@@ -131,7 +132,8 @@ class Pull {
     if (node.function == Function::bitcast)
       return pool_.apply(node.function, node.dtype, {pool_.convert(operands[0], type)});
     for (const Expr*& operand : operands) operand = pool_.convert(operand, compute_type(type));
-    return pool_.apply(node.function, compute_type(node.dtype), operands);
+    const Expr* result = pool_.apply(node.function, compute_type(node.dtype), operands);
+    return rough_.contains(&node) ? pool_.quick(result) : result;
   }
 
   const Expr* gather(const Place& place) {
@@ -188,6 +190,7 @@ class Pull {
 
   ExprPool& pool_;
   const NodeSet& materialised_;
+  const NodeSet& rough_;
   std::unordered_map<Place, const Expr*, PlaceHash> done_;
 };
 
@@ -201,12 +204,12 @@ Indices indices_of(const Piece& piece) {
 }  // namespace
 
 const Expr* Puller::pull(const Node* node, const Indices& indices) const {
-  return Pull(pool_, materialised_).at({node, indices, {}});
+  return Pull(pool_, materialised_, rough_).at({node, indices, {}});
 }
 
 const Expr* pull_monoid(ExprPool& pool, const Node* node, const Exprs& parameters) {
   const NodeSet none;
-  Pull pull(pool, none);
+  Pull pull(pool, none, none);
   pull.parameters = parameters;
   return pool.convert(pull.at({node, {}, {}}), compute_type(node->dtype));
 }
@@ -219,7 +222,7 @@ std::vector<Piece> Puller::pieces(const Node* node, int buffer, bool compute) co
   while (!pending.empty()) {
     Piece piece = std::move(pending.back());
     pending.pop_back();
-    Pull pull(pool_, materialised_);
+    Pull pull(pool_, materialised_, rough_);
     pull.computed = compute ? node : nullptr;
     if (done.size() + pending.size() < max_pieces) pull.box = &piece.extents;
     const Expr* value = pull.at({node, indices_of(piece), {}});
@@ -244,7 +247,7 @@ std::vector<Piece> Puller::pieces(const Node* node, int buffer, bool compute) co
 std::vector<Piece> Puller::pushing_pieces(const Node* node, int buffer) const {
   const Shape& from = node->operands[0]->shape;
   Place target{node, axis_symbols(from), {}};
-  Pull pull(pool_, materialised_);
+  Pull pull(pool_, materialised_, rough_);
   const Expr* value = pull.at({node->operands[0], target.indices, {}});
   pull.index_by(pull.at({node->operands[1], target.indices, {}}), 0, node->shape[0], target);
   const Indices own = axis_symbols(node->shape);
@@ -260,10 +263,20 @@ std::vector<Piece> Puller::pushing_pieces(const Node* node, int buffer) const {
   return pieces;
 }
 
+Piece Puller::whole_piece(const Node* node, int buffer, bool compute) const {
+  Pull pull(pool_, materialised_, rough_);
+  pull.computed = compute ? node : nullptr;
+  const Indices indices = axis_symbols(node->shape);
+  return {node->shape,
+          Indices(node->rank(), 0),
+          {{buffer, indices, pull.at({node, indices, {}})}},
+          std::max(node->rank() - 1, 0)};
+}
+
 Piece Puller::scatter_piece(const Node* node, int buffer) const {
   const Shape& shape = node->operands[1]->shape;
   Place target{node->operands[0], axis_symbols(shape), {}};
-  Pull pull(pool_, materialised_);
+  Pull pull(pool_, materialised_, rough_);
   const Expr* value = pull.at({node->operands[2], target.indices, {}});
   pull.index_by(pull.at({node->operands[1], target.indices, {}}), node->axis, target.node->shape[node->axis],
                 target);

@@ -16,6 +16,7 @@ class Addressing {
  public:
   Addressing(const Context& context, bool fast) : context_(context), fast_(fast) {}
 
+  bool is_fast() const { return fast_; }
   Dim stride(int buffer, int axis) const;
   Dim offset(int buffer, const Indices&) const;
   /// How many elements, up to a vector's, the address of this offset is known to be a multiple of.

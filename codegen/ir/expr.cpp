@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "dsl/symbolic/bounds.hpp"
 #include "support/hash.hpp"
 
@@ -77,6 +78,17 @@ const Expr* ExprPool::apply(Function function, DType result, Exprs operands) {
   }
   return intern(
       {.kind = ExprKind::function, .dtype = result, .operands = std::move(operands), .function = function});
+}
+
+const Expr* ExprPool::quick(const Expr* x) {
+  using enum Function;
+  constexpr std::array have_quick_forms{exp, sigmoid, silu, gelu, divide, maximum};
+  if (x->kind != ExprKind::function || x->dtype != f32 ||
+      std::ranges::count(have_quick_forms, x->function) == 0)
+    return x;
+  Expr copy = *x;
+  copy.number = 1;
+  return intern(std::move(copy));
 }
 
 const Expr* ExprPool::convert(const Expr* x, DType type) {

@@ -14,7 +14,7 @@ enum class ExprKind : std::uint8_t {
   scalar,    // number: which run-time scalar
   index,     // dims[0] as an i64
   test,      // dims[0] >= 0
-  function,  // of the operands
+  function,  // of the operands. number: 1 for its quick form
   read,      // one of the sources where the guard holds, else 0
   search,   // the first place in `node`, from operand 1 up to operand 2, whose element is not below operand 0
   finding,  // what a `check` node reports, from the same operands. number: its first message
@@ -78,6 +78,8 @@ class ExprPool {
   const Expr* literal(dsl::Scalar, DType);
   const Expr* index(const Dim&);
   const Expr* apply(dsl::Function, DType result, Exprs operands);
+  /// The same function in a cheaper form, if it has one. See quick.cuh.
+  const Expr* quick(const Expr*);
   const Expr* convert(const Expr*, DType);
   const Expr* choose(const Expr* condition, const Expr* if_true, const Expr* if_false);
 

@@ -65,6 +65,8 @@ struct Stage {
   bool is_whole = false;
   /// The parts that are also read at other positions, through shared memory.
   dsl::Nodes buffered = {};
+  /// A reduction at each position of all the rows that one team takes.
+  bool is_down_columns = false;
 };
 
 /// A store in terms of a group's symbols.
@@ -74,12 +76,14 @@ struct GroupStore {
   /// The reduction for each of whose results it is made, or null if it is made for each element.
   /// There the row symbol stands for the row or segment.
   const dsl::Node* per_total_of = nullptr;
+  /// Whether it is made after a team's last row. The row symbol then stands for the team.
+  bool is_per_team = false;
 };
 
-enum class Family : std::uint8_t { row, tile };
+class Family;
 
 struct Group {
-  Family family;
+  const Family* family;
   /// A group runs after all those of lower levels.
   int level;
   /// A ragged group has one row. The length is that of the first stage.
@@ -91,11 +95,15 @@ struct Group {
   const Expr* key = nullptr;
   /// The buffer with the chunk summary of a `packed_info`.
   int summary = -1;
+  /// The buffer in which a probe says whether it runs.
+  int gates = -1;
   /// The direction of a tile group. Empty until it has a stage that needs one.
   std::optional<bool> reverse = {};
   std::vector<Stage> stages = {};
   std::vector<GroupStore> stores = {};
   std::string reason = {};
+  /// How many teams share the rows, if each takes several in turn.
+  std::optional<Dim> teams = {};
 
   bool is_wide() const { return !is_narrow(extents.channels); }
   bool takes_channels(const Dim& channels) const {

@@ -136,7 +136,7 @@ std::string name_for(const Kernel& kernel, dsl::Nodes nodes) {
 }
 
 void rename(Kernel& kernel, const std::string& name) {
-  constexpr std::string_view head = "KERF_KERNEL(";
+  constexpr std::string_view head = "_KERNEL(";
   for (Variant* variant : {&kernel.fast, &kernel.general})
     variant->source.replace(variant->source.rfind(head) + head.size(), kernel.name.size(), name);
   kernel.name = name;

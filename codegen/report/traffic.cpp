@@ -69,8 +69,8 @@ std::vector<Work> work_of(const Context& context, const Job& job) {
   std::vector<Work> all;
   if (const auto* band = std::get_if<Band>(&job)) {
     for (const Stripe& stripe : band->stripes)
-      all.push_back(
-          {roots_of(context.pool, stripe.stores), band->rows * stripe.width * band->needed, stripe.stores});
+      all.push_back({roots_of(context.pool, stripe.stores),
+                     band->rows * stripe.width * band->channels * band->needed, stripe.stores});
   } else if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) {
     const Group& group = *scheduled->group;
     if (group.key) all.push_back({{group.key}, group.extents.length});

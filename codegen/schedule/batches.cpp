@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/families/family.hpp"
 #include "dsl/ir/scalar.hpp"
 
 namespace kerf::codegen {
@@ -17,10 +18,11 @@ std::vector<Batch> make_batches(const Group& group) {
   std::vector<Batch> batches;
   for (const Stage& stage : group.stages) {
     const Collective& mode = stage.node->collective;
-    const bool is_total = group.family == Family::row || is_one_row || stage.is_whole;
+    const bool is_total = group.family->owns_rows || is_one_row || stage.is_whole;
     const Batch own{{&stage},
                     stage.node->op == Op::scan    ? BatchKind::scan
                     : stage.node->op == Op::least ? BatchKind::select
+                    : stage.is_down_columns       ? BatchKind::column
                     : is_total                    ? BatchKind::total
                                                   : BatchKind::walk};
     const auto same = std::ranges::find_if(batches, [&](const Batch& batch) {

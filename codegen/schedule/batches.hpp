@@ -10,6 +10,8 @@ enum class BatchKind : std::uint8_t {
   total,
   /// A total for each row or segment that ends in a tile. No stage can read these, so they come last.
   walk,
+  /// A total for each position, over the rows that a team takes.
+  column,
   /// A `least`, always alone in its batch.
   select,
 };

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "codegen/families/family.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
@@ -37,7 +38,7 @@ Demand::Demand(const Context& context, const Group& group)
     roots.insert(roots.end(), stage.operands.begin(), stage.operands.end());
   const Exprs of_stages = post_order(roots);
   for (const GroupStore& placed : group.stores) {
-    if (!placed.per_total_of) stores.push_back(placed.store);
+    if (!placed.per_total_of && !placed.is_per_team) stores.push_back(placed.store);
   }
   for (const Expr* root : roots_of(context.pool, stores)) roots.push_back(root);
   exprs_ = post_order(roots);
@@ -68,7 +69,9 @@ int Demand::slots_within(std::int64_t registers, const Layout& layout) const {
   const std::int64_t ops =
       (std::ssize(exprs_) + ops_per_store * std::ssize(group_.stores)) * channels + 4 * scan_state(layout, 0);
   // A tile that only looks segments up waits for no carry, which is what many slots make up for.
-  const int most = group_.stages.empty() ? std::max(16 / static_cast<int>(channels), 4) : max_slots;
+  int most = group_.stages.empty() ? std::max(16 / static_cast<int>(channels), 4) : max_slots;
+  if (context_.request.is_stand_in && !group_.family->owns_rows)
+    most = std::min(most, std::max((group_.descriptor ? 8 : 16) / static_cast<int>(channels), 4));
   return std::min(power_at_most(std::min(context_.request.varied(registers) / words(layout),
                                          max_unrolled_ops / std::max<std::int64_t>(ops, 1))),
                   most);
@@ -122,7 +125,7 @@ std::int64_t Demand::bytes_streamed(const Expr* x, const Layout& layout) const {
   if (x->kind != ExprKind::read || !fast_.is_stream(context_.memory.buffer_of(x->sources[0].node),
                                                     group_.extents.rows * group_.extents.length))
     return 0;
-  if (x->is_late && group_.family == Family::row) return 0;  // The row itself is no longer held by then.
+  if (x->is_late && group_.family->keeps_rows) return 0;  // The row itself is no longer held by then.
   std::int64_t copies = 1;
   for (const Dim& index : x->sources[0].indices) {
     for_each_index(index, [&](const Atom& atom) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "codegen/families/tile/tiling.hpp"
+#include "codegen/families/family.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
@@ -18,6 +18,7 @@ constexpr std::int64_t max_tile_slots_per_launch = 96;
 struct Level {
   std::vector<ScheduledGroup> groups;
   std::vector<Summary> summaries;
+  std::vector<Probe> probes;
   std::vector<SortStep> sort_steps;
   std::vector<Piece> pieces;
   std::string reason;
@@ -45,15 +46,20 @@ void add_job(const Context& context, const Job& job, Traffic& traffic) {
   } else if (const auto* summary = std::get_if<Summary>(&job)) {
     traffic.reads.insert(context.memory.buffer_of(summary->descriptor));
     traffic.writes.insert(summary->buffer);
+  } else if (const auto* probe = std::get_if<Probe>(&job)) {
+    traffic.reads.insert(context.memory.buffer_of(probe->descriptor));
+    traffic.writes.insert(probe->buffer);
   } else if (const auto* step = std::get_if<SortStep>(&job)) {
     add_buffers(traffic.reads, step->reads);
     add_buffers(traffic.writes, step->writes);
   } else {
-    const auto& [group, layout, carry_buffer, carry_offset] = std::get<ScheduledGroup>(job);
+    const auto& scheduled = std::get<ScheduledGroup>(job);
+    const Group* group = scheduled.group;
+    for (const auto& scratch : scheduled.scratch) traffic.writes.insert(scratch.buffer);
     add_reads(context, roots_of(context.pool, *group), traffic);
     for (const GroupStore& placed : group->stores) add_stores(context, {placed.store}, traffic);
     if (is_counted(group->form)) traffic.reads.insert(context.memory.buffer_of(group->descriptor));
-    add_buffers(traffic.reads, {group->summary, carry_buffer});
+    add_buffers(traffic.reads, {group->summary, group->gates, scheduled.carry_buffer});
   }
 }
 
@@ -62,6 +68,7 @@ Traffic traffic_of(const Context& context, const Level& level) {
   const auto add = [&](const Job& job) { add_job(context, job, total); };
   std::ranges::for_each(level.groups, add);
   std::ranges::for_each(level.summaries, add);
+  std::ranges::for_each(level.probes, add);
   std::ranges::for_each(level.sort_steps, add);
   for (const Piece& piece : level.pieces) add_stores(context, piece.stores, total);
   return total;
@@ -73,10 +80,8 @@ void allocate_carries(const Context& context, std::map<int, Level>& levels) {
   std::vector<ScheduledGroup*> carriers;
   for (auto& [number, level] : levels) {
     for (ScheduledGroup& scheduled : level.groups) {
-      if (scheduled.group->family != Family::tile) continue;
-      const Tiling tiling = make_tiling(*scheduled.group, scheduled.layout);
-      scheduled.carry_offset = std::exchange(words, words + tiling.carry_words);
-      if (tiling.carries) carriers.push_back(&scheduled);
+      scheduled.carry_offset = std::exchange(words, words + scheduled.carry_words);
+      if (scheduled.carry_words != 0) carriers.push_back(&scheduled);
     }
   }
   if (carriers.empty()) return;
@@ -99,13 +104,17 @@ std::map<int, Level> sort_into_levels(const Context& context, const Fusion& fusi
     if (!group.stores.empty()) level(group.level, group.reason).groups.push_back({&group, {}});
   }
   for (auto& [number, one] : levels) {
-    for (ScheduledGroup& scheduled : one.groups)
-      scheduled.layout = choose_layout(context, *scheduled.group, one.groups.size() == 1);
+    for (ScheduledGroup& scheduled : one.groups) {
+      scheduled.layout = scheduled.group->family->layout(context, *scheduled.group, one.groups.size() == 1);
+      scheduled.group->family->reserve(context, scheduled);
+    }
   }
   for (const MapPiece& placed : fusion.pieces)
     level(placed.level, placed.reason).pieces.push_back(placed.piece);
   for (const Summary& summary : fusion.summaries)
     level(summary.level, "it summarises a computed packed_info").summaries.push_back(summary);
+  for (const Probe& probe : fusion.probes)
+    level(probe.level, "it probes computed offsets").probes.push_back(probe);
   for (const SortStep& step : fusion.sort_steps)
     level(step.level, "each step of a sort needs all of the step before").sort_steps.push_back(step);
   allocate_carries(context, levels);
@@ -128,6 +137,7 @@ std::vector<Level> merge_independent(const Context& context, std::map<int, Level
     } else {
       std::ranges::move(level.groups, std::back_inserter(merged.back().groups));
       std::ranges::move(level.summaries, std::back_inserter(merged.back().summaries));
+      std::ranges::move(level.probes, std::back_inserter(merged.back().probes));
       std::ranges::move(level.sort_steps, std::back_inserter(merged.back().sort_steps));
       std::ranges::move(level.pieces, std::back_inserter(merged.back().pieces));
     }
@@ -139,7 +149,7 @@ std::vector<Level> merge_independent(const Context& context, std::map<int, Level
 
 /// The slots of all stages of a tile group, which are all unrolled.
 std::int64_t tile_slots(const ScheduledGroup& scheduled) {
-  return scheduled.group->family == Family::tile
+  return !scheduled.group->family->owns_rows
              ? scheduled.layout.slots() * std::max<std::int64_t>(std::ssize(scheduled.group->stages), 1)
              : 0;
 }
@@ -148,7 +158,8 @@ bool can_take(const PlannedLaunch& launch, const ScheduledGroup& scheduled) {
   std::int64_t slots = 0;
   for (const Job& job : launch.jobs) slots += tile_slots(std::get<ScheduledGroup>(job));
   const std::int64_t more = tile_slots(scheduled);
-  return launch.threads == scheduled.layout.threads && launch.jobs.size() < max_groups_per_launch &&
+  return launch.threads == scheduled.layout.threads && launch.cluster == 1 && scheduled.layout.cluster == 1 &&
+         launch.jobs.size() < max_groups_per_launch &&
          (slots == 0 || more == 0 || slots + more <= max_tile_slots_per_launch);
 }
 
@@ -162,10 +173,13 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
   for (const ScheduledGroup& scheduled : level.groups) {
     const auto same = std::find_if(launches.begin() + first, launches.end(),
                                    [&](const PlannedLaunch& launch) { return can_take(launch, scheduled); });
-    (same == launches.end() ? start(scheduled.layout.threads) : *same).jobs.emplace_back(scheduled);
+    PlannedLaunch& launch = same == launches.end() ? start(scheduled.layout.threads) : *same;
+    launch.jobs.emplace_back(scheduled);
+    launch.cluster = scheduled.layout.cluster;
   }
   for (const SortStep& step : level.sort_steps) start(sort_threads).jobs.emplace_back(step);
   std::vector<Job>& jobs = (std::ssize(launches) == first ? start(map_threads) : launches.back()).jobs;
+  jobs.insert(jobs.end(), level.probes.begin(), level.probes.end());
   jobs.insert(jobs.end(), level.summaries.begin(), level.summaries.end());
   for (Band& band : make_bands(context, std::move(level.pieces))) jobs.emplace_back(std::move(band));
 }
@@ -195,6 +209,7 @@ std::optional<std::pair<PlannedLaunch, PlannedLaunch>> halve(const PlannedLaunch
   };
   if (launch.jobs.size() > 1) {
     cut(halves.first.jobs, halves.second.jobs);
+    halves.second.cluster = 1;
     return halves;
   }
   auto* band = std::get_if<Band>(halves.first.jobs.data());

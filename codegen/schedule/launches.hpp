@@ -13,12 +13,20 @@ namespace kerf::codegen {
 struct ScheduledGroup {
   const Group* group;
   Layout layout;
+  /// The words of its carry states, which must be cleared.
+  Dim carry_words = 0;
   /// Where its carry states start, in words of the buffer that holds those of all groups.
   int carry_buffer = -1;
   Dim carry_offset = 0;
+  /// A buffer that only this group uses, for a result that it reads again.
+  struct Scratch {
+    const dsl::Node* part;
+    int buffer;
+  };
+  std::vector<Scratch> scratch = {};
 };
 
-using Job = std::variant<Band, ScheduledGroup, Summary, SortStep>;
+using Job = std::variant<Band, ScheduledGroup, Summary, Probe, SortStep>;
 
 struct Traffic {
   std::set<int> reads;
@@ -30,6 +38,8 @@ struct PlannedLaunch {
   int threads;
   std::vector<Job> jobs;
   std::string reason;
+  /// The blocks of a cluster, which only its first job may need.
+  int cluster = 1;
 };
 
 std::vector<PlannedLaunch> plan_launches(const Context&, const Fusion&);

@@ -1,6 +1,7 @@
 #include "codegen/schedule/own_reads.hpp"
 
 #include <algorithm>
+#include "codegen/families/family.hpp"
 
 namespace kerf::codegen {
 
@@ -60,7 +61,7 @@ bool reads_only_own(const Context& context, const Group& group, Replacing buffer
   if (group.key && !reads_from(context, {group.key}, buffers.old).empty()) return false;
   const auto writes = [&](const GroupStore& placed) { return placed.store.buffer == buffers.next; };
   const GroupStore& writer = *std::ranges::find_if(group.stores, writes);
-  const bool holds_elements = group.family == Family::row && is_sole_writer && !writer.per_total_of &&
+  const bool holds_elements = group.family->keeps_rows && is_sole_writer && !writer.per_total_of &&
                               writer.store.mode == StoreMode::assign &&
                               std::ranges::count_if(group.stores, writes) == 1;
   const auto are_own = [&](const Exprs& roots, const Extents& extents, bool is_by_element) {

@@ -6,6 +6,9 @@
 namespace kerf::codegen {
 
 inline constexpr int warp_size = 32;
+/// What the caches keep together, and the least that they fetch.
+inline constexpr std::int64_t cache_line_bytes = 128;
+inline constexpr std::int64_t sector_bytes = 32;
 /// Enough threads to keep any current GPU's memory busy. It is not read off the device, so that a
 /// plan, and with it the order of combination, is the same everywhere.
 inline constexpr std::int64_t saturating_threads = 1 << 17;
@@ -37,9 +40,17 @@ struct Layout {
   /// Whether a shorter row, such as the winners of a selection, takes only the slots that it needs.
   bool shrinks = false;
 
+  /// The blocks that share a row. `team` is the part of one.
+  int cluster = 1;
+  /// Whether a row's first vector starts early, at an aligned place, and so holds elements that it lacks.
+  bool peels = false;
+  /// Whether a walk loads its next step before it works on this one.
+  bool loads_ahead = false;
+
   /// The layout for a stage or store of this length.
   Layout along(const Dim& length) const;
   int slots() const { return runs * elements; }
+  int team_threads() const { return team * channel_lanes; }
   int positions() const { return team * slots(); }
   /// The channels that a wide tile takes.
   int slice_width() const { return channels * channel_lanes; }
@@ -49,9 +60,6 @@ struct Layout {
   /// The team's threads along the axis within one warp.
   int lanes() const { return std::min(team, warp_size / channel_lanes); }
 };
-
-/// `is_alone` says that its level has no other group.
-Layout choose_layout(const Context&, const Group&, bool is_alone);
 
 /// Whether what only the stores read is loaded after the stages. A tile has had it prefetched, and
 /// gains more from the registers than it loses by the wait.

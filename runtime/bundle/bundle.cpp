@@ -24,12 +24,12 @@ void compile_code(BundleData& data, const std::set<int>& archs) {
   std::vector<CompileJob> jobs;
   for (const int arch : archs) {
     const Toolchain& toolchain = *toolchains.emplace_back(nvrtc_toolchain(arch, data.options.fast_math));
-    std::ranges::copy(compile_jobs(data.plans, toolchain), std::back_inserter(jobs));
+    std::ranges::copy(compile_jobs(data.plans_for(arch), toolchain), std::back_inserter(jobs));
   }
   const std::vector<Binary> binaries = compile_all(jobs, data.options);
   data.nvrtc_version = nvrtc_version();
-  const std::size_t each = binaries.size() / archs.size();
   for (std::size_t first = 0; const int arch : archs) {
+    const std::size_t each = variant_count(data.plans_for(arch));
     const auto own = std::span(binaries).subspan(std::exchange(first, first + each), each);
     data.cubins[arch] = parts_of(own, &GpuCode::cubin);
     // The newest PTX serves later GPUs best, and the oldest serves those that lie between.
@@ -42,8 +42,8 @@ std::set<int> archs_of(const CodeByArch& code) {
   return {archs.begin(), archs.end()};
 }
 
-Program program_from(const BundleData& data, const std::vector<Binary>& code, Device gpu) {
-  return compile_graph(data.graph, gpu, data.options, Prebuilt{data.plans, code});
+Program program_from(const BundleData& data, const CodeByArch& code, int arch, Device gpu) {
+  return compile_graph(data.graph, gpu, data.options, Prebuilt{data.plans_for(arch), code.at(arch)});
 }
 
 /// From the nearest cubins that the GPU accepts, else from the nearest PTX.
@@ -55,7 +55,7 @@ Program program_on_gpu(const BundleData& data, Device gpu) {
                                  gpu.name(), arch_name(wanted));
   for (const int arch : cubin_archs_for(wanted, data.archs())) {
     try {
-      return program_from(data, data.cubins.at(arch), gpu);
+      return program_from(data, data.cubins, arch, gpu);
     } catch (const CodeRefused& error) {
       lack = fmt::format("{}, which is {}, refused the bundle's kernels for {} ({})", gpu.name(),
                          arch_name(wanted), arch_name(arch), error.what());
@@ -65,13 +65,13 @@ Program program_on_gpu(const BundleData& data, Device gpu) {
   if (!arch) throw DeviceError(lack + "; precompile for that too");
   require_compiling(data.options, lack + ", for which the driver would compile its PTX");
   warn(lack + "; the driver compiles its PTX, which precompiling for that too would spare");
-  return program_from(data, data.ptx.at(*arch), gpu);
+  return program_from(data, data.ptx, *arch, gpu);
 }
 
 std::vector<std::string> unoptimised_cubins(const BundleData& data) {
   std::vector<std::string> sentences;
   for (const auto& [arch, code] : data.cubins) {
-    for (const std::string& sentence : unoptimised_kernels(data.plans, code))
+    for (const std::string& sentence : unoptimised_kernels(data.plans_for(arch), code))
       sentences.push_back(fmt::format("for {}, {}", arch_name(arch), sentence));
   }
   return sentences;
@@ -86,10 +86,16 @@ Bundle make_bundle(dsl::GraphRef graph, const std::set<int>& archs, const Option
   BundleData data;
   data.graph = std::move(graph);
   data.options = options;
-  data.requests = make_requests(*data.graph, options);
+  data.requests = make_requests(*data.graph, options, archs.empty() ? 0 : *archs.rbegin());
   if (options.tuning && (!timed_on || Access::backend(*timed_on).runner()))
     tune(data.graph, data.requests, options, archs.empty() ? std::set{0} : archs, timed_on);
-  data.plans = cached_plans(*data.graph, data.requests, options);
+  for (const int arch : archs.empty() ? std::set{0} : archs) {
+    const codegen::Target& target = codegen::target_for(arch);
+    if (data.plans.contains(target.first_arch)) continue;
+    std::vector<codegen::Request> requests = data.requests;
+    for (codegen::Request& request : requests) request.target = &target;
+    data.plans[target.first_arch] = cached_plans(*data.graph, requests, options);
+  }
   if (!archs.empty()) compile_code(data, archs);
   data.options.progress = nullptr;  // What it refers to need not outlive this call.
   return Access::make<Bundle>(std::make_shared<const BundleData>(std::move(data)));
@@ -132,7 +138,7 @@ Program Bundle::program(Device device) const {
   const BundleData& data = *data_;
   // The reference device takes only the size of the workspace from the plans, if there are any.
   if (!Access::backend(device).runner())
-    return compile_graph(data.graph, device, data.options, Prebuilt{data.plans, {}});
+    return compile_graph(data.graph, device, data.options, Prebuilt{data.newest_plans(), {}});
   if (data.is_outdated()) {
     const std::string cause = "the bundle's plans are those of another version of kerf";
     try {
@@ -175,7 +181,7 @@ std::string Bundle::explain(Explain options) const {
   if (data.is_outdated())
     return runtime::explain(*data.graph, data.requests, make_plans(*data.graph, data.requests),
                             options.source);
-  std::string text = runtime::explain(*data.graph, data.requests, data.plans, options.source);
+  std::string text = runtime::explain(*data.graph, data.requests, data.newest_plans(), options.source);
   for (const std::string& line : unoptimised_cubins(data)) text += line + '\n';
   return text;
 }

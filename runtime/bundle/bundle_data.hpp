@@ -14,8 +14,8 @@ struct BundleData {
   Options options;
   /// With the schedules that tuning chose.
   std::vector<codegen::Request> requests;
-  /// One plan serves all architectures.
-  Plans plans;
+  /// For each target of its architectures, by that target's first.
+  std::map<int, Plans> plans;
   /// In the order of `compile_jobs`.
   CodeByArch cubins;
   CodeByArch ptx;
@@ -28,6 +28,9 @@ struct BundleData {
   std::string outdated_file;
 
   bool is_outdated() const { return !outdated_file.empty(); }
+  const Plans& plans_for(int arch) const { return plans.at(codegen::target_for(arch).first_arch); }
+  /// Those for the newest of its targets, or none.
+  Plans newest_plans() const { return plans.empty() ? Plans() : plans.rbegin()->second; }
   /// Those of its cubins.
   std::set<int> archs() const;
 };

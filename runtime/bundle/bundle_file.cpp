@@ -46,6 +46,7 @@ Json options_to_json(const Options& options) {
                     {"tiles_only", options.schedule.tiles_only},
                     {"small_tiles", options.schedule.small_tiles}};
   if (options.batch_invariant) json.emplace_back("batch_invariant", true);
+  if (!options.schedule.family.empty()) json.emplace_back("family", options.schedule.family);
   if (const auto& tuning = options.tuning)
     json.emplace_back("tuning",
                       Json::Object{{"min_timing", tuning->min_timing}, {"avg_timing", tuning->avg_timing}});
@@ -65,6 +66,7 @@ Options options_from_json(const Json& json, Options options) {
   options.fast_math = json["fast_math"].boolean();
   options.schedule = {json["tiles_only"].boolean(), json["small_tiles"].boolean()};
   options.batch_invariant = json.find("batch_invariant") && json["batch_invariant"].boolean();
+  if (const Json* family = json.find("family")) options.schedule.family = family->string();
   options.tuning.reset();
   if (const Json* tuning = json.find("tuning")) {
     const auto count = [&](std::string_view key) {
@@ -101,10 +103,14 @@ class CodeWriter {
   std::map<std::string_view, std::size_t> numbers_;
 };
 
-CodeByArch code_from_json(const Json& json, const std::vector<Binary>& binaries, std::size_t count) {
+CodeByArch code_from_json(const Json& json, const std::vector<Binary>& binaries, const BundleData& data) {
   CodeByArch code;
   for (const auto& [name, sections] : json.object()) {
-    std::vector<Binary>& own = code[parse_arch(name)];
+    const int arch = parse_arch(name);
+    if (!data.plans.contains(codegen::target_for(arch).first_arch))
+      throw FileError(fmt::format("it has code for {}, but no plans", name));
+    const std::size_t count = variant_count(data.plans_for(arch));
+    std::vector<Binary>& own = code[arch];
     for (const Json& section : sections.array())
       own.push_back(
           binaries[section.integer(first_code_section, first_code_section + std::ssize(binaries) - 1) -
@@ -118,10 +124,12 @@ CodeByArch code_from_json(const Json& json, const std::vector<Binary>& binaries,
 void read_plans_and_code(const Json& manifest, const std::vector<std::string_view>& sections,
                          BundleData& data) {
   const Json plans = Json::parse(sections[plans_section]);
-  data.plans = plans_from_json(plans["plans"], *data.graph);
+  for (const auto& [target, own] : plans["plans"].object())
+    data.plans[parse_arch(target)] = plans_from_json(own, *data.graph);
   const Json::Array& schedules = plans["schedules"].array();
   const std::size_t profiles = data.requests.size();
-  if (data.plans.size() != profiles || schedules.size() != profiles)
+  const auto is_complete = [&](const auto& entry) { return entry.second.size() == profiles; };
+  if (data.plans.empty() || !std::ranges::all_of(data.plans, is_complete) || schedules.size() != profiles)
     throw FileError("it does not have one plan for each profile");
   for (std::size_t i = 0; i < profiles; ++i)
     data.requests[i].variation = static_cast<int>(schedules[i].index(codegen::Request::variations));
@@ -129,9 +137,8 @@ void read_plans_and_code(const Json& manifest, const std::vector<std::string_vie
   std::vector<Binary> binaries;
   for (const std::string_view section : std::span(sections).subspan(first_code_section))
     binaries.push_back(std::make_shared<const std::string>(section));
-  const std::size_t count = variant_count(data.plans);
-  data.cubins = code_from_json(manifest["cubins"], binaries, count);
-  data.ptx = code_from_json(manifest["ptx"], binaries, count);
+  data.cubins = code_from_json(manifest["cubins"], binaries, data);
+  data.ptx = code_from_json(manifest["ptx"], binaries, data);
 }
 
 BundleData read_sections(std::string_view bytes, const std::vector<std::string_view>& sections,
@@ -224,9 +231,12 @@ std::string write_bundle(const BundleData& data) {
                                                  {"ptx", code.add(data.ptx)}})
                                    .dump(1);
   const std::string graph = data.graph_text.empty() ? dsl::write_graph(*data.graph) : data.graph_text;
+  Json::Object by_target;
+  for (const auto& [arch, own] : data.plans)
+    by_target.emplace_back(arch_name(arch), plans_to_json(own, *data.graph));
   const Json plans =
       Json::Object{{"schedules", Json::array_of(data.requests, std::mem_fn(&codegen::Request::variation))},
-                   {"plans", plans_to_json(data.plans, *data.graph)}};
+                   {"plans", by_target}};
   if (!plans.is_within_limits())
     throw FileError("the plans pass the limits on nesting and values in a bundle");
   const std::string plans_text = plans.dump(1);

@@ -74,17 +74,25 @@ Json kernel_to_json(const Kernel& kernel, const CallNumbers& calls) {
                       {"writes", Json::array_of(kernel.writes)},
                       {"bytes_read", to_json(kernel.bytes_read)},
                       {"bytes_written", to_json(kernel.bytes_written)},
+                      {"alternative", kernel.alternative},
+                      {"stands_by", kernel.stands_by},
                       {"boundary", kernel.boundary},
                       {"cure", kernel.cure},
                       {"ops", calls.to_json(kernel.ops)},
                       {"checked_ops", calls.to_json(kernel.checked_ops)}};
 }
 
+Json alternative_to_json(const Alternative& alternative) {
+  return Json::Object{{"conditions", Json::array_of(alternative.conditions, to_json)},
+                      {"description", alternative.description},
+                      {"workspace_bytes", to_json(alternative.workspace_bytes)}};
+}
+
 Json plan_to_json(const Plan& plan, const CallNumbers& calls) {
   const auto kernel = [&](const Kernel& one) { return kernel_to_json(one, calls); };
   const auto [normalised, cancelled, merged, moved] = plan.counts;
   return Json::Object{{"slots", plan.slot_count},
-                      {"workspace_bytes", to_json(plan.workspace_bytes)},
+                      {"alternatives", Json::array_of(plan.alternatives, alternative_to_json)},
                       {"buffers", Json::array_of(plan.buffers, buffer_to_json)},
                       {"kernels", Json::array_of(plan.kernels, kernel)},
                       {"least_bytes", to_json(plan.least_bytes)},
@@ -101,7 +109,11 @@ class PlanReader {
     const auto numbers = std::ssize(size_names()) + std::ssize(graph_.scalars);
     plan_.slot_count = static_cast<int>(
         json["slots"].integer(numbers, numbers + std::ssize(json["buffers"].array()) * (dsl::max_rank + 1)));
-    plan_.workspace_bytes = of_sizes_.size(json["workspace_bytes"]);
+    for (const Json& item : json["alternatives"].array()) {
+      plan_.alternatives.push_back({of_sizes_.sizes(item["conditions"]), item["description"].string(),
+                                    of_sizes_.size(item["workspace_bytes"])});
+    }
+    if (plan_.alternatives.empty()) throw FileError("a plan needs at least one alternative");
     plan_.least_bytes = of_sizes_.size(json["least_bytes"]);
     for (const Json& item : json["buffers"].array()) plan_.buffers.push_back(buffer(item));
     for (const Json& item : json["kernels"].array()) plan_.kernels.push_back(kernel(item));
@@ -185,6 +197,8 @@ class PlanReader {
                   of_sizes_.size(json["bytes_read"]),
                   of_sizes_.size(json["bytes_written"]),
                   json["boundary"].string()};
+    result.alternative = static_cast<int>(json["alternative"].index(plan_.alternatives.size()));
+    result.stands_by = json["stands_by"].boolean();
     result.cure = json["cure"].string();
     result.ops = calls(json["ops"]);
     result.checked_ops = calls(json["checked_ops"]);

@@ -21,7 +21,8 @@ std::optional<std::string> key_of(const dsl::GraphData& graph, const std::vector
   for (const auto& constant : graph.declarations.constants) constant_bytes += constant->size();
   if (graph.size() < least_nodes || constant_bytes > most_constant_bytes) return std::nullopt;
   std::string input = planner_hash();
-  for (const codegen::Request& request : requests) input += std::to_string(request.variation);
+  for (const codegen::Request& request : requests)
+    input += std::to_string(request.variation) + " " + std::to_string(request.target->first_arch) + " ";
   try {
     return sha256(input + kept_options(options) + dsl::write_graph(graph, dsl::Places::left_out));
   } catch (const FileError&) {

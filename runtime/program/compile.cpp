@@ -6,6 +6,7 @@
 #include "runtime/access.hpp"
 #include "runtime/cache/plan_cache.hpp"
 #include "runtime/program/compiled.hpp"
+#include "runtime/program/deferred_kernel.hpp"
 #include "runtime/program/profiles.hpp"
 #include "runtime/tuning/tuning.hpp"
 #include "runtime/warnings.hpp"
@@ -46,7 +47,7 @@ std::unique_ptr<const Executor> make_executor(const dsl::GraphRef& graph,
     if (options.tuning) tune(graph, requests, options, {Access::backend(device).arch()}, device);
     built = build_for(device, cached_plans(*graph, requests, options), options);
   }
-  return std::make_unique<const Executor>(*graph, std::move(built->plans), built->binaries, device);
+  return std::make_unique<const Executor>(*graph, std::move(built->plans), built->binaries, device, options);
 }
 
 }  // namespace
@@ -55,7 +56,7 @@ Compiled::Compiled(dsl::GraphRef snapshot, Device target, const Options& options
                    std::optional<Prebuilt> built)
     : graph(std::move(snapshot)),
       device(target),
-      requests(make_requests(*graph, options)),
+      requests(make_requests(*graph, options, Access::backend(device).arch())),
       signature(*graph, requests, device),
       executor(make_executor(graph, requests, device, options, built)),
       is_checked(options.checked) {
@@ -85,7 +86,7 @@ Prebuilt build_for(Device device, Plans plans, const Options& options) {
   const Backend& backend = Access::backend(device);
   std::vector<Binary> binaries =
       device.is_cuda() ? gpu_code(plans, device, options)
-                       : compile_all(compile_jobs(plans, *backend.runner()->toolchain()), options);
+                       : compile_certain_kernels(plans, *backend.runner()->toolchain(), options);
   return {std::move(plans), std::move(binaries)};
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/access.hpp"
+#include "runtime/program/deferred_kernel.hpp"
 
 namespace kerf::runtime {
 using namespace codegen;
@@ -38,7 +39,7 @@ void Launches::enqueue_one(std::size_t launch, void* stream) const {
 }
 
 Executor::Executor(const dsl::GraphData& graph, Plans plans, const std::vector<Binary>& binaries,
-                   Device device)
+                   Device device, const Options& options)
     : graph_(graph),
       runner_(Access::backend(device).runner()),
       plans_(std::move(plans)),
@@ -48,6 +49,12 @@ Executor::Executor(const dsl::GraphData& graph, Plans plans, const std::vector<B
   for (const Plan& plan : plans_) {
     auto& variants = kernels_.emplace_back();
     for (std::size_t i = 0; i < 2 * plan.kernels.size(); ++i, ++binary) {
+      if (!*binary) {
+        const Kernel& own = plan.kernels[i / 2];
+        variants.push_back(
+            deferred_kernel(*runner_, (i % 2 == 0 ? own.fast : own.general).source, own.name, options));
+        continue;
+      }
       std::shared_ptr<LoadedKernel>& kernel = loaded[binary->get()];
       if (!kernel) kernel = runner_->load(**binary, plan.kernels[i / 2].name);
       variants.push_back(kernel);
@@ -63,8 +70,9 @@ Executor::Executor(const dsl::GraphData& graph, Plans plans, const std::vector<B
 }
 
 std::size_t Executor::launch_count(const Resolved& run) const {
+  const int alternative = plans_[run.profile].alternative_for(run.sizes);
   return std::ranges::count_if(plans_[run.profile].kernels, [&](const Kernel& kernel) {
-    return dsl::evaluate(kernel.fast.blocks, run.sizes) > 0;
+    return kernel.alternative == alternative && dsl::evaluate(kernel.fast.blocks, run.sizes) > 0;
   });
 }
 
@@ -105,9 +113,11 @@ Launches Executor::lay_out(const Resolved& run, void* workspace, const FaultRout
   for (const Kernel& kernel : plan.kernels)
     most_parameters += std::max(kernel.fast.parameters.size(), kernel.general.parameters.size());
   launches.parameters_.resize(most_parameters);
+  const int alternative = plan.alternative_for(run.sizes);
   std::int64_t* next = launches.parameters_.data();
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
     const Kernel& kernel = plan.kernels[i];
+    if (kernel.alternative != alternative) continue;
     const bool is_fast = std::ranges::all_of(kernel.requirements, [&](const Requirement& requirement) {
       const Buffer& buffer = plan.buffers[requirement.buffer];
       return meets(requirement, buffer, view_of(buffer, run));

@@ -36,8 +36,8 @@ class Launches {
 
 class Executor {
  public:
-  /// `binaries` are in the order of `compile_jobs`.
-  Executor(const dsl::GraphData&, Plans, const std::vector<Binary>& binaries, Device);
+  /// `binaries` are in the order of `compile_jobs`. A null one is compiled when it is first launched.
+  Executor(const dsl::GraphData&, Plans, const std::vector<Binary>& binaries, Device, const Options&);
 
   const Plans& plans() const { return plans_; }
   /// As `unoptimised_kernels` gives them.

@@ -6,13 +6,17 @@
 #include "codegen/planner.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "runtime/program/profiles.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace kerf::runtime {
 
 Plans make_plans(const dsl::GraphData& graph, const std::vector<codegen::Request>& requests) {
   Plans plans;
-  for (const codegen::Request& request : requests) plans.push_back(codegen::make_plan(graph, request));
+  for (const codegen::Request& request : requests) {
+    codegen::PassLog log;
+    plans.push_back(codegen::make_plan(graph, request, environment("KERF_VERIFY_PASSES") ? &log : nullptr));
+  }
   return plans;
 }
 
@@ -48,6 +52,7 @@ std::vector<std::string> unoptimised_kernels(const Plans& plans, std::span<const
   std::vector<std::string> sentences;
   for (std::size_t profile = 0; profile < plans.size(); ++profile) {
     for (std::size_t kernel = 0; kernel < plans[profile].kernels.size(); ++kernel, code = code.subspan(2)) {
+      if (!code[0] || !code[1]) continue;
       const std::string_view fast = why_unoptimised(*code[0]);
       const std::string_view general = why_unoptimised(*code[1]);
       if (fast.empty() && general.empty()) continue;
@@ -62,12 +67,14 @@ std::vector<std::string> unoptimised_kernels(const Plans& plans, std::span<const
 std::size_t max_workspace_bytes(const dsl::GraphData& graph, const codegen::Plan& plan,
                                 const codegen::Request& request) {
   std::string unbounded;
-  const Dim bytes = dsl::substitute(plan.workspace_bytes, [&](const dsl::Atom& size) {
+  const auto within_profile = [&](const dsl::Atom& size) {
     const dsl::Interval range = request.sizes[size.slot].range;
     if (range.high == dsl::Interval::unbounded) unbounded = graph.declarations.size_names[size.slot];
     return dsl::size_symbol(size.slot, size.name, range);
-  });
-  const std::int64_t most = dsl::range_of(bytes).high;
+  };
+  std::int64_t most = 0;
+  for (const codegen::Alternative& alternative : plan.alternatives)
+    most = std::max(most, dsl::range_of(dsl::substitute(alternative.workspace_bytes, within_profile)).high);
   if (most != dsl::Interval::unbounded) return most;
   if (unbounded.empty()) throw ArgumentError("the workspace for the largest sizes does not fit in 64 bits");
   throw ArgumentError(
@@ -84,7 +91,7 @@ std::string explain(const dsl::GraphData& graph, const std::vector<codegen::Requ
     std::vector<std::string> open;
     for (std::size_t slot = 0; const codegen::SizeBounds& bounds : requests[profile].sizes) {
       const std::string& name = graph.declarations.size_names[slot++];
-      if (bounds.is_given()) {
+      if (!bounds.is_guess) {
         sizes.push_back(fmt::format("{} = {} ({})", name, bounds.typical, range_text(bounds)));
       } else {
         open.push_back(name);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "codegen/families/family.hpp"
 #include "codegen/lower/fix_order.hpp"
 #include "codegen/lower/specialise.hpp"
 #include "support/text.hpp"
@@ -27,9 +28,18 @@ void check_conditions(const dsl::GraphData& graph, const codegen::Request& reque
                   place_prefix(unmet->origin), profile, join(ranges, " and "), unmet->text));
 }
 
+void check_family(const std::string& name) {
+  std::vector<std::string> names;
+  for (const codegen::Family* family : codegen::families()) names.emplace_back(family->name);
+  if (!name.empty() && std::ranges::count(names, name) == 0)
+    throw ArgumentError(
+        fmt::format("compile: {} is no family of kernels; they are {}", quote(name), join(names, ", ")));
+}
+
 }  // namespace
 
-std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const Options& options) {
+std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const Options& options, int arch) {
+  check_family(options.schedule.family);
   const std::vector<std::string>& names = graph.declarations.size_names;
   if (options.batch_invariant) codegen::check_batch_invariance(graph);
   std::vector<codegen::Request> requests;
@@ -38,6 +48,8 @@ std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const O
                              options.schedule.small_tiles,
                              options.checked ? dsl::Checking::thorough : dsl::Checking::usual};
     request.batch_invariant = options.batch_invariant;
+    request.target = &codegen::target_for(arch);
+    request.family = options.schedule.family;
     for (const auto& [dim, min, opt, max] : profile) {
       const std::string subject = fmt::format("compile: profile {} gives {}", requests.size(), quote(dim));
       const auto slot = std::ranges::find(names, dim) - names.begin();
@@ -48,7 +60,7 @@ std::vector<codegen::Request> make_requests(const dsl::GraphData& graph, const O
         throw ArgumentError(
             fmt::format("{} as {}/{}/{}, but it needs 0 <= min <= opt <= max", subject, min, opt, max));
       }
-      request.sizes[slot] = {{min, max}, opt};
+      request.sizes[slot] = {.range = {min, max}, .typical = opt, .is_guess = false};
     }
     check_conditions(graph, request, requests.size());
     requests.push_back(std::move(request));

@@ -7,7 +7,7 @@
 namespace kerf::runtime {
 
 /// One for each profile, and one with no bounds if there is none. Throws an ArgumentError for a bad profile.
-std::vector<codegen::Request> make_requests(const dsl::GraphData&, const Options&);
+std::vector<codegen::Request> make_requests(const dsl::GraphData&, const Options&, int arch = 0);
 
 /// Throws an ArgumentError unless the three shapes are of one rank, with 0 <= min <= opt <= max.
 void check_order(const ShapeRange&);

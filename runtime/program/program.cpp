@@ -34,7 +34,7 @@ auto in_call(std::string_view call, const Body& body) {
 }
 
 std::size_t workspace_needed(const Compiled& program, const Resolved& run) {
-  return dsl::evaluate(program.plans()[run.profile].workspace_bytes, run.sizes);
+  return program.plans()[run.profile].workspace_bytes(run.sizes);
 }
 
 FaultRoute route_faults(const Compiled& program, const Launch& launch, bool is_bound) {

@@ -111,7 +111,7 @@ TEST_CASE("very short rows share a launch with longer ones, however many there m
 TEST_CASE("a gather within a scanned row stays in its kernel") {
   Examples e;
   const Value scanned = cumsum(e.given(uniform(f32, {7, 50}, 1)), 1);
-  e.graph.output("out", gather(scanned, e.given(whole_numbers(i32, {7, 4}, 2, -1, 50)), 1));
+  e.graph.output("out", gather(scanned, e.given(whole_numbers(i32, {7, 4}, 2, -1, 49)), 1));
   check_fused(e, 1);
 }
 

@@ -22,7 +22,7 @@ Options lengths(std::int64_t rows, std::int64_t opt, std::int64_t max) {
 
 TEST_CASE("each row length launches one set of kernels") {
   const Programs programs(on_rows(), lengths(8192, 128, 300));
-  check_contains(programs.with_kernels()[0].explain(), "where n is above 128 or n is no multiple of 4");
+  check_contains(programs.with_kernels()[0].explain(), "if n is at most 128 and n is a multiple of 4");
   for (const std::int64_t n : {3, 4, 127, 128, 129, 132, 300}) {
     const Inputs inputs{{"x", whole_numbers(f32, {5, n}, n, -50, 50)}};
     programs.check(inputs);

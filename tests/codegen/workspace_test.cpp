@@ -58,7 +58,7 @@ std::int64_t most_excess(const Graph& graph, const Job& job, const Sizes& widths
   const dsl::GraphData& data = *dsl::ValueAccess::graph(graph);
   const runtime::Plans plans =
       runtime::make_plans(data, runtime::make_requests(data, {.profiles = {job.profile}}));
-  Dim excess = 100 * plans[0].workspace_bytes;
+  Dim excess = 100 * plans[0].alternatives.back().workspace_bytes;
   for (const auto& [name, node] : data.inputs)
     excess = excess - dsl::product(node->shape) * size_of(node->dtype);
 

@@ -103,7 +103,7 @@ TEST_CASE("views are differentiated") {
 }
 
 TEST_CASE("indexing is differentiated twice") {
-  const HostTensor index(i32, {4, 1}, {2, 0, 2, 7});
+  const HostTensor index(i32, {4, 1}, {2, 0, 2, -1});
   const std::map<std::string, Differentiable> functions{
       {"gather",
        [&](Examples& e, const Values& x) { return Values{gather(x[0], e.given(index), 0) * x[1]}; }},

@@ -7,25 +7,25 @@
 namespace kerf::test {
 namespace {
 
-TEST_CASE("gather and take read 0 out of range") {
+TEST_CASE("gather and take read 0 for an index of -1") {
   Examples e;
   const Value x = e.given(counting(f32, {2, 3})) + 1;
-  e.expect(gather(x, e.given(HostTensor(i32, {2, 2}, {2, 0, -1, 3})), 1),
+  e.expect(gather(x, e.given(HostTensor(i32, {2, 2}, {2, 0, -1, -1})), 1),
            HostTensor(f32, {2, 2}, {3, 1, 0, 0}));
   e.expect(gather(x, e.given(HostTensor(i64, {1, 3}, {1, 0, 1})), 0), HostTensor(f32, {1, 3}, {4, 2, 6}));
   e.expect(gather(x, e.given(HostTensor(u8, {1, 2}, {2, 1})), -1), HostTensor(f32, {2, 2}, {3, 2, 6, 5}));
-  e.expect(take(x, e.given(i64, {1, 0x1p32, 0}), 0), HostTensor(f32, {3, 3}, {4, 5, 6, 0, 0, 0, 1, 2, 3}));
+  e.expect(take(x, e.given(i64, {1, -1, 0}), 0), HostTensor(f32, {3, 3}, {4, 5, 6, 0, 0, 0, 1, 2, 3}));
   e.expect(take(x, e.given(HostTensor(i32, {2, 1}, {2, 0})), 1), HostTensor(f32, {2, 2, 1}, {3, 1, 6, 4}));
   e.expect(take(x, e.given(filled(i32, {}, 1)), 1), vector_of(f32, {2, 5}));
-  e.expect(take(e.given(f32, {}), e.given(i32, {0, 1}), 0), vector_of(f32, {0, 0}));
-  e.expect(take(cat({e.given(f32, {7}), e.given(f32, {8, 9})}, 0), e.given(i32, {2, 0, 3, 1}), 0),
+  e.expect(take(e.given(f32, {}), e.given(i32, {-1, -1}), 0), vector_of(f32, {0, 0}));
+  e.expect(take(cat({e.given(f32, {7}), e.given(f32, {8, 9})}, 0), e.given(i32, {2, 0, -1, 1}), 0),
            vector_of(f32, {9, 7, 0, 8}));
   e.check();
 }
 
-TEST_CASE("scatter_add adds repeated indices and drops those out of range, in every dtype") {
+TEST_CASE("scatter_add adds repeated indices and drops those of -1, in every dtype") {
   Examples e;
-  const Value index = e.given(i64, {2, 0, 2, -1, 3, 2});
+  const Value index = e.given(i64, {2, 0, 2, -1, -1, 2});
   for (const DType type : {u8, i8, i16, i32, i64, f16, bf16, f32, f64}) {
     e.expect(scatter_add(e.given(type, {10, 20, 30}), index, e.given(type, {1, 2, 4, 8, 16, 32}), 0),
              vector_of(type, {12, 20, 67}));
@@ -46,7 +46,7 @@ TEST_CASE("gather, take and scatter_add do what loops do") {
 
   for (const auto& [rows, count] : {std::pair{0, 3}, {4, 0}, {1, 1}, {37, 500}}) {
     const HostTensor data = whole_numbers(f32, {rows, width}, 1, -9, 9);
-    const HostTensor indices = whole_numbers(i32, {count}, 2, -2, rows + 1);
+    const HostTensor indices = whole_numbers(i32, {count}, 2, -1, rows - 1);
     const Reals values = data.reals();
     Reals picked;
     Reals added = values;

@@ -10,7 +10,7 @@ void EmulatedGpu::learn(const Bundle& bundle) {
   const BundleData& data = Access::data(bundle);
   for (const std::string& arch : bundle.archs()) {
     const auto nvrtc = nvrtc_toolchain(parse_arch(arch), data.options.fast_math);
-    for (const CompileJob& job : compile_jobs(data.plans, *nvrtc)) {
+    for (const CompileJob& job : compile_jobs(data.plans_for(parse_arch(arch)), *nvrtc)) {
       const Binary binary = compile_all({job}, data.options)[0];
       origins_.emplace(GpuCode(*binary).cubin, Origin{*job.source, arch + " cubin"});
       origins_.emplace(GpuCode(*binary).ptx, Origin{*job.source, arch + " PTX"});

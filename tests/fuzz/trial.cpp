@@ -60,6 +60,7 @@ void Trial::save(const std::filesystem::path& folder) const {
   const Json run = Json::Object{{"profiles", Json::array_of(options.profiles, profile_to_json)},
                                 {"tiles_only", options.schedule.tiles_only},
                                 {"small_tiles", options.schedule.small_tiles},
+                                {"family", options.schedule.family},
                                 {"layout", static_cast<int>(layout)},
                                 {"allowed_errors", object_of(allowed_errors, std::identity())},
                                 {"numbers", object_of(numbers, std::identity())},
@@ -72,6 +73,7 @@ Trial Trial::load(const std::filesystem::path& folder) {
   Trial trial{.graph = Graph::load(folder / "graph.json"),
               .options = {.schedule = {run["tiles_only"].boolean(), run["small_tiles"].boolean()}},
               .layout = all_layouts.at(run["layout"].index(all_layouts.size()))};
+  if (const Json* family = run.find("family")) trial.options.schedule.family = family->string();
   for (const Json& profile : run["profiles"].array())
     trial.options.profiles.push_back(profile_from_json(profile));
   for (const auto& [name, error] : run["allowed_errors"].object()) trial.allowed_errors[name] = error.real();

@@ -31,5 +31,9 @@ struct Examples {
 
 /// Small inputs then take many tiles, as large ones do.
 inline Options small_tiles() { return {.schedule = {.tiles_only = true, .small_tiles = true}}; }
+/// The same for the steps or blocks of another family.
+inline Options small_family(const std::string& name) {
+  return {.schedule = {.small_tiles = true, .family = name}};
+}
 
 }  // namespace kerf::test

@@ -5,7 +5,10 @@
 #include <numeric>
 
 #include "codegen/families/histogram/histogram.hpp"
+#include "codegen/families/map/transposition.hpp"
 #include "codegen/ir/addressing.hpp"
+#include "codegen/schedule/schedule.hpp"
+#include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
 
 namespace kerf::codegen {
@@ -19,6 +22,19 @@ constexpr std::size_t few_bands = 8;
 
 Dim rows_of(const Piece& piece) { return product(std::span(piece.extents).first(piece.whole_axes)); }
 
+/// Stands for each tensor of which the piece reads only a part of each sector, leaving the rest to others.
+Exprs thinly_read(const Context& context, const Piece& piece, const Exprs& work) {
+  Exprs marks;
+  for (const Expr* x : work) {
+    if (x->kind != ExprKind::read || piece.extents.empty()) continue;
+    const Node* node = x->sources[0].node;
+    const std::int64_t step = step_along(context, *x, static_cast<int>(piece.extents.size()) - 1);
+    if (step > 1 && step * bytes_of(x->dtype) <= sector_bytes)
+      marks.push_back(context.pool.intern({.kind = ExprKind::held, .node = node}));
+  }
+  return marks;
+}
+
 /// Joins pieces of equal extents that compute the same thing, or are whole tensors that load the same thing.
 std::vector<Piece> share_work(const Context& context, std::vector<Piece> pieces) {
   std::vector<Piece> shared;
@@ -28,8 +44,11 @@ std::vector<Piece> share_work(const Context& context, std::vector<Piece> pieces)
     const std::size_t ops = work.size();
     const bool is_whole = piece.stores[0].mode == StoreMode::report ||
                           piece.extents == context.memory[piece.stores[0].buffer].shape;
+    const Exprs thin =
+        piece.stores[0].mode == StoreMode::assign ? thinly_read(context, piece, work) : Exprs{};
     std::erase_if(work,
                   [&](const Expr* x) { return x->kind != (is_whole ? ExprKind::read : ExprKind::function); });
+    work.insert(work.end(), thin.begin(), thin.end());
     const auto common = std::ranges::find_if(work, [&](const Expr* x) {
       if (!user.contains(x)) return false;
       const Piece& other = shared[user[x]];
@@ -98,35 +117,70 @@ Stripe stripe_of(ExprPool& pool, const Piece& piece, int row_axes) {
   return {width, rewrite_stores(pool, piece.stores, replace_axes(axes))};
 }
 
-Band band_of(ExprPool& pool, const Cluster& pieces) {
+bool has_full_vectors(const Context& context, const Dim& rows, const Stripe& stripe, std::int64_t multiple,
+                      bool stores_only = false) {
+  const Addressing fast(context, true);
+  const auto streams =
+      fast.streams(roots_of(context.pool, stripe.stores), stripe.stores, rows * stripe.width);
+  return stripe_vector(context, rows, stripe, multiple, stores_only) >= fast.full_width(streams);
+}
+
+Band band_of(const Context& context, const Cluster& pieces) {
   Band band{rows_of(*pieces[0]), {}, false, pieces[0]->needed, pieces[0]->purpose};
-  for (const Piece* piece : pieces) band.stripes.push_back(stripe_of(pool, *piece, piece->whole_axes));
+  for (const Piece* piece : pieces) {
+    const Stripe& stripe = band.stripes.emplace_back(stripe_of(context.pool, *piece, piece->whole_axes));
+    band.has_full_vectors =
+        band.has_full_vectors && has_full_vectors(context, band.rows, stripe, known_divisor(stripe.width));
+  }
   return band;
 }
 
-/// A piece alone is best walked as one line, unless that would cost it its vectors.
+/// A piece alone is best walked as one line, unless walking its rows gives it vectors that the line lacks.
 Band band_of_one(const Context& context, Piece piece) {
   const Stripe line = stripe_of(context.pool, piece, 0);
-  const Addressing fast(context, true);
-  const auto streams = fast.streams(roots_of(context.pool, line.stores), line.stores, line.width);
-  const bool keeps_vectors =
-      fast.vector_width(streams, slot::position, line.width, 0) == fast.full_width(streams);
-  if (keeps_vectors || piece.extents.size() < 2 || context.request.typical(piece.extents.back()) < 16) {
-    return {1, {line}, true, piece.needed, piece.purpose};
-  }
+  const Band flat{1, {line}, true, piece.needed, piece.purpose, has_full_vectors(context, 1, line, 0)};
+  if (flat.has_full_vectors || piece.extents.size() < 2 || context.request.typical(piece.extents.back()) < 16)
+    return flat;
   piece.whole_axes = static_cast<int>(piece.extents.size()) - 1;
-  return band_of(context.pool, {&piece});
+  const Band by_rows = band_of(context, {&piece});
+  return !by_rows.has_full_vectors && has_full_vectors(context, 1, line, 0, true) ? flat : by_rows;
+}
+
+/// Whether the pieces are whole tensors of narrow elements, which as lines could store vectors, and side by
+/// side cannot. Each must be wide enough to use most of the sectors that it reads.
+bool is_better_apart(const Context& context, const Cluster& pieces, const Band& together) {
+  const auto gains = [&](const Piece* piece) {
+    const Buffer& target = context.memory[piece->stores[0].buffer];
+    return piece->extents == target.shape && size_of(target.dtype) < 4 && !target.shape.empty() &&
+           context.request.typical(target.shape.back()) * bytes_of(target.dtype) >= cache_line_bytes;
+  };
+  return !together.has_full_vectors && std::ranges::all_of(pieces, gains);
 }
 
 }  // namespace
 
+std::int64_t stripe_vector(const Context& context, const Dim& rows, const Stripe& stripe,
+                           std::int64_t multiple, bool stores_only) {
+  const Addressing fast(context, true);
+  const Dim elements = rows * stripe.width;
+  const auto all = fast.streams(roots_of(context.pool, stripe.stores), stripe.stores, elements);
+  const auto stores = fast.streams({}, stripe.stores, elements);
+  if (!stores_only || stores.empty()) return fast.vector_width(all, slot::position, stripe.width, multiple);
+  return fast.vector_width(stores, slot::position, stripe.width, std::gcd(multiple, fast.full_width(all)));
+}
+
 std::vector<Band> make_bands(const Context& context, std::vector<Piece> pieces) {
   std::vector<Band> bands;
   for (const Piece& piece : pieces) {
-    if (is_histogram(piece)) bands.push_back(band_of(context.pool, {&piece}));
+    if (is_histogram(piece)) bands.push_back(band_of(context, {&piece}));
   }
   std::erase_if(pieces, [](const Piece& piece) { return is_histogram(piece); });
   pieces = share_work(context, std::move(pieces));
+  std::erase_if(pieces, [&](const Piece& piece) {
+    std::optional<Band> band = bands.size() < few_bands ? as_transposition(context, piece) : std::nullopt;
+    if (band) bands.push_back(*std::move(band));
+    return band.has_value();
+  });
   std::vector<Cluster> clusters = cluster_by_rows(pieces, linked_by_buffers(context, pieces));
   const std::vector<std::size_t> all_linked(pieces.size());
   if (clusters.size() > few_bands) clusters = cluster_by_rows(pieces, all_linked);
@@ -135,10 +189,13 @@ std::vector<Band> make_bands(const Context& context, std::vector<Piece> pieces) 
     clusters = cluster_by_rows(pieces, all_linked);
   }
   for (const Cluster& cluster : clusters) {
-    if (cluster.size() == 1 || (rows_of(*cluster[0]) == 1 && pieces.size() <= few_bands)) {
-      for (const Piece* piece : cluster) bands.push_back(band_of_one(context, *piece));
+    const bool are_few = pieces.size() <= few_bands;
+    std::optional<Band> together;
+    if (cluster.size() > 1 && (rows_of(*cluster[0]) != 1 || !are_few)) together = band_of(context, cluster);
+    if (together && !(are_few && is_better_apart(context, cluster, *together))) {
+      bands.push_back(*std::move(together));
     } else {
-      bands.push_back(band_of(context.pool, cluster));
+      for (const Piece* piece : cluster) bands.push_back(band_of_one(context, *piece));
     }
   }
   return bands;

@@ -22,7 +22,17 @@ struct Band {
   bool is_flat = false;
   Dim needed = 1;
   std::string purpose = {};
+  /// Whether all of its large accesses are whole, aligned vectors.
+  bool has_full_vectors = true;
+  /// For a transposition, which has one stripe: the extent of the channel symbol, along which it stores. It
+  /// loads along the position symbol.
+  Dim channels = 1;
 };
+
+/// The elements of the widest vectors in which a stripe can make all of its large accesses, or only its
+/// stores. `multiple` divides its width, and is 0 if any vector may be cut short.
+std::int64_t stripe_vector(const Context&, const Dim& rows, const Stripe&, std::int64_t multiple,
+                           bool stores_only);
 
 std::vector<Band> make_bands(const Context&, std::vector<Piece>);
 

@@ -5,6 +5,7 @@
 #include "codegen/emit/routine.hpp"
 #include "codegen/families/histogram/histogram.hpp"
 #include "codegen/families/map/piece_table.hpp"
+#include "codegen/families/map/transposition.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/check.hpp"
 #include "support/text.hpp"
@@ -22,9 +23,13 @@ bool fits_direct_table(const Dim& column) {
   return column.constant().value_or(INT64_MAX) <= max_direct_columns;
 }
 
-std::vector<Access> streams_of(const Arguments& arguments, const Band& band, const Stripe& stripe) {
-  return arguments.addressing.streams(roots_of(arguments.context.pool, stripe.stores), stripe.stores,
-                                      band.rows * stripe.width);
+/// Loads that cannot be vectors take single elements, which the cache serves well. Stores are what must be
+/// whole. Many stripes share their code, and that is smallest without vectors where strides are unknown.
+std::int64_t vector_for(const Arguments& arguments, const Band& band, const Stripe& stripe,
+                        std::int64_t multiple) {
+  const bool are_few = band.stripes.size() <= few_entries;
+  if (!are_few && !arguments.addressing.is_fast()) return 1;
+  return stripe_vector(arguments.context, band.rows, stripe, multiple, are_few);
 }
 
 class MapEmitter {
@@ -68,9 +73,8 @@ class MapEmitter {
   void choose_vectors() {
     std::int64_t narrowest = vector_bytes;
     for (const Stripe& stripe : band_.stripes) {
-      const auto streams = streams_of(arguments_, band_, stripe);
-      const std::int64_t width = vectors_.emplace_back(arguments_.addressing.vector_width(
-          streams, slot::position, stripe.width, known_divisor(stripe.width)));
+      const std::int64_t width =
+          vectors_.emplace_back(vector_for(arguments_, band_, stripe, known_divisor(stripe.width)));
       narrowest = std::min(narrowest, width);
     }
     for (std::size_t i = 0; i < vectors_.size(); ++i) {
@@ -81,7 +85,7 @@ class MapEmitter {
     }
   }
 
-  /// Enough rows to have about 32 bytes in flight for each thread, as long as that leaves enough threads.
+  /// Enough rows to have its share of bytes in flight for each thread, as long as that leaves enough threads.
   void choose_unroll() {
     std::int64_t bytes = 1;
     std::int64_t ops = 1;
@@ -94,8 +98,8 @@ class MapEmitter {
     }
     const std::int64_t rows = context_.request.typical(band_.rows);
     const std::int64_t wanted =
-        std::min({context_.request.varied(32) / bytes, 512 / ops, rows,
-                  context_.request.typical(band_.rows * starts_.back()) / saturating_threads});
+        std::min({context_.request.varied(context_.request.policy().map.bytes_in_flight) / bytes, 512 / ops,
+                  rows, context_.request.typical(band_.rows * starts_.back()) / saturating_threads});
     unroll_ = static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(wanted, 1))));
   }
 
@@ -132,8 +136,13 @@ class MapEmitter {
       const Dim columns = starts_[i + 1] - starts_[i];
       const Dim column = index_symbol(slot::first_variable + 3, "j", columns);
       if (widest == 1 || range_of(columns).high > range_of(widest).high) widest = columns;
-      Binder bind(arguments_, {loops, row, column * loops.elements + loops.element(), 0,
-                               all_rows_exist ? Guard{} : Guard{band_.rows - 1 - row}});
+      Binder bind(arguments_, {loops,
+                               row,
+                               column * loops.elements + loops.element(),
+                               0,
+                               all_rows_exist ? Guard{} : Guard{band_.rows - 1 - row},
+                               {},
+                               vectors_.size() == 1});
       std::vector<BoundStore> stores;
       for (const Store& store : band_.stripes[i].stores) stores.push_back(bind(store));
       const std::size_t form = numbers.emplace(form_of(arguments_, stores), forms.size()).first->second;
@@ -208,10 +217,10 @@ Band fold(const Arguments& arguments, const Band& flat, const Dim& start, const 
 
 std::vector<Routine> emit_map(Arguments& arguments, const Band& band, int threads) {
   if (is_histogram(band)) return {emit_histogram(arguments, band, threads)};
+  if (band.channels != 1) return {emit_transposition(arguments, band, threads)};
   if (!band.is_flat) return {MapEmitter(arguments, band, threads).emit()};
   const Dim& count = band.stripes[0].width;
-  std::int64_t width = arguments.addressing.vector_width(streams_of(arguments, band, band.stripes[0]),
-                                                         slot::position, count, 0);
+  std::int64_t width = vector_for(arguments, band, band.stripes[0], 0);
   if (range_of(count).high < width) width = 1;
   std::vector<Routine> routines{
       MapEmitter(arguments, fold(arguments, band, 0, count / width, width), threads).emit()};

@@ -1,9 +1,9 @@
-// The row family: a team of threads keeps a whole row in registers through all of its stages.
-// Where the axis is not the innermost, the team is one thread, and lanes lie across the channels.
+// The source of a group whose rows stay in registers.
 #include <algorithm>
 #include <map>
 
 #include "codegen/emit/stages.hpp"
+#include "codegen/families/row/row_family.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/families/select/selection.hpp"
 #include "codegen/schedule/demand.hpp"
@@ -27,57 +27,126 @@ class RowEmitter final : public StageEmitter {
   using StageEmitter::StageEmitter;
 
  private:
-  int teams_per_block() const { return layout_.threads / layout_.team; }
+  /// The first few variables. Those for the threads' first vectors follow.
+  enum Variable : std::uint8_t { team_variable, row_variable, skew_variable, first_variable };
 
+  /// Each channel lane counts as a team of its own.
+  int teams_per_block() const { return layout_.threads / layout_.team; }
   std::string team_in_block() const {
-    return teams_per_block() == 1 ? "0" : fmt::format("quotient(thread_index(), {})", layout_.team);
+    if (teams_per_block() == 1) return "0";
+    const std::string team = fmt::format("quotient(thread_index(), {})", layout_.team_threads());
+    return layout_.channel_lanes == 1
+               ? team
+               : fmt::format("{} * {} + Threads::channel_lane()", team, layout_.channel_lanes);
   }
 
   Dim begin() override {
     const Dim columns = group_.is_wide() ? group_.extents.channels / layout_.channels : 1;
-    const Dim blocks = ceil_div(group_.extents.rows * columns, teams_per_block());
+    const Dim blocks = ceil_div(group_.teams.value_or(group_.extents.rows) * columns, teams_per_block());
     const Dim teams = blocks * teams_per_block();
-    const Dim team = declare_variable(
-        code_, 0, "team", teams,
-        fmt::format("{}(block) * {} + {}", index_type(teams), teams_per_block(), team_in_block()));
-    row_ = columns == 0 ? 0 : team / columns;
-    column_ = columns == 0 ? 0 : team % columns;
+    team_ = declare_variable(code_, team_variable, "team", teams,
+                             layout_.cluster > 1 ? fmt::format("block / {}", layout_.cluster)
+                                                 : fmt::format("{}(block) * {} + {}", index_type(teams),
+                                                               teams_per_block(), team_in_block()));
+    row_ = columns == 0 ? 0 : team_ / columns;
+    column_ = columns == 0 ? 0 : team_ % columns;
+    if (layout_.peels) skew_ = declare_skew(skew_variable, row_);
+    if (layout_.cluster > 1) code_.add("announce_to_cluster();");
     declare_first(layout_.runs);
     for (const Stage& stage : group_.stages) declare_first(loops_for(stage.extents).runs);
     for (const GroupStore& placed : group_.stores) declare_first(loops_for(placed.extents).runs);
     if (most_winners(group_) > 0) declare_candidates();
-    return blocks;
+    return blocks * layout_.cluster;
+  }
+
+  void emit_work() override { group_.teams ? take_rows_in_turn(*group_.teams) : StageEmitter::emit_work(); }
+
+  /// The sums down the columns stay in registers from row to row, and are stored after the last.
+  void take_rows_in_turn(const Dim& teams) {
+    for (int number = 0; number < std::ssize(batches_); ++number) {
+      emit_monoid(batches_[number], number);
+      if (batches_[number].kind != BatchKind::column) continue;
+      const Loops loops = loops_for(batches_[number].stages[0]->extents);
+      code_.line("State{0} items{0}[{1}][{2}];", number, loops.runs, loops.elements);
+      const auto runs = code_.open_loop("r", loops.runs);
+      const auto elements = code_.open_loop("e", loops.elements);
+      code_.line("items{0}{1} = identity{0};", number, loops.subscript());
+    }
+    const Dim& rows = group_.extents.rows;
+    row_ = index_symbol(slot::first_variable + row_variable, "row", rows + teams + teams_per_block());
+    const auto stand = [&](const std::string& turn) {
+      // A spare team in the last block has no rows.
+      code_.line("const {0} row = team < {1} ? team + {0}({2}) * {1} : {3};", index_type(row_),
+                 arguments_.size(teams), turn, arguments_.size(rows));
+    };
+    emit_walk(arguments_.size(ceil_div(rows, max(teams, 1))), bind_all_work(), stand, [&] {
+      store_totals();
+      // With two batches, the barrier of each keeps the next turn from overwriting the other's exchange.
+      if (layout_.team > warp_size && std::ranges::count(batches_, BatchKind::total, &Batch::kind) < 2)
+        code_.add("sync_block();");
+    });
+    row_ = team_;
+    std::vector<BoundStore> stores;
+    for (const GroupStore& placed : group_.stores) {
+      Placement at = place(placed.extents);
+      at.bounds[0] = teams - 1 - team_;
+      if (placed.is_per_team) stores.push_back(binder(at)(placed.store));
+    }
+    body_.store(stores);
   }
 
   /// The number of the thread's first vector in a row of which it holds this many runs.
   void declare_first(int runs) {
     if (first_.contains(runs)) return;
-    const int number = static_cast<int>(first_.size()) + 1;
-    first_.emplace(runs, declare_variable(
-                             code_, number, number == 1 ? "first" : fmt::format("first_of_{}", runs),
-                             (layout_.team - layout_.lanes()) * runs + layout_.lanes(),
-                             fmt::format("Threads::warp() * {} + Threads::lane()", layout_.lanes() * runs)));
+    const int vectors = layout_.team * runs;
+    std::string value = fmt::format("Threads::warp() * {} + Threads::lane()", layout_.lanes() * runs);
+    if (layout_.cluster > 1) value += fmt::format(" + block % {} * {}", layout_.cluster, vectors);
+    first_.emplace(runs, declare_variable(code_, first_variable + static_cast<int>(first_.size()),
+                                          first_.empty() ? "first" : fmt::format("first_of_{}", runs),
+                                          vectors * layout_.cluster - layout_.lanes() * (runs - 1), value));
   }
 
   Placement place(const Extents& extents) override {
     const Loops loops = loops_for(extents);
     const Dim position =
-        (first_.at(loops.runs) + loops.run() * layout_.lanes()) * loops.elements + loops.element();
-    return {loops,
-            row_,
-            position,
-            column_ * layout_.channels + loops.channel(),
-            {group_.extents.rows - 1 - row_, extents.length - 1 - position}};
+        (first_.at(loops.runs) + loops.run() * layout_.lanes()) * loops.elements + loops.element() - skew_;
+    Placement at{loops,
+                 row_,
+                 position,
+                 column_ * layout_.channels + loops.channel(),
+                 {group_.extents.rows - 1 - row_, extents.length - 1 - position}};
+    if (layout_.peels) at.bounds.push_back(position);
+    return at;
   }
 
   /// A forward scan meets the padding last, and a reverse one is cut off from it by a head.
   Guard padding_bounds(const Batch& batch, const Extents& extents) override {
-    if (batch.kind == BatchKind::select) return place(extents).bounds;
+    const Guard bounds = place(extents).bounds;
+    if (batch.kind == BatchKind::select) return bounds;
+    if (batch.kind == BatchKind::column) return {};
     const bool needs_identity = batch.kind == BatchKind::total || (batch.mode().reverse && batch.commutes());
-    return needs_identity ? Guard{place(extents).bounds.back()} : Guard{};
+    return needs_identity ? Guard(bounds.begin() + 1, bounds.end()) : Guard{};
+  }
+
+  void add_to_columns(const Batch& batch, int number, const std::vector<Need>& operands) {
+    body_.fetch(operands);
+    const Placement at = place(batch.stages[0]->extents);
+    const auto exists = code_.open_if(body_.printer().condition({at.bounds[0]}));
+    const auto runs = code_.open_loop("r", at.loops.runs);
+    const auto elements = code_.open_loop("e", at.loops.elements);
+    code_.line("State{} item{} = {{}};", number, number);
+    assign_item(body_, batch, fmt::format("item{}", number), operands);
+    code_.line("items{0}{1} = combine{0}(items{0}{1}, item{0});", number, at.loops.subscript());
+  }
+
+  void total_over_cluster(int number) {
+    shared_members_.push_back(fmt::format("State{0} of_blocks{0}[{1}];", number, layout_.cluster));
+    if (number == 0) code_.add("wait_for_cluster_to_start();");
+    code_.line("total{0} = reduce_cluster(total{0}, combine{0}, shared.of_blocks{0}, block);", number);
   }
 
   void combine(const Batch& batch, int number, const std::vector<Need>& operands) override {
+    if (batch.kind == BatchKind::column) return add_to_columns(batch, number, operands);
     emit_items(batch, number, operands);
     const Extents& extents = batch.stages[0]->extents;
     const Loops loops = loops_for(extents);
@@ -89,6 +158,10 @@ class RowEmitter final : public StageEmitter {
                           length);
     }
     call_collective(batch, number, heads, "NoCarry{}");
+    if (layout_.cluster > 1) total_over_cluster(number);
+    // Left alone, the compiler would keep 16-bit elements widened, in twice the registers.
+    if (batch.kind == BatchKind::total && loops.runs * loops.elements * loops.channels > knob("K_REPACK", 32))
+      body_.keep_packed();
 
     bool shares = false;
     for (const Stage* stage : batch.stages) {
@@ -168,7 +241,7 @@ class RowEmitter final : public StageEmitter {
                fmt::format(fmt::runtime(held_text(part)), "c"));
   }
 
-  Expr provide(Expr x, const Loops& /*loops*/) override {
+  Expr provide(Expr x, const Placement& /*at*/) override {
     const Stage& stage = *std::ranges::find(group_.stages, x.node->operands[0], &Stage::node);
     x.dims = {x.dims[1] * loops_for(stage.extents).channels + x.dims[0]};
     x.text = own(buffer_name(stage.node, x.node->index)) + "[{}]";
@@ -188,17 +261,20 @@ class RowEmitter final : public StageEmitter {
 
   std::vector<std::string> headers() const override {
     if (most_winners(group_) > 0) return {"radix_select", "select", "slots", "team"};
+    if (layout_.cluster > 1) return {"cluster", "team"};
     return {"slots", "team"};
   }
 
   std::string describe_layout() const override {
-    if (group_.is_wide())
+    if (group_.is_wide() && layout_.team == 1)
       return fmt::format("a thread holds {} of {}", counted(layout_.channels, "column"),
                          counted(layout_.elements, "element"));
-    return fmt::format("{} to a row, each with {} of {}", counted(layout_.team, "thread"),
+    return fmt::format("{} to a row, each with {} of {}", counted(layout_.team * layout_.cluster, "thread"),
                        counted(layout_.runs, "run"), counted(layout_.elements, "element"));
   }
 
+  Dim team_ = 0;
+  Dim skew_ = 0;
   Dim row_ = 0;
   Dim column_ = 0;
   std::map<int, Dim> first_;

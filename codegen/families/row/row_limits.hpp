@@ -7,7 +7,9 @@ namespace kerf::codegen {
 /// The longest row, times its narrow channels, that one block keeps in registers.
 inline constexpr std::int64_t max_row_elements = 16384;
 /// The longest axis that one thread walks alone, where lanes lie across the channels.
-inline constexpr std::int64_t max_column_length = 16;
+inline constexpr std::int64_t max_column_length = 32;
+/// The longest such axis that a team holds.
+inline constexpr std::int64_t max_shared_column_length = 2048;
 /// The shared memory that a block may spend on selections, and on rows that are read at other positions.
 inline constexpr std::int64_t max_row_buffer_bytes = 40 << 10;
 

@@ -1,11 +1,11 @@
-// The tile family: the elements are cut into equal tiles, whatever their rows or segments, so that
-// skew does not matter. A block takes one tile, for one slice of the channels.
+// The source of a tile group.
 #include <algorithm>
 #include <array>
 
 #include "codegen/emit/stages.hpp"
 #include "codegen/families/tile/carry.hpp"
 #include "codegen/families/tile/prefetch.hpp"
+#include "codegen/families/tile/tile_family.hpp"
 #include "codegen/families/tile/tiling.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/text.hpp"
@@ -228,7 +228,7 @@ class TileEmitter final : public StageEmitter {
     return fmt::format("shared.boundaries.id_at({}, {})", place, size(group_.segment_count));
   }
 
-  Expr provide(Expr x, const Loops& /*loops*/) override {
+  Expr provide(Expr x, const Placement& /*at*/) override {
     const SegmentFact fact = x.node->fact;
     const std::string in_segment = is_counted(group_.form) ? " & inside" : "";
     const std::string text =

@@ -25,7 +25,7 @@ class EmulatedKernel final : public LoadedKernel {
 
   void launch(unsigned blocks, int threads, std::span<const std::int64_t> parameters,
               void* /*stream*/) const override {
-    run_grid(entry_, parameters.data(), blocks, threads);
+    run_grid(entry_, parameters.data(), blocks, threads, *library_->find<const int>("kerf_cluster"));
   }
 
  private:

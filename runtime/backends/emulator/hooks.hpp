@@ -12,6 +12,10 @@ struct EmulatorHooks {
   const unsigned* (*exchange)(unsigned word);
   /// Waits for the whole block, and counts the votes.
   int (*barrier)(bool vote);
+  /// Waits for all blocks of the cluster.
+  void (*cluster_barrier)();
+  /// The same place in the shared memory of another block of the cluster.
+  void* (*in_peer)(void* shared, int peer);
   /// Lets other blocks run while this one waits for them.
   void (*pause)();
   /// Ends the launch with an error. It does not return.

@@ -4,10 +4,14 @@
 #include "kerf/hooks.hpp"
 
 #define KERF_INLINE inline
+#define KERF_OUTLINED
 #define KERF_UNROLL
 #define KERF_ROLLED
 #define KERF_EACH(index, count) for (int index = 0; index < (count); ++index)
-#define KERF_KERNEL(name, ...) extern "C" __attribute__((visibility("default"))) void name(const Args& args)
+#define KERF_CLUSTER_KERNEL(name, blocks, ...)                                       \
+  extern "C" __attribute__((visibility("default"))) const int kerf_cluster = blocks; \
+  extern "C" __attribute__((visibility("default"))) void name(const Args& args)
+#define KERF_KERNEL(name, ...) KERF_CLUSTER_KERNEL(name, 1)
 #define KERF_SHARED(Type, name) Type& name = *static_cast<Type*>(kerf_hooks.shared_memory(sizeof(Type)))
 #define KERF_TABLE static const
 #define memcpy __builtin_memcpy
@@ -27,7 +31,8 @@ KERF_MATH(exp) KERF_MATH(exp2) KERF_MATH(expm1) KERF_MATH(log) KERF_MATH(log2) K
 KERF_MATH(sin) KERF_MATH(cos) KERF_MATH(tan) KERF_MATH(asin) KERF_MATH(acos) KERF_MATH(atan)
 KERF_MATH(sinh) KERF_MATH(cosh) KERF_MATH(tanh) KERF_MATH(asinh) KERF_MATH(acosh) KERF_MATH(atanh)
 KERF_MATH(erf) KERF_MATH(erfc) KERF_MATH(lgamma) KERF_MATH(tgamma)
-KERF_MATH2(pow) KERF_MATH2(fmod) KERF_MATH2(atan2) KERF_MATH2(hypot) KERF_MATH2(copysign)
+KERF_MATH2(pow) KERF_MATH2(fmod) KERF_MATH2(atan2) KERF_MATH2(hypot) KERF_MATH2(copysign) KERF_MATH2(fmin)
+float fmaf(float, float, float) noexcept;
 // clang-format on
 }
 
@@ -45,6 +50,26 @@ inline void wait_for_previous_kernel() {}
 inline void sync_block() { kerf_hooks.barrier(false); }
 inline void sync_warp() { kerf_hooks.exchange(0); }
 inline int sync_block_count(bool vote) { return kerf_hooks.barrier(vote); }
+
+inline void announce_to_cluster() {}
+inline void wait_for_cluster_to_start() { kerf_hooks.cluster_barrier(); }
+inline void sync_cluster() { kerf_hooks.cluster_barrier(); }
+inline void store_in_peer(unsigned* word, int peer, unsigned value) {
+  *static_cast<unsigned*>(kerf_hooks.in_peer(word, peer)) = value;
+}
+
+inline unsigned long long multiply_high(unsigned long long a, unsigned long long b) {
+  return static_cast<unsigned __int128>(a) * b >> 64;
+}
+inline void make_opaque(unsigned& /*word*/) {}
+
+inline float flushed(float x) { return fabsf(x) < __FLT_MIN__ ? 0 * x : x; }
+inline float hardware_exp2(float x) { return flushed(exp2f(x)); }
+inline float hardware_reciprocal(float x) { return flushed(1 / flushed(x)); }
+inline float hardware_divide(float a, float b) { return a / b; }
+inline float maximum_or_nan(float a, float b) {
+  return a != a || b != b ? a + b : a == 0 && b == 0 ? a + b : a > b ? a : b;
+}
 
 inline unsigned ballot(bool vote) {
   const unsigned* votes = kerf_hooks.exchange(vote);

@@ -27,6 +27,8 @@ struct Schedule {
   /// Uses the tile family for rows that would fit one block too.
   bool tiles_only = false;
   bool small_tiles = false;
+  /// A family of kernels, as `explain` names it, to take wherever it fits.
+  std::string family = {};
 };
 
 /// Times a few schedules at each profile's `opt`. The winner is kept, so that later runs give the same bits.

@@ -1,0 +1,76 @@
+#include "codegen/families/cluster/cluster_family.hpp"
+
+#include <algorithm>
+
+#include "codegen/families/row/row_family.hpp"
+#include "codegen/families/row/row_limits.hpp"
+#include "codegen/schedule/cost.hpp"
+#include "codegen/schedule/demand.hpp"
+#include "dsl/symbolic/bounds.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+class ClusterFamily final : public Family {
+ public:
+  ClusterFamily() : Family({.name = "cluster", .owns_rows = true, .keeps_rows = true}) {}
+
+  Fit fit(const Request& request, const Node& node, const Extents& extents) const override {
+    const bool fits = request.target->cluster_blocks > 1 && node.op == Op::reduce && !node.is_ragged() &&
+                      extents.channels == 1 &&
+                      range_of(extents.length).high <= request.policy().cluster.longest_row;
+    return fits ? Fit::possible : Fit::none;
+  }
+
+  /// As many blocks as leave each thread its share, and larger blocks where that is not enough.
+  Layout layout(const Context& context, const Group& group, bool /*is_alone*/) const override {
+    const Policy::Cluster& policy = context.request.policy().cluster;
+    const Demand demand(context, group);
+    Layout layout{.threads = policy.threads, .elements = demand.full_width()};
+    layout.peels = should_peel(context.request, group, layout.elements);
+    const std::int64_t vectors =
+        divide_up(longest_row(group) + (layout.peels ? layout.elements - 1 : 0), layout.elements);
+    const std::int64_t vector_held = std::max(demand.bytes_read(layout) * layout.elements, vector_bytes);
+    const std::int64_t runs =
+        std::max<std::int64_t>(context.request.varied(policy.bytes_held) / vector_held, 1);
+    const std::int64_t threads = divide_up(vectors, runs + runs / 4);
+    layout.cluster = std::clamp(power_at_least(divide_up(threads, layout.threads)), 2,
+                                context.request.target->cluster_blocks);
+    layout.threads =
+        std::clamp(power_at_least(divide_up(threads, layout.cluster)), policy.threads, policy.most_threads);
+    layout.team = layout.threads;
+    layout.runs = static_cast<int>(divide_up(vectors, std::int64_t{layout.team} * layout.cluster));
+    // While one block waits for its peers, the others of its SM keep memory busy.
+    layout.resident_blocks =
+        (layout.runs * vector_held <= 128 ? knob("K_CL_RES", 1024) : 512) / layout.threads;
+    return layout;
+  }
+
+  double seconds(const Context& context, const ScheduledGroup& scheduled, double bytes) const override {
+    const Layout& layout = scheduled.layout;
+    const Group& group = *scheduled.group;
+    const Request& request = context.request;
+    const std::int64_t held = Demand(context, group).bytes_read(layout) * layout.slots();
+    // A block that fills its SM has no other to hide its waits, and one that passes it spills.
+    const double crowding = held * layout.threads <= 80 << 10 ? 1.05 : held <= 320 ? 1.4 : 10;
+    const double unused =
+        static_cast<double>(layout.positions() * layout.cluster) /
+        static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
+    return streaming_seconds(request, bytes * crowding * std::max(unused / 1.5, 1.0),
+                             request.typical(group.extents.rows) * layout.cluster);
+  }
+
+  std::vector<Routine> emit(Arguments& arguments, const ScheduledGroup& scheduled) const override {
+    return {emit_row(arguments, scheduled)};
+  }
+};
+
+}  // namespace
+
+const Family& cluster_family() {
+  static const ClusterFamily family;
+  return family;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,10 @@
+// The cluster family: up to eight blocks keep one long row in their registers, and exchange its totals
+// through each other's shared memory.
+#pragma once
+#include "codegen/families/family.hpp"
+
+namespace kerf::codegen {
+
+const Family& cluster_family();
+
+}  // namespace kerf::codegen

@@ -1,0 +1,214 @@
+#include "codegen/families/loop/loop_emitter.hpp"
+
+#include <algorithm>
+
+#include "codegen/families/loop/loop_family.hpp"
+#include "dsl/symbolic/bounds.hpp"
+#include "support/text.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// The variables that every walk has. Those of subclasses follow.
+enum WalkVariable : std::uint8_t { team_variable, column_variable, first_of_step, skew_variable };
+
+/// Walks along one dense row.
+class RowLoopEmitter final : public LoopEmitter {
+ public:
+  using LoopEmitter::LoopEmitter;
+
+ private:
+  Dim begin() override {
+    const Extents& extents = group_.extents;
+    const Dim blocks = declare_team(extents.rows);
+    stretch_.row = stretch_.owner;
+    stretch_.end = extents.length;
+    stretch_.exists = stretch_.owns;
+    if (layout_.peels) stretch_.origin = -declare_skew(skew_variable, stretch_.row);
+    return blocks;
+  }
+
+  void emit_work() override { emit_passes(); }
+};
+
+}  // namespace
+
+LoopEmitter::LoopEmitter(Arguments& arguments, const ScheduledGroup& scheduled)
+    : StageEmitter(arguments, scheduled),
+      passes_(make_passes(context_.pool, group_, batches_)),
+      scheduled_(scheduled) {
+  exchanges_ = 2;
+}
+
+Dim LoopEmitter::declare_team(const Dim& owners) {
+  const int per_block = layout_.threads / layout_.team_threads();
+  const Dim slices = channel_slices(group_, layout_);
+  const Dim blocks = ceil_div(owners * slices, per_block);
+  const Dim team = declare_variable(
+      code_, team_variable, "team", blocks * per_block,
+      per_block == 1 ? "block"
+                     : fmt::format("{}(block) * {} + quotient(thread_index(), {})",
+                                   index_type(blocks * per_block), per_block, layout_.team_threads()));
+  declare_column(body_.printer().index(slices == 0 ? 0 : team % slices));
+  stretch_.owner = slices == 0 ? 0 : team / slices;
+  stretch_.owns = {owners - 1 - stretch_.owner};
+  return blocks;
+}
+
+void LoopEmitter::declare_column(const std::string& slice) {
+  if (!group_.is_wide()) return;
+  column_ = declare_variable(
+      code_, column_variable, "column", channel_slices(group_, layout_) * layout_.channel_lanes,
+      fmt::format("({}) * {} + Threads::channel_lane()", slice, layout_.channel_lanes));
+}
+
+Placement LoopEmitter::place(const Extents& extents) {
+  const Loops loops = loops_for(extents);
+  // The number of the thread's first vector in this step. There may be one step more, for the peeled start.
+  const Dim first =
+      index_symbol(slot::first_variable + first_of_step, "first",
+                   (group_.extents.length / layout_.positions() + 2) * (layout_.team * layout_.runs));
+  const Dim position =
+      stretch_.origin + (first + loops.run() * layout_.lanes()) * loops.elements + loops.element();
+  Placement at{loops,           stretch_.row,   position, column_ * layout_.channels + loops.channel(),
+               stretch_.exists, stretch_.truths};
+  at.bounds.push_back(stretch_.end - 1 - position);
+  if (layout_.peels) at.bounds.push_back(position - stretch_.start);
+  if (group_.is_wide()) at.bounds.push_back(group_.extents.channels - 1 - at.channel);
+  return at;
+}
+
+/// A scan that does not commute is cut off from its padding by a head instead.
+Guard LoopEmitter::padding_bounds(const Batch& batch, const Extents& extents) {
+  const Dim position = place(extents).position;
+  const bool is_total = batch.kind == BatchKind::total;
+  Guard inside;
+  if (is_total || (batch.commutes() && batch.mode().reverse)) inside.push_back(stretch_.end - 1 - position);
+  if (layout_.peels && (is_total || (batch.commutes() && !batch.mode().reverse)))
+    inside.push_back(position - stretch_.start);
+  return inside;
+}
+
+std::string LoopEmitter::heads_of(const Batch& batch) {
+  const Dim padded = stretch_.end - stretch_.origin;
+  const bool has_padding = batch.mode().reverse ? padded % layout_.positions() != 0 : layout_.peels;
+  if (batch.commutes() || !has_padding) return "";
+  const std::string head =
+      fmt::format("i64({}) - i64(step) * {}",
+                  body_.printer().index(batch.mode().reverse ? padded - 1 : stretch_.start - stretch_.origin),
+                  layout_.positions());
+  return fmt::format("Slots<Threads, {0}, {1}>::within({2}, {2} + 1)", layout_.runs, layout_.elements, head);
+}
+
+void LoopEmitter::combine(const Batch& batch, int number, const std::vector<Need>& operands) {
+  emit_items(batch, number, operands);
+  if (batch.kind == BatchKind::scan) {
+    call_collective(batch, number, heads_of(batch),
+                    fmt::format("Running<State{0}>{{total{0}, turn > 0}}", number));
+  } else if (batch.commutes()) {
+    code_.line("accumulate(total{0}, items{0}, combine{0});", number);
+  } else {
+    code_.line("const State{0} of_step{0} = {1};", number,
+               reduction_call(batch, number, fmt::format("items{}", number), "NoCarry{}"));
+    code_.line("total{0} = pick(turn == 0, of_step{0}, combine{0}(total{0}, of_step{0}));", number);
+  }
+}
+
+bool LoopEmitter::is_in_registers(const Node* part) const {
+  const auto is_spilled = [&](const Pass& pass) {
+    return &pass != pass_ && std::ranges::count(pass.spilled, part) > 0;
+  };
+  return std::ranges::none_of(passes_, is_spilled);
+}
+
+int LoopEmitter::scratch_of(const Node* part) const {
+  return std::ranges::find(scheduled_.scratch, part, &ScheduledGroup::Scratch::part)->buffer;
+}
+
+Expr LoopEmitter::provide(Expr x, const Placement& at) {
+  const int buffer = scratch_of(x.node);
+  const Dim position = x.kind == ExprKind::buffered ? x.dims[1] : at.position;
+  const Dim offset = arguments_.addressing.offset(buffer, {at.row, position, x.dims[0]});
+  return {
+      .kind = ExprKind::read, .dtype = x.dtype, .sources = {{x.node, {offset}, 0, buffer}}, .guard = x.guard};
+}
+
+std::vector<BoundStore> LoopEmitter::bind_stores(const Pass& pass) {
+  std::vector<BoundStore> stores;
+  stores.reserve(pass.stores.size() + pass.spilled.size());
+  for (const GroupStore* placed : pass.stores)
+    stores.push_back(binder(place(placed->extents))(placed->store));
+  for (const Node* part : pass.spilled) {
+    const Extents own = extents_around(part->shape, part->operands[0]->axis);
+    const Indices indices{row_symbol(own.rows), position_symbol(own.length), channel_symbol(own.channels)};
+    const Expr* value = context_.pool.intern(
+        {.kind = ExprKind::held, .dtype = compute_type(part->dtype), .dims = {indices[2]}, .node = part});
+    stores.push_back(binder(place(own))(Store{scratch_of(part), indices, value}));
+  }
+  return stores;
+}
+
+void LoopEmitter::emit_pass(const Pass& pass) {
+  pass_ = &pass;
+  const Work work = bind_work(pass.batches, bind_stores(pass));
+  const bool shuffles = std::ranges::any_of(pass.batches, [&](int number) {
+    return batches_[number].kind == BatchKind::scan || !batches_[number].commutes();
+  });
+  const Dim count = stretch_.end - stretch_.origin;
+  const std::string steps = fmt::format("steps_for<{}, {}>({})", layout_.positions(), index_type(count),
+                                        body_.printer().index(count));
+  const Dim first = place(group_.extents).position - stretch_.origin;
+  emit_walk(shuffles && layout_.team > 1 ? fmt::format("most_in_warp<Threads>({})", steps) : steps, work,
+            [&](const std::string& turn) {
+              code_.line("const int step = {};", pass.reverse ? fmt::format("turns - 1 - ({})", turn) : turn);
+              code_.line("const {0} first = {0}(step) * {1} + (Threads::warp() * {2} + Threads::lane());",
+                         index_type(first), layout_.team * layout_.runs, layout_.lanes() * layout_.runs);
+            });
+  pass_ = nullptr;
+}
+
+void LoopEmitter::emit_passes() {
+  for (const Pass& pass : passes_) {
+    code_.add("");
+    for (const int number : pass.batches) {
+      emit_monoid(batches_[number], number);
+      code_.line("State{0} total{0} = identity{0};", number);
+    }
+    emit_pass(pass);
+    for (const int number : pass.batches) {
+      if (batches_[number].kind != BatchKind::total || !batches_[number].commutes()) continue;
+      code_.line("State{0} own{0}[1][1] = {{{{total{0}}}}};", number);
+      code_.line("total{} = {};", number,
+                 reduction_call(batches_[number], number, fmt::format("own{}", number), "NoCarry{}", "0"));
+    }
+    if (!pass.spilled.empty()) code_.add("sync_team<Threads>();");
+  }
+  store_totals();
+}
+
+void LoopEmitter::store_totals() {
+  std::vector<BoundStore> stores;
+  for (const GroupStore& total : group_.stores) {
+    if (!total.per_total_of) continue;
+    Placement at = place(total.extents);
+    at = {{.channels = at.loops.channels}, stretch_.owner, 0, at.channel, stretch_.owns};
+    if (group_.is_wide()) at.bounds.push_back(group_.extents.channels - 1 - at.channel);
+    stores.push_back(binder(at)(total.store));
+  }
+  const auto leader = code_.open_if(stores.empty() ? "" : "Threads::warp() == 0 && Threads::lane() == 0");
+  Body(arguments_, code_).store(stores);
+}
+
+std::string LoopEmitter::describe_layout() const {
+  return fmt::format("{} to a {}{}; {} in steps of {}", counted(layout_.team_threads(), "thread"),
+                     group_.descriptor ? "segment" : "row",
+                     group_.is_wide() ? " for each " + counted(layout_.slice_width(), "channel") : "",
+                     counted(passes_.size(), "walk"), layout_.positions());
+}
+
+Routine emit_row_loop(Arguments& arguments, const ScheduledGroup& scheduled) {
+  return RowLoopEmitter(arguments, scheduled).emit();
+}
+
+}  // namespace kerf::codegen

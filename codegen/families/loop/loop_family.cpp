@@ -1,0 +1,116 @@
+#include "codegen/families/loop/loop_family.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "codegen/families/loop/loop_layout.hpp"
+#include "codegen/families/loop/passes.hpp"
+#include "codegen/schedule/cost.hpp"
+#include "codegen/schedule/demand.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+Dim owners_of(const Group& group) { return group.descriptor ? group.segment_count : group.extents.rows; }
+
+Dim loop_blocks(const Group& group, const Layout& layout) {
+  return ceil_div(owners_of(group) * channel_slices(group, layout), layout.threads / layout.team_threads());
+}
+
+/// What reading the operands once more costs, as a share of reading them from memory.
+double cost_of_rereading(const Target& target, const Layout& layout, double bytes_per_team) {
+  constexpr int resident_threads = 1024;
+  const double in_use = bytes_per_team * std::max(resident_threads / layout.team_threads(), 1);
+  if (in_use <= static_cast<double>(target.l1_bytes)) return 0.2;
+  return in_use * target.multiprocessors <= static_cast<double>(target.l2_bytes) ? 0.35 : 0.8;
+}
+
+class LoopFamily final : public Family {
+ public:
+  LoopFamily() : Family({.name = "loop", .owns_rows = true, .needs_many_rows = true}) {}
+
+  Fit fit(const Request& /*request*/, const Node& node, const Extents& /*extents*/) const override {
+    const bool fits = (node.op == Op::scan || node.op == Op::reduce) &&
+                      (!node.is_ragged() || node.form == SegmentForm::offsets);
+    return fits ? Fit::possible : Fit::none;
+  }
+
+  /// A neighbour in a ragged group could lie in another team's segment.
+  bool shares_results(const Group& group) const override { return !group.descriptor; }
+
+  Layout layout(const Context& context, const Group& group, bool /*is_alone*/) const override {
+    return loop_layout(context, group);
+  }
+
+  void reserve(const Context& context, ScheduledGroup& scheduled) const override {
+    const Group& group = *scheduled.group;
+    for (const Pass& pass : make_passes(context.pool, group, make_batches(group))) {
+      for (const Node* part : pass.spilled) {
+        const Extents own = extents_around(part->shape, part->operands[0]->axis);
+        scheduled.scratch.emplace_back(
+            part, context.memory.add_workspace(describe(*part), compute_type(part->dtype),
+                                               {own.rows, own.length, own.channels}));
+      }
+    }
+  }
+
+  double seconds(const Context& context, const ScheduledGroup& scheduled, double bytes) const override {
+    const Request& request = context.request;
+    const Group& group = *scheduled.group;
+    const Layout& layout = scheduled.layout;
+    const auto passes = static_cast<double>(make_passes(context.pool, group, make_batches(group)).size());
+    const auto length = static_cast<double>(usual_length(request, group));
+    const auto read_by_team =
+        static_cast<double>(Demand(context, group).bytes_read(layout) * layout.channel_lanes);
+    const double read =
+        read_by_team * static_cast<double>(request.typical(group.extents.rows * group.extents.length *
+                                                           channel_slices(group, layout)));
+    // The teams of a warp wait for its longest segment, and single elements cost more instructions than
+    // vectors.
+    const double slowness = !group.descriptor ? 1.08 : group.is_wide() ? 1.2 : 1.5;
+    const double moved =
+        bytes * slowness +
+        (passes - 1) * read * cost_of_rereading(*request.target, layout, read_by_team * length);
+    const double steps = passes * std::ceil(length / layout.positions());
+    return std::max(streaming_seconds(request, moved, request.typical(loop_blocks(group, layout))),
+                    steps * request.target->load_time);
+  }
+
+  std::vector<Routine> emit(Arguments& arguments, const ScheduledGroup& scheduled) const override {
+    return scheduled.group->descriptor ? emit_segment_loops(arguments, scheduled)
+                                       : std::vector{emit_row_loop(arguments, scheduled)};
+  }
+
+  /// Either there are enough blocks, or none has many steps to take.
+  Dim enough_rows(const Context& context, const ScheduledGroup& scheduled) const override {
+    const Group& group = *scheduled.group;
+    const Policy::Loop& policy = context.request.policy().loop;
+    if (group.descriptor) return 0;
+    Group nonempty = group;
+    nonempty.extents.rows = max(group.extents.rows, 1);
+    const Dim blocks = loop_blocks(nonempty, scheduled.layout);
+    return max(blocks - std::min(policy.fewest_blocks, context.request.typical(blocks)),
+               policy.most_team_steps * scheduled.layout.positions() - group.extents.length);
+  }
+
+  /// Each 64 channels or so have blocks of their own.
+  Dim longest_span(const Request& request, const Extents& extents) const override {
+    const Policy::Loop& policy = request.policy().loop;
+    const Dim slices = is_narrow(extents.channels) ? 1 : ceil_div(extents.channels, 64);
+    return max(extents.length * slices / policy.owned_fraction, policy.always_owned);
+  }
+};
+
+}  // namespace
+
+const Family& loop_family() {
+  static const LoopFamily family;
+  return family;
+}
+
+Dim channel_slices(const Group& group, const Layout& layout) {
+  return group.is_wide() ? ceil_div(group.extents.channels, layout.slice_width()) : 1;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,128 @@
+#include "codegen/families/loop/loop_layout.hpp"
+
+#include <algorithm>
+
+#include "codegen/families/row/row_family.hpp"
+#include "codegen/schedule/demand.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// What a segment is taken to hold if no profile says.
+constexpr std::int64_t guessed_segment_length = 32;
+constexpr int threads_of_small_teams = 128;
+
+bool has_scan(const Group& group) {
+  return std::ranges::any_of(group.stages, [](const Stage& stage) { return stage.node->op == Op::scan; });
+}
+
+/// The slots of one step: enough bytes, within the registers that the next step's loads leave.
+int step_slots(const Context& context, const Demand& demand, const Layout& layout) {
+  const Request& request = context.request;
+  const std::int64_t bytes = std::max<std::int64_t>(demand.bytes_read(layout), 2);
+  const std::int64_t wanted =
+      request.varied(request.policy().loop.step_bytes) * (layout.channel_lanes > 1 ? 2 : 1);
+  return std::min(power_at_most(wanted / bytes), demand.slots_within(64, layout));
+}
+
+/// Teams within a warp share a block. A larger one has its own, since its warps meet at barriers.
+Layout with_block(Layout layout) {
+  layout.threads = layout.team_threads() > warp_size ? layout.team_threads() : threads_of_small_teams;
+  return layout;
+}
+
+Layout vectors_along_axis(const Context& context, const Group& group, const Demand& demand) {
+  Layout layout{.elements = demand.full_width()};
+  layout.runs = std::max(step_slots(context, demand, layout) / layout.elements, 1);
+  layout.peels =
+      group.descriptor ? layout.elements > 1 : should_peel(context.request, group, layout.elements);
+  return layout;
+}
+
+Layout narrow_loop(const Context& context, const Group& group, const Demand& demand) {
+  const Policy::Loop& policy = context.request.policy().loop;
+  const std::int64_t length = usual_length(context.request, group);
+  Layout layout = vectors_along_axis(context, group, demand);
+  if (group.descriptor && length < std::int64_t{16} * warp_size) {
+    // Segments start anywhere, and most of their vectors would be cut. Their lengths vary too, and the teams
+    // of a warp wait for the longest, so steps are short.
+    layout = {.team = std::clamp(power_at_most(length / policy.segment_share), 2, warp_size),
+              .runs = has_scan(group) ? knob("K_SEG_SCAN_RUNS", 1) : knob("K_SEG_RUNS", 2)};
+    return with_block(layout);
+  }
+  // A row should take a few steps, so that the last, which is partly idle, matters little.
+  const std::int64_t steps =
+      context.request.is_guess(group.extents.length) || group.descriptor ? knob("K_LOOP_STEPS", 4) : 2;
+  const int least = std::min(8, power_at_most(length / layout.elements));
+  while (layout.runs > 1 && length / steps < std::int64_t{warp_size} * layout.slots()) layout.runs /= 2;
+  layout.team = std::clamp(power_at_most(length / steps / layout.slots()), least, policy.most_threads);
+  layout.loads_ahead = knob("K_AHEAD", 1);
+  return with_block(layout);
+}
+
+/// Lanes lie across a cache line of channels. Teams are as small as keeps the GPU busy, since each thread
+/// along the axis must be combined with the others.
+Layout wide_loop(const Context& context, const Group& group, const Demand& demand) {
+  const Request& request = context.request;
+  const Policy::Loop& policy = request.policy().loop;
+  Layout layout{.channels = demand.channel_width()};
+  while (layout.channels > 1 && demand.slots_within(64, layout) < 4) layout.channels /= 2;
+  const std::int64_t columns = divide_up(request.typical(group.extents.channels), layout.channels);
+  const std::int64_t column_bytes = layout.channels * std::max<std::int64_t>(demand.widest_element(), 1);
+  layout.channel_lanes = std::min(
+      {power_at_most(knob("K_LINE", cache_line_bytes) / column_bytes), power_at_least(columns), warp_size});
+  const std::int64_t length = usual_length(request, group);
+  layout.elements = std::min({step_slots(context, demand, layout), power_at_most(length / 4), 8});
+
+  const Dim owners = group.descriptor ? group.segment_count : group.extents.rows;
+  const std::int64_t rows = request.is_guess(owners) && length > 256 ? 1 : request.typical(owners);
+  // Uneven segments end at different times, so they need more threads to keep memory busy.
+  const std::int64_t wanted = policy.busy_threads * (group.descriptor ? knob("K_SEG_BUSY", 4) : 1);
+  const auto team_for_lanes = [&] {
+    return std::min({power_at_least(divide_up(wanted, std::max<std::int64_t>(rows * columns, 1))),
+                     power_at_most(length / layout.elements),
+                     std::max(std::min(policy.most_threads, 256) / layout.channel_lanes, 1)});
+  };
+  // Too few strips for the SMs are cut narrower, down to a sector.
+  while (layout.channel_lanes * column_bytes > sector_bytes && layout.channel_lanes > 1 &&
+         !request.is_guess(owners) &&
+         rows * divide_up(columns, layout.channel_lanes) < request.target->multiprocessors * 3 / 4)
+    layout.channel_lanes /= 2;
+  layout.team = team_for_lanes();
+  // A warp waits for the longest of its segments, so it takes as few as it can.
+  if (group.descriptor) {
+    while (layout.team_threads() < warp_size && layout.channel_lanes < columns) layout.channel_lanes *= 2;
+    while (layout.team_threads() < warp_size && std::int64_t{4} * layout.positions() <= length)
+      layout.team *= 2;
+  }
+  layout.loads_ahead = knob("K_AHEAD", 1) && length >= std::int64_t{4} * layout.positions();
+  return with_block(layout);
+}
+
+}  // namespace
+
+std::int64_t usual_length(const Request& request, const Group& group) {
+  const std::int64_t length = std::max<std::int64_t>(request.typical(group.extents.length), 1);
+  if (!group.descriptor) return length;
+  if (request.is_guess(group.extents.length) || request.is_guess(group.segment_count))
+    return guessed_segment_length;
+  return divide_up(length, std::max<std::int64_t>(request.typical(group.segment_count), 1));
+}
+
+Layout loop_layout(const Context& context, const Group& group) {
+  const Demand demand(context, group);
+  return group.is_wide() ? wide_loop(context, group, demand) : narrow_loop(context, group, demand);
+}
+
+Layout block_layout(const Context& context, const Group& group, const Layout& usual) {
+  Layout layout = group.is_wide() ? usual : vectors_along_axis(context, group, Demand(context, group));
+  // The usual segments' routine shares the kernel, and so would pay for more registers.
+  layout.runs = 1;
+  layout.loads_ahead = usual.loads_ahead;
+  layout.threads = usual.threads;
+  layout.team = usual.threads / layout.channel_lanes;
+  return layout;
+}
+
+}  // namespace kerf::codegen

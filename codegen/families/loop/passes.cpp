@@ -1,0 +1,144 @@
+#include "codegen/families/loop/passes.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// A result of a batch that a batch or a store reads.
+struct Dependence {
+  int batch;
+  const Node* part;
+  /// Whether the same step can give it: it is a scan's result at the reader's own position.
+  bool is_at_hand;
+};
+
+/// A batch, or a store.
+struct Task {
+  std::vector<Dependence> needs;
+  /// Empty if either way will do.
+  std::optional<bool> reverse = {};
+  int pass = -1;
+};
+
+class PassPlanner {
+ public:
+  PassPlanner(const ExprPool& pool, const Group& group, const std::vector<Batch>& batches)
+      : batches_(batches) {
+    for (const Batch& batch : batches) {
+      Exprs operands;
+      for (const Stage* stage : batch.stages)
+        operands.insert(operands.end(), stage->operands.begin(), stage->operands.end());
+      Task& task = tasks_.emplace_back(needs_of(operands));
+      if (batch.kind == BatchKind::scan || !batch.commutes())
+        task.reverse = batch.kind == BatchKind::scan && batch.mode().reverse;
+    }
+    for (const GroupStore& placed : group.stores) {
+      if (placed.per_total_of) continue;
+      tasks_.emplace_back(needs_of(roots_of(pool, placed.store)));
+      stores_.push_back(&placed);
+    }
+  }
+
+  std::vector<Pass> run() {
+    // A scan that must go through memory anyway takes the earliest pass, before one that runs the other way.
+    for (int task = 0; task < batch_count(); ++task) {
+      if (tasks_[task].reverse && !is_only_read_at_hand(task)) place(task);
+    }
+    for (int task = 0; task < std::ssize(tasks_); ++task) place(task);
+    for (const int task : std::views::iota(0, batch_count()) | std::views::reverse) move_to_readers(task);
+    return passes();
+  }
+
+ private:
+  int batch_count() const { return static_cast<int>(batches_.size()); }
+
+  std::vector<Dependence> needs_of(const Exprs& roots) const {
+    std::vector<Dependence> needs;
+    for (const Expr* x : post_order(roots)) {
+      if ((x->kind != ExprKind::held && x->kind != ExprKind::buffered) || x->node->op != Op::part) continue;
+      const auto batch = std::ranges::find_if(batches_, [&](const Batch& one) {
+        return std::ranges::count(one.stages, x->node->operands[0], &Stage::node) > 0;
+      });
+      needs.push_back({static_cast<int>(batch - batches_.begin()), x->node,
+                       batch->kind == BatchKind::scan && x->kind == ExprKind::held});
+    }
+    return needs;
+  }
+
+  bool is_only_read_at_hand(int batch) const {
+    return std::ranges::none_of(tasks_, [&](const Task& reader) {
+      return std::ranges::any_of(
+          reader.needs, [&](const Dependence& need) { return need.batch == batch && !need.is_at_hand; });
+    });
+  }
+
+  bool can_take(int pass, const Task& task) const {
+    return !task.reverse || std::ranges::none_of(tasks_, [&](const Task& other) {
+      return other.pass == pass && other.reverse && other.reverse != task.reverse;
+    });
+  }
+
+  void place(int number) {
+    if (tasks_[number].pass >= 0) return;
+    int pass = 0;
+    for (const Dependence& need : tasks_[number].needs) {
+      place(need.batch);
+      pass = std::max(pass, tasks_[need.batch].pass + (need.is_at_hand ? 0 : 1));
+    }
+    while (!can_take(pass, tasks_[number])) ++pass;
+    tasks_[number].pass = pass;
+  }
+
+  /// A scan that only later passes read need not be kept for the first of them, if it can run there.
+  void move_to_readers(int batch) {
+    if (!is_only_read_at_hand(batch)) return;
+    int earliest = INT32_MAX;
+    for (const Task& reader : tasks_) {
+      if (std::ranges::count(reader.needs, batch, &Dependence::batch) > 0)
+        earliest = std::min(earliest, reader.pass);
+    }
+    if (earliest != INT32_MAX && can_take(earliest, tasks_[batch])) tasks_[batch].pass = earliest;
+  }
+
+  std::vector<Pass> passes() const {
+    std::vector<Pass> all(std::ranges::max(tasks_, {}, &Task::pass).pass + 1);
+    for (int number = 0; number < std::ssize(tasks_); ++number) {
+      const Task& task = tasks_[number];
+      if (number < batch_count()) {
+        all[task.pass].batches.push_back(number);
+      } else {
+        all[task.pass].stores.push_back(stores_[number - batch_count()]);
+      }
+      for (const Dependence& need : task.needs) {
+        Pass& maker = all[tasks_[need.batch].pass];
+        if (batches_[need.batch].kind == BatchKind::scan && &maker != &all[task.pass] &&
+            std::ranges::count(maker.spilled, need.part) == 0)
+          maker.spilled.push_back(need.part);
+      }
+    }
+    std::erase_if(all, [](const Pass& pass) { return pass.batches.empty() && pass.stores.empty(); });
+    // A pass that is free to do so starts where the one before ended, which the cache still holds.
+    for (bool reverse = false; Pass & pass : all) {
+      for (const int batch : pass.batches) reverse = tasks_[batch].reverse.value_or(reverse);
+      pass.reverse = std::exchange(reverse, !reverse);
+    }
+    return all;
+  }
+
+  const std::vector<Batch>& batches_;
+  std::vector<const GroupStore*> stores_;
+  /// The batches, and then the stores.
+  std::vector<Task> tasks_;
+};
+
+}  // namespace
+
+std::vector<Pass> make_passes(const ExprPool& pool, const Group& group, const std::vector<Batch>& batches) {
+  return PassPlanner(pool, group, batches).run();
+}
+
+}  // namespace kerf::codegen

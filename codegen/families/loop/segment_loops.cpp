@@ -1,0 +1,225 @@
+// The three routines of a ragged loop group. Teams take the usual segments, whole blocks take those that are
+// too long for a team, and a few more blocks make the stores for the elements in no segment.
+#include <algorithm>
+
+#include "codegen/families/loop/loop_emitter.hpp"
+#include "codegen/families/loop/loop_family.hpp"
+#include "codegen/families/loop/loop_layout.hpp"
+#include "dsl/symbolic/bounds.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// They follow the variables of every walk.
+enum SegmentVariable : std::uint8_t {
+  segment_variable = 4,
+  start_variable,
+  end_variable,
+  origin_variable,
+  mine_variable
+};
+
+/// About as many blocks as a GPU holds at once.
+constexpr std::int64_t most_searching_blocks = 1024;
+
+/// The comparisons of an element's position with the first and the last offset, which hold in any segment.
+Exprs tests_for_gaps(const ExprPool& pool, const Group& group) {
+  const auto is_offset = [&](const Expr* x, const Dim& which) {
+    if (x->kind == ExprKind::function && x->function == Function::convert && x->dtype == i64)
+      x = x->operands[0];
+    return x->kind == ExprKind::read && x->guard.empty() &&
+           x->sources == std::vector<Source>{{group.descriptor, {which}}};
+  };
+  const auto is_position = [&](const Expr* x) {
+    return x->kind == ExprKind::index && x->dims[0] == position_symbol(group.extents.length);
+  };
+  Exprs tests = post_order(roots_of(pool, group));
+  std::erase_if(tests, [&](const Expr* x) {
+    if (x->kind != ExprKind::function) return true;
+    if (x->function == Function::less_equal)
+      return !is_offset(x->operands[0], 0) || !is_position(x->operands[1]);
+    return x->function != Function::less || !is_position(x->operands[0]) ||
+           !is_offset(x->operands[1], group.segment_count);
+  });
+  return tests;
+}
+
+class SegmentEmitter : public LoopEmitter {
+ public:
+  /// `longest` is the longest segment that a team takes, or 0 if there is no limit.
+  SegmentEmitter(Arguments& arguments, const ScheduledGroup& scheduled, std::int64_t longest)
+      : LoopEmitter(arguments, scheduled),
+        longest_(longest),
+        offsets_(arguments.column(context_.memory.buffer_of(group_.descriptor))),
+        positions_(arguments.size(group_.extents.length)),
+        index_(index_type(group_.extents.length + 1)) {}
+
+ protected:
+  /// Takes the stretch from a variable `bounds`.
+  void declare_stretch() {
+    const Dim places = group_.extents.length + 1;
+    stretch_.start = declare_variable(code_, start_variable, "start", places, "bounds.start");
+    stretch_.end = declare_variable(code_, end_variable, "end", places, "bounds.end");
+    stretch_.origin = stretch_.start;
+    if (!layout_.peels) return;
+    stretch_.origin =
+        declare_variable(code_, origin_variable, "origin", places / layout_.elements + 1,
+                         fmt::format("quotient<{}>(bounds.start, {})", index_, layout_.elements)) *
+        layout_.elements;
+  }
+
+  /// Gives each slice of the channels `parts` blocks, and declares the block's `part`.
+  Dim declare_part(const Dim& parts) {
+    const Dim slices = channel_slices(group_, layout_);
+    code_.line("const i64 parts = {};", arguments_.size(parts));
+    code_.line("const i64 part = quotient<u32>(block, {});", arguments_.size(slices));
+    declare_column(fmt::format("modulo<u32>(block, {})", arguments_.size(slices)));
+    return parts * slices;
+  }
+
+  Expr provide(Expr x, const Placement& at) override {
+    if (x.node->op != Op::membership) return LoopEmitter::provide(std::move(x), at);
+    ExprPool& pool = context_.pool;
+    switch (x.node->fact) {
+      case SegmentFact::id: return *pool.convert(pool.index(stretch_.owner), x.dtype);
+      case SegmentFact::first:
+        return {.kind = ExprKind::test, .dtype = boolean, .dims = {stretch_.start - at.position}};
+      case SegmentFact::last:
+        return {.kind = ExprKind::test, .dtype = boolean, .dims = {at.position + 1 - stretch_.end}};
+      default: return *pool.literal(Scalar::of_integer(1), boolean);
+    }
+  }
+
+  std::vector<std::string> headers() const override { return {"loop", "spans"}; }
+
+  std::int64_t longest_;
+  std::string offsets_;
+  std::string positions_;
+  std::string_view index_;
+};
+
+class UsualSegments final : public SegmentEmitter {
+ public:
+  using SegmentEmitter::SegmentEmitter;
+
+ private:
+  Dim begin() override {
+    const Dim blocks = declare_team(group_.segment_count);
+    code_.line("auto bounds = bounds_of<{}>({}, {}, {});", index_, offsets_,
+               body_.printer().index(stretch_.owner), positions_);
+    if (longest_ > 0) {
+      const std::string is_short = fmt::format("bounds.end - bounds.start <= {}", longest_);
+      stretch_.owns.push_back(declare_variable(code_, mine_variable, "is_mine", 2, is_short) - 1);
+      code_.add("if (!is_mine) bounds = {0, 0};");
+    }
+    // A team past the last segment has no elements, and makes no stores.
+    stretch_.owner = declare_variable(code_, segment_variable, "segment", group_.segment_count,
+                                      body_.printer().index(stretch_.owner));
+    stretch_.truths = tests_for_gaps(context_.pool, group_);
+    declare_stretch();
+    return blocks;
+  }
+
+  void emit_work() override { emit_passes(); }
+};
+
+class LongSegments final : public SegmentEmitter {
+ public:
+  using SegmentEmitter::SegmentEmitter;
+
+ private:
+  Dim begin() override {
+    shared_members_.push_back(fmt::format("u32 found[{}];", layout_.threads / warp_size));
+    return declare_part(
+        min(min(ceil_div(group_.segment_count, 4), group_.extents.length / longest_), most_searching_blocks));
+  }
+
+  void emit_work() override {
+    const auto each = code_.open(
+        fmt::format("for_each_long_segment<{}, {}>({}, {}, {}, part, parts, shared.found, [&](i64 found)",
+                    layout_.threads, index_, offsets_, positions_, longest_),
+        "});");
+    stretch_.owner = declare_variable(code_, segment_variable, "segment", group_.segment_count, "found");
+    code_.line("const auto bounds = bounds_of<{}>({}, found, {});", index_, offsets_, positions_);
+    stretch_.truths = tests_for_gaps(context_.pool, group_);
+    declare_stretch();
+    emit_passes();
+  }
+};
+
+class Gaps final : public SegmentEmitter {
+ public:
+  using SegmentEmitter::SegmentEmitter;
+
+ private:
+  Dim begin() override {
+    constexpr std::int64_t least_steps = 4;
+    return declare_part(min(ceil_div(group_.extents.length, least_steps * layout_.positions()),
+                            ceil_div(most_searching_blocks, max(channel_slices(group_, layout_), 1))));
+  }
+
+  void emit_work() override {
+    Pass pass;
+    for (const GroupStore& placed : group_.stores) {
+      if (!placed.per_total_of) pass.stores.push_back(&placed);
+    }
+    const auto sides = code_.open("KERF_ROLLED for (int side = 0; side < 2; ++side)");
+    code_.line("const auto bounds = part_of_gap<{}>({}, side, part, parts, {});", index_, offsets_,
+               positions_);
+    declare_stretch();
+    emit_pass(pass);
+  }
+
+  bool is_in_registers(const Node* /*part*/) const override { return false; }
+
+  /// An element in a gap has the id -1, and every other result is 0 there.
+  Expr provide(Expr x, const Placement& /*at*/) override {
+    const bool is_id = x.node->op == Op::membership && x.node->fact == SegmentFact::id;
+    return *context_.pool.literal(Scalar::of_integer(is_id ? -1 : 0), x.dtype);
+  }
+};
+
+Routine as_helper(Routine routine, const std::string& purpose) {
+  routine.summary = {"loop", "the same for " + purpose, "", 0};
+  return routine;
+}
+
+}  // namespace
+
+std::vector<Routine> emit_segment_loops(Arguments& arguments, const ScheduledGroup& scheduled) {
+  const Group& group = *scheduled.group;
+  const Layout& layout = scheduled.layout;
+  std::int64_t longest = arguments.context.request.policy().loop.most_team_steps * layout.positions();
+  if (layout.team_threads() == layout.threads || proves_at_most(group.extents.length, longest)) longest = 0;
+  ScheduledGroup by_blocks = scheduled;
+  by_blocks.layout = block_layout(arguments.context, group, layout);
+
+  // The blocks that take longest start first.
+  std::vector<Routine> routines;
+  if (longest > 0)
+    routines.push_back(as_helper(LongSegments(arguments, by_blocks, longest).emit(), "long segments"));
+  routines.push_back(UsualSegments(arguments, scheduled, longest).emit());
+  if (std::ranges::count(group.stores, nullptr, &GroupStore::per_total_of) > 0) {
+    by_blocks.layout.loads_ahead = false;
+    routines.push_back(as_helper(Gaps(arguments, by_blocks, 0).emit(), "the elements in no segment"));
+  }
+  return routines;
+}
+
+Routine emit_probe(Arguments& arguments, const Probe& probe, int threads) {
+  Code code;
+  code.add("struct Shared {};");
+  {
+    const auto function = code.open(routine_head);
+    code.line("probe_spans<{}>({}, {}, {} + {});", threads,
+              arguments.column(arguments.context.memory.buffer_of(probe.descriptor)),
+              arguments.size(probe.longest_span), arguments.pointer(probe.buffer), probe.word);
+  }
+  return {code.text(),
+          1,
+          {"spans"},
+          {"probe", "whether the segments are too uneven for teams to own them", "", 0}};
+}
+
+}  // namespace kerf::codegen

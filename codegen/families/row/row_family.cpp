@@ -1,0 +1,193 @@
+#include "codegen/families/row/row_family.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "codegen/families/row/row_limits.hpp"
+#include "codegen/families/select/selection.hpp"
+#include "codegen/schedule/cost.hpp"
+#include "codegen/schedule/demand.hpp"
+#include "dsl/symbolic/bounds.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// A thread holds whole columns if they are short. Longer ones are shared by a team, whose lanes lie across
+/// a cache line of channels, or as much of one as leaves the block enough threads.
+Layout column_layout(const Context& context, const Group& group, const Demand& demand) {
+  const std::int64_t longest = longest_row(group);
+  const std::int64_t registers = context.request.policy().row.column_registers;
+  Layout layout{.elements = static_cast<int>(longest), .channels = demand.channel_width()};
+  if (longest <= max_column_length) {
+    while (layout.channels > 1 && demand.slots_within(registers, layout) < layout.elements)
+      layout.channels /= 2;
+    return layout;
+  }
+  constexpr int most_threads = 512;
+  const auto lanes_for = [&](std::int64_t bytes) {
+    return std::min(
+        power_at_most(bytes / (layout.channels * std::max<std::int64_t>(demand.widest_element(), 1))),
+        warp_size);
+  };
+  for (;; layout.channels /= 2) {
+    layout.team = power_at_least(divide_up(longest, demand.slots_within(registers, layout)));
+    if (layout.channels == 1 || layout.team * lanes_for(sector_bytes) <= most_threads) break;
+  }
+  layout.team = std::min(layout.team, most_threads / 2);
+  layout.channel_lanes = std::min(lanes_for(cache_line_bytes), most_threads / layout.team);
+  layout.threads = std::max(layout.team_threads(), 128);
+  layout.elements = static_cast<int>(divide_up(longest, layout.team));
+  return layout;
+}
+
+/// Whether a scan's result is taken from registers by a stage or store of another length.
+bool shares_slots_across_lengths(const ExprPool& pool, const Group& group) {
+  const auto crosses = [](const Exprs& roots, const Extents& own) {
+    return std::ranges::any_of(post_order(roots), [&](const Expr* x) {
+      const Node* scan = x->kind == ExprKind::held ? x->node->operands[0] : nullptr;
+      return scan && scan->op == Op::scan && scan->shape[scan->axis] != own.length;
+    });
+  };
+  return std::ranges::any_of(group.stages,
+                             [&](const Stage& stage) { return crosses(stage.operands, stage.extents); }) ||
+         std::ranges::any_of(group.stores, [&](const GroupStore& placed) {
+           return crosses(roots_of(pool, placed.store), placed.extents);
+         });
+}
+
+/// The length of a thread's runs in a row, whose scans have `scanned` words of state.
+int run_length(const Group& group, const Layout& layout, std::int64_t scanned) {
+  const std::int64_t longest = longest_row(group);
+  if (longest <= 4) return static_cast<int>(longest);
+  std::int64_t width = layout.elements;
+  for (const Stage& stage : group.stages) {
+    if (!layout.shrinks || range_of(stage.extents.length).high == longest)
+      width = std::gcd(width, known_divisor(stage.extents.length));
+  }
+  // Without vectors, single elements coalesce best. A scan still wants runs, which save it shuffles.
+  return static_cast<int>(width == layout.elements ? width
+                                                   : std::max(width, std::min<std::int64_t>(2 * scanned, 4)));
+}
+
+/// The threads that share a row, of which none should hold more than `most_runs`.
+int team_size(const Context& context, const Group& group, std::int64_t vectors, int elements, int most_runs) {
+  const std::int64_t winners = most_winners(group);
+  // Eight lanes of vectors fill a cache line.
+  const std::int64_t least = std::max<std::int64_t>(32 / std::min(elements, 4), selection_threads(group));
+  int team = power_at_least(std::max(divide_up(vectors, most_runs), std::min(vectors, least)));
+  // Few rows spread over more threads, though a selection's many barriers soon undo the gain.
+  const std::int64_t rows =
+      context.request.batch_invariant ? saturating_threads : context.request.typical(group.extents.rows);
+  while (team < vectors && rows * team < saturating_threads / 2 && team < (winners > 0 ? 256 : 512))
+    team *= 2;
+  return std::min(team, winners > 256 ? 1024 : 512);
+}
+
+Layout row_layout(const Context& context, const Group& group, const Demand& demand, bool is_alone) {
+  const bool selects = most_winners(group) > 0;
+  Layout layout{.elements = demand.full_width(),
+                .shrinks = selects && !shares_slots_across_lengths(context.pool, group)};
+  const std::int64_t scanned =
+      demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+  layout.peels = should_peel(context.request, group, layout.elements);
+  if (!layout.peels) layout.elements = run_length(group, layout, scanned);
+  const std::int64_t longest = longest_row(group) + (layout.peels ? layout.elements - 1 : 0);
+  const std::int64_t vectors = divide_up(longest, layout.elements);
+  const Policy::Row& policy = context.request.policy().row;
+
+  // Elements of 16 bits share their registers, unless a scan widens them all. A selection does so too,
+  // but gains more from a team of fewer warps.
+  const bool holds_more = layout.elements == 8 && scanned == 0;
+  const int slots = demand.slots_within(holds_more ? policy.packed_registers : policy.registers, layout);
+  const int runs =
+      group.teams ? std::max(policy.summed_slots / layout.elements, 1) : std::max(slots / layout.elements, 2);
+  // A quarter more is allowed, since a row just past a power of two would leave twice the team half idle.
+  layout.team = team_size(context, group, vectors, layout.elements,
+                          std::min(runs + runs / 4, max_slots / layout.elements));
+
+  // Small blocks of one vector to a thread would end sooner than the GPU can start the next. Groups that
+  // could share a launch keep to one size.
+  const bool is_brief = is_alone && !selects && vectors <= layout.team &&
+                        range_of(group.extents.rows).high >= 2 * saturating_threads / layout.team;
+  // The warps of a selection meet at barriers whose number depends on their row.
+  layout.threads =
+      selects && layout.team > warp_size ? layout.team : std::max(layout.team, is_brief ? 256 : 128);
+  while (row_buffer_bytes(group) * (layout.threads / layout.team) > max_row_buffer_bytes) {
+    if (layout.threads > warp_size) {
+      layout.threads /= 2;
+    } else {
+      layout.team *= 2;
+    }
+  }
+  layout.runs = static_cast<int>(divide_up(vectors, layout.team));
+  layout.loads_ahead = group.teams.has_value();
+  if (group.teams) layout.resident_blocks = 512 / layout.threads;
+  return layout;
+}
+
+class RowFamily final : public Family {
+ public:
+  RowFamily() : Family({.name = "row", .owns_rows = true, .keeps_rows = true, .sums_columns = true}) {}
+
+  Fit fit(const Request& request, const Node& node, const Extents& extents) const override {
+    if (node.op == Op::least) return Fit::best;
+    if (node.is_ragged() || request.tiles_only) return Fit::none;
+    if (fits_row_family(extents)) return Fit::best;
+    const bool is_wide = !is_narrow(extents.channels);
+    return is_wide && range_of(extents.length).high <= max_shared_column_length ? Fit::possible : Fit::none;
+  }
+
+  bool shares_results(const Group& group) const override { return !group.is_wide(); }
+
+  Layout layout(const Context& context, const Group& group, bool is_alone) const override {
+    const Demand demand(context, group);
+    return group.is_wide() ? column_layout(context, group, demand)
+                           : row_layout(context, group, demand, is_alone);
+  }
+
+  double seconds(const Context& context, const ScheduledGroup& scheduled, double bytes) const override {
+    const Group& group = *scheduled.group;
+    const Layout& layout = scheduled.layout;
+    const Request& request = context.request;
+    const std::int64_t teams = request.typical(
+        group.extents.rows * (group.is_wide() ? group.extents.channels / layout.channels : 1));
+    // Slots past the end of a row move no bytes, but still cost their instructions.
+    const double unused =
+        static_cast<double>(layout.positions()) /
+        static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
+    return streaming_seconds(request, bytes * std::max(unused / 2, 1.0),
+                             divide_up(teams, layout.threads / layout.team));
+  }
+
+  std::vector<Routine> emit(Arguments& arguments, const ScheduledGroup& scheduled) const override {
+    return {emit_row(arguments, scheduled)};
+  }
+};
+
+}  // namespace
+
+const Family& row_family() {
+  static const RowFamily family;
+  return family;
+}
+
+bool should_peel(const Request& request, const Group& group, int elements) {
+  const Extents& extents = group.extents;
+  const auto is_plain_total = [&](const Stage& stage) {
+    return stage.node->op == Op::reduce && !stage.is_down_columns && stage.extents.length == extents.length;
+  };
+  const auto is_as_long = [&](const GroupStore& store) {
+    return store.per_total_of || store.extents.length == extents.length;
+  };
+  // A row's sums would then depend on its place.
+  if (request.batch_invariant || extents.channels != 1 || extents.rows == 1) return false;
+  // The two ragged ends of a row take one element at a time, which only a long row makes up for.
+  return known_divisor(extents.length) % elements != 0 &&
+         request.typical(extents.length) >=
+             (request.small_tiles ? 2 : knob("K_PEEL", 64)) * std::int64_t{elements} &&
+         (!group.family->keeps_rows || (std::ranges::all_of(group.stages, is_plain_total) &&
+                                        std::ranges::all_of(group.stores, is_as_long)));
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,69 @@
+#include "codegen/families/tile/tile_family.hpp"
+
+#include <algorithm>
+
+#include "codegen/families/tile/tile_layout.hpp"
+#include "codegen/families/tile/tiling.hpp"
+#include "codegen/schedule/cost.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// The time of a tile group as a multiple of a copy's, as measured on an H100.
+double tile_slowness(const Context& context, const Group& group, const Layout& layout) {
+  const Demand demand(context, group);
+  const std::vector<Batch> batches = make_batches(group);
+  if (group.is_wide()) {
+    // Each word of a scan's state goes through the carry tree, for every channel of every tile.
+    const auto words = demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+    const auto bytes = std::max<std::int64_t>(demand.widest_element(), 2) * layout.channels;
+    return words == 0 ? 1.15 : 1 + 1.3 * static_cast<double>(words) / static_cast<double>(bytes);
+  }
+  const bool has_rows = group.form == SegmentForm::dense && group.extents.rows != 1;
+  // Each slot then finds its row by a division, and a reduction must look for the rows' ends.
+  const double first = !has_rows                                                        ? 1.15
+                       : std::ranges::count(batches, BatchKind::walk, &Batch::kind) > 0 ? 2.5
+                                                                                        : 1.4;
+  return first + 0.25 * static_cast<double>(std::max<std::size_t>(batches.size(), 1) - 1);
+}
+
+class TileFamily final : public Family {
+ public:
+  TileFamily() : Family({.name = "tile"}) {}
+
+  Fit fit(const Request& request, const Node& node, const Extents& /*extents*/) const override {
+    return node.op == Op::least ? Fit::none : request.tiles_only ? Fit::best : Fit::possible;
+  }
+
+  Layout layout(const Context& context, const Group& group, bool /*is_alone*/) const override {
+    return tile_layout(context, group, Demand(context, group));
+  }
+
+  void reserve(const Context& /*context*/, ScheduledGroup& scheduled) const override {
+    const Tiling tiling = make_tiling(*scheduled.group, scheduled.layout);
+    if (tiling.carries) scheduled.carry_words = tiling.carry_words;
+  }
+
+  double seconds(const Context& context, const ScheduledGroup& scheduled, double bytes) const override {
+    const Request& request = context.request;
+    const Tiling tiling = make_tiling(*scheduled.group, scheduled.layout);
+    // A tile waits for its ticket, and for its carry.
+    return streaming_seconds(request, bytes * tile_slowness(context, *scheduled.group, scheduled.layout),
+                             request.typical(tiling.tiles * tiling.slices)) +
+           (tiling.carries ? 2 * request.target->load_time : 0);
+  }
+
+  std::vector<Routine> emit(Arguments& arguments, const ScheduledGroup& scheduled) const override {
+    return {emit_tile(arguments, scheduled)};
+  }
+};
+
+}  // namespace
+
+const Family& tile_family() {
+  static const TileFamily family;
+  return family;
+}
+
+}  // namespace kerf::codegen

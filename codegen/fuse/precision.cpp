@@ -1,0 +1,41 @@
+#include "codegen/fuse/precision.hpp"
+
+#include <ranges>
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+bool is_short_float(DType type) { return is_float(type) && size_of(type) <= 2; }
+
+/// In the sum of a logsumexp, the largest term is exactly 1, and the others lose digits only as they vanish.
+bool is_sum_beside_one(const Node& node) {
+  if (node.op != Op::reduce || node.collective.kind != MonoidKind::sum || node.collective.arity != 1)
+    return false;
+  const Node& term = *node.values()[0];
+  return term.is(Function::exp) && term.operands[0]->is(Function::excess);
+}
+
+}  // namespace
+
+NodeSet find_rough_nodes(const GraphData& graph) {
+  std::vector<bool> is_exact(graph.size());
+  for (const NamedNode& output : graph.outputs) {
+    if (!is_short_float(output.node->dtype)) is_exact[output.node->id] = true;
+  }
+  for (const Update& update : graph.updates) {
+    if (!is_short_float(update.next->dtype)) is_exact[update.next->id] = true;
+  }
+  NodeSet rough;
+  const Nodes nodes = graph.live_nodes();
+  for (const Node* node : std::views::reverse(nodes)) {
+    const bool needs_digits = is_exact[node->id] || !is_float(node->dtype);
+    if (!needs_digits && !node->is(Function::maximum)) rough.insert(node);
+    if (!needs_digits || (node->is(Function::cast) && is_short_float(node->dtype))) continue;
+    for (const Node* operand : is_sum_beside_one(*node) ? node->values()[0]->operands : node->operands)
+      is_exact[operand->id] = true;
+  }
+  return rough;
+}
+
+}  // namespace kerf::codegen

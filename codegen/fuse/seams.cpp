@@ -1,0 +1,53 @@
+#include "codegen/fuse/seams.hpp"
+
+#include <algorithm>
+
+#include "codegen/schedule/schedule.hpp"
+#include "dsl/symbolic/bounds.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// A pad of three axes has seven.
+constexpr std::size_t max_joined_pieces = 8;
+
+/// Whether the runs of neighbours that the piece stores start or end within vectors, and that matters.
+bool cuts_vectors(const Request& request, const Node& node, const Piece& piece) {
+  int axis = node.rank() - 1;
+  while (axis > 0 && piece.extents[axis] == node.shape[axis]) --axis;
+  const Dim inner = product(std::span(node.shape).subspan(axis + 1));
+  const auto is_aligned = [&](const Dim& x) {
+    return known_divisor(x * inner) % per_vector(node.dtype) == 0;
+  };
+  if (is_aligned(piece.starts[axis]) &&
+      (axis == 0 || (is_aligned(piece.extents[axis]) && is_aligned(node.shape[axis]))))
+    return false;
+  // Lanes that store neighbouring words fill their cache lines anyway.
+  return size_of(node.dtype) < 4 ||
+         request.typical(piece.extents[axis] * inner) * bytes_of(node.dtype) < cache_line_bytes;
+}
+
+}  // namespace
+
+bool has_bad_seams(const Context& context, const Node& node, const std::vector<Piece>& pieces) {
+  const auto needs_results = [&](const Piece& piece) {
+    return std::ranges::any_of(nodes_read(roots_of(context.pool, piece.stores)), [](const Node* read) {
+      return read->op == Op::part || read->op == Op::membership;
+    });
+  };
+  const Request& request = context.request;
+  return pieces.size() > 1 && pieces.size() <= max_joined_pieces &&
+         (request.small_tiles ||
+          request.typical(product(node.shape)) >= request.policy().large_job_elements) &&
+         std::ranges::any_of(pieces,
+                             [&](const Piece& piece) { return cuts_vectors(request, node, piece); }) &&
+         std::ranges::none_of(pieces, needs_results);
+}
+
+bool is_cheap_as_whole(const ExprPool& pool, const std::vector<Piece>& pieces, const Piece& whole) {
+  const auto ops = [&](const Piece& piece) { return post_order(roots_of(pool, piece.stores)).size(); };
+  return ops(whole) <= 2 * ops(std::ranges::max(pieces, {}, ops)) + 3 * pieces.size();
+}
+
+}  // namespace kerf::codegen

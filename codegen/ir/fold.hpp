@@ -1,0 +1,10 @@
+// What is decided once indices have their ranges.
+#pragma once
+#include "codegen/ir/expr.hpp"
+
+namespace kerf::codegen {
+
+/// Interns a function, or what it comes to if it compares indices, or has a condition that is known.
+const Expr* folded(ExprPool&, Expr function);
+
+}  // namespace kerf::codegen

@@ -1,0 +1,19 @@
+#include "codegen/policy.hpp"
+
+namespace kerf::codegen {
+
+const Policy& policy_for(bool is_tiny) {
+  static const Policy usual;
+  static const Policy tiny{.map = {.tile_elements = 1024, .tile_row_bytes = 64},
+                           .row = {.summed_elements = 16, .summed_slots = 4},
+                           .cluster = {.threads = 32, .bytes_held = 16, .most_threads = 64},
+                           .loop = {.step_bytes = 16,
+                                    .most_threads = 64,
+                                    .fewest_blocks = 0,
+                                    .most_team_steps = 4,
+                                    .owned_fraction = 2,
+                                    .always_owned = 256}};
+  return is_tiny ? tiny : usual;
+}
+
+}  // namespace kerf::codegen

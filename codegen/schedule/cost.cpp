@@ -1,0 +1,34 @@
+#include "codegen/schedule/cost.hpp"
+
+#include <algorithm>
+
+#include "codegen/families/family.hpp"
+#include "codegen/report/traffic.hpp"
+#include "codegen/schedule/demand.hpp"
+
+namespace kerf::codegen {
+
+double streaming_seconds(const Request& request, double bytes, std::int64_t blocks) {
+  const Target& target = *request.target;
+  const auto busiest = static_cast<double>(divide_up(blocks, target.multiprocessors));
+  const double share = busiest / static_cast<double>(std::max<std::int64_t>(blocks, 1));
+  return std::max(bytes / target.bandwidth, bytes * share / target.multiprocessor_bandwidth);
+}
+
+double seconds_of(const Context& context, const std::vector<PlannedLaunch>& launches) {
+  const Request& request = context.request;
+  double seconds = 0;
+  for (const PlannedLaunch& launch : launches) {
+    seconds += request.target->launch_time;
+    for (const Job& job : launch.jobs) {
+      const auto [read, written] = bytes_moved(context, {launch.threads, {job}, {}});
+      const auto bytes = static_cast<double>(request.typical(read) + request.typical(written));
+      const auto* scheduled = std::get_if<ScheduledGroup>(&job);
+      seconds += scheduled ? scheduled->group->family->seconds(context, *scheduled, bytes)
+                           : bytes / request.target->bandwidth;
+    }
+  }
+  return seconds;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,12 @@
+// The one cost model: the seconds that launches take on the target, at the typical sizes.
+#pragma once
+#include "codegen/schedule/launches.hpp"
+
+namespace kerf::codegen {
+
+/// For `blocks` equal blocks to move these bytes. Few blocks cannot use all of the bandwidth.
+double streaming_seconds(const Request&, double bytes, std::int64_t blocks);
+
+double seconds_of(const Context&, const std::vector<PlannedLaunch>&);
+
+}  // namespace kerf::codegen

@@ -1,0 +1,131 @@
+#include "codegen/schedule/special_sizes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "codegen/families/family.hpp"
+#include "codegen/families/row/row_limits.hpp"
+#include "dsl/symbolic/bounds.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+/// By slot.
+using NamedSizes = std::map<int, Dim>;
+
+void add_sizes(NamedSizes& sizes, const Dim& x) {
+  for_each_symbol(x, [&](const Atom& atom) { sizes.emplace(atom.slot, from_atom(atom)); });
+}
+
+bool is_large(const Request& request, const Dim& elements) {
+  return request.typical(elements) >= request.policy().large_job_elements;
+}
+
+/// Whether any job would move wider vectors if the sizes were round.
+bool lacks_vectors(const Draft& draft) {
+  const auto lacks = [](const Job& job) {
+    if (const auto* band = std::get_if<Band>(&job)) return !band->has_full_vectors;
+    const auto* scheduled = std::get_if<ScheduledGroup>(&job);
+    if (!scheduled) return false;
+    const Group& group = *scheduled->group;
+    return group.is_wide() ? !group.extents.channels.constant()
+                           : group.family->keeps_rows && !group.extents.length.constant();
+  };
+  return std::ranges::any_of(
+      draft.launches, [&](const PlannedLaunch& launch) { return std::ranges::any_of(launch.jobs, lacks); });
+}
+
+/// Asks that the innermost sizes of large tensors be multiples of a vector, where their typical values are.
+void ask_for_round_sizes(const Draft& draft, SpecialSizes& special) {
+  std::map<int, std::int64_t> widest;
+  NamedSizes sizes;
+  for (const Buffer& buffer : draft.memory.buffers) {
+    if (!buffer.is_callers() || buffer.shape.size() < 2 || !is_large(draft.request, product(buffer.shape)))
+      continue;
+    add_sizes(sizes, buffer.shape.back());
+    for_each_symbol(buffer.shape.back(), [&](const Atom& size) {
+      widest[size.slot] = std::max(widest[size.slot], per_vector(buffer.dtype));
+    });
+  }
+  for (const auto& [slot, size] : sizes) {
+    SizeBounds& bounds = special.request.sizes[slot];
+    if (bounds.typical % widest[slot] != 0) continue;
+    bounds.multiple = widest[slot];
+    special.conditions.push_back(-(size % bounds.multiple));
+    special.descriptions.push_back(fmt::format("{} is a multiple of {}", to_string(size), bounds.multiple));
+  }
+}
+
+/// The named sizes in the lengths of the large dense groups for which `counts` holds.
+NamedSizes length_sizes(const Draft& draft, const std::function<bool(const Group&)>& counts) {
+  NamedSizes sizes;
+  for (const Group& group : draft.fusion.groups) {
+    const Extents& own = group.extents;
+    if (group.descriptor || !is_large(draft.request, own.rows * own.length * own.channels) || !counts(group))
+      continue;
+    for (const Stage& stage : group.stages) add_sizes(sizes, stage.extents.length);
+  }
+  return sizes;
+}
+
+void ask_at_most(SpecialSizes& special, const Dim& size, std::int64_t most) {
+  special.conditions.push_back(most - size);
+  special.descriptions.push_back(fmt::format("{} is at most {}", to_string(size), most));
+}
+
+/// Narrows the lengths of rows that typically fit registers, and that may be much longer. Says if there are
+/// any.
+bool ask_for_typical_lengths(const Draft& draft, SpecialSizes& special) {
+  const Request& request = draft.request;
+  const auto fits_registers = [&](const Group& group) {
+    const std::int64_t length = request.typical(group.extents.length);
+    return (!group.is_wide() || length <= range_of(group.extents.length).high / 4 * 3) &&
+           length <= (group.is_wide() ? max_shared_column_length : request.policy().cluster.longest_row);
+  };
+  const NamedSizes sizes = length_sizes(draft, fits_registers);
+  for (const auto& [slot, size] : sizes) {
+    SizeBounds& bounds = special.request.sizes[slot];
+    if (bounds.is_guess || bounds.typical > bounds.range.high / 4 * 3) continue;
+    bounds.range.high = bounds.typical;
+    ask_at_most(special, size, bounds.typical);
+  }
+  return !special.conditions.empty();
+}
+
+/// A length of which nothing is known gets teams of a few lanes and of a warp, beside the draft's blocks.
+std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes& base) {
+  bool is_wide = true;
+  NamedSizes sizes = length_sizes(draft, [&](const Group& group) {
+    if (!group.family->needs_many_rows) return false;
+    is_wide &= group.is_wide();
+    return true;
+  });
+  std::erase_if(sizes, [&](const auto& entry) { return !draft.request.sizes[entry.first].is_guess; });
+  std::vector<SpecialSizes> all;
+  if (sizes.empty()) return all;
+  for (const std::int64_t most : is_wide ? std::vector{64} : std::vector{256, 8192}) {
+    SpecialSizes& special = all.emplace_back(base);
+    for (const auto& [slot, size] : sizes) {
+      special.request.sizes[slot].typical = most / 4;
+      ask_at_most(special, size, most);
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<SpecialSizes> special_sizes(const Draft& draft) {
+  if (draft.request.batch_invariant) return {};
+  SpecialSizes usual{draft.request};
+  const bool is_narrowed = ask_for_typical_lengths(draft, usual);
+  if (is_narrowed || lacks_vectors(draft)) ask_for_round_sizes(draft, usual);
+  std::vector<SpecialSizes> all = guessed_lengths(draft, usual);
+  if (!usual.conditions.empty()) all.push_back(std::move(usual));
+  return all;
+}
+
+}  // namespace kerf::codegen

@@ -1,0 +1,73 @@
+// Maps whose loads and stores do not line up: transpositions, odd seams, strides and named sizes.
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "harness/errors.hpp"
+#include "harness/examples.hpp"
+#include "kerf/kerf.hpp"
+
+namespace kerf::test {
+namespace {
+
+const Options small_maps{.schedule = {.small_tiles = true}};
+
+TEST_CASE("transpositions go through tiles, in any dtype and of any size") {
+  Graph graph;
+  const Dim rows = graph.dim("rows");
+  const Value x = graph.input("x", f32, {rows, 40, graph.dim("n")});
+  const Value narrow = graph.input("narrow", bf16, {rows, 24, 3, 16});
+  graph.output("swapped", transpose(x, 1, 2) + graph.iota(40));
+  graph.output("channels_last", permute(narrow, {0, 2, 3, 1}));
+  graph.output("signs", permute(narrow > 0, {3, 2, 1, 0}));
+  const Programs programs(graph, small_maps);
+  check_contains(programs.reference().explain(), "transposition");
+  for (const auto& [count, n] : {std::pair{0, 8}, {1, 1}, {3, 36}, {2, 77}})
+    programs.check({{"x", whole_numbers(f32, {count, 40, n}, 1, -99, 99)},
+                    {"narrow", uniform(bf16, {count, 24, 3, 16}, 2)}});
+}
+
+TEST_CASE("pads, stacks and strided slices store whole vectors") {
+  Graph graph;
+  const Dim rows = graph.dim("rows");
+  const Value image = graph.input("image", f16, {rows, 6, 16});
+  const Value points = graph.input("points", f32, {rows, 3});
+  graph.output("padded", pad(pad(image, 1, 1, 1), 2, 1, 1));
+  graph.output("odd", slice(image, 2, 1, to_end, 2));
+  graph.output("cropped", slice(image, 2, 1, -2));
+  const Values axes = unbind(points, 1);
+  graph.output_list("axis", axes);
+  graph.output("turned", stack({axes[1], axes[2], axes[0]}, 1));
+  const Programs programs(graph, small_maps);
+  for (const std::int64_t count : {0, 1, 7, 130})
+    programs.check({{"image", uniform(f16, {count, 6, 16}, 1)}, {"points", uniform(f32, {count, 3}, 2)}});
+}
+
+TEST_CASE("indices are divided by named sizes exactly") {
+  for (const std::int64_t most : {std::int64_t{100}, std::int64_t{1} << 40}) {
+    Graph graph;
+    const Dim n = graph.dim("n");
+    const Value x = graph.input("x", i32, {graph.dim("rows"), n});
+    graph.output("y", flip(x, 1) + graph.iota(n));
+    const Programs programs(graph, {.profiles = {{{"rows", 0, 9, 100}, {"n", 0, 9, most}}}});
+    for (const std::int64_t size : {0, 1, 2, 7, 64, 97})
+      programs.check({{"x", whole_numbers(i32, {53, size}, size, -999, 999)}});
+  }
+}
+
+TEST_CASE("results in 16 bits take quicker functions, and are still right to their last bit or two") {
+  Reals numbers{-HUGE_VAL, -1e30, -100, -90, 0, 1e-30, 88, 1e30, HUGE_VAL, NAN};
+  for (double x = -13; x < 13; x += 0.0625) numbers.push_back(x);
+  Graph graph;
+  const Value x = graph.input("x", bf16, {std::ssize(numbers)});
+  graph.output_list("out", {exp(x), sigmoid(x), silu(x), gelu(x), 3 / x});
+  const Programs programs(graph);
+  check_contains(programs.reference().explain({.source = true}), "quick_gelu(");
+  programs.check({{"x", vector_of(bf16, numbers)}}, {}, {.tolerance = {.epsilons = 1, .scale = 1e-35}});
+
+  graph.output("wide", cast(gelu(x) > 1, f32));
+  CHECK(compile(graph, Device::cpu()).explain({.source = true}).find("quick_gelu(") == std::string::npos);
+}
+
+}  // namespace
+}  // namespace kerf::test

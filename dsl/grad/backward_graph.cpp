@@ -135,7 +135,7 @@ class Extraction {
     std::ranges::for_each(data().inputs, use, &NamedNode::node);
     std::vector<Node> conditions = both_.declarations.implied_conditions;
     for (const Node* node : both_.live_nodes()) {
-      if (node->op == Op::assume && node->condition != Condition::descriptor)
+      if (node->op == Op::assume && node->condition < Condition::descriptor)
         conditions.emplace_back(*node).operands.clear();
     }
     for (const Node& condition : conditions) {

@@ -89,6 +89,13 @@ Scalar plain_entry(DType dtype, FloatRange floats, int halvings, Random& random)
   return Scalar::of_integer(random.up_to(255) - (dtype == u8 ? 0 : 128));
 }
 
+/// What a value is a view or a conversion of.
+const Node* entries_behind(const Node* node) {
+  while (node->is(OpClass::view) || node->is(dsl::Function::convert) || node->is(dsl::Function::cast))
+    node = node->operands[0];
+  return node;
+}
+
 }  // namespace
 
 InputGenerator::InputGenerator(const GraphData& graph, const Sizes& sizes, std::uint64_t seed,
@@ -113,6 +120,8 @@ void InputGenerator::note_demands_of(const Node& user) {
   if (user.op == Op::gather || user.op == Op::scatter)
     demand(user.operands[1],
            {user.unique ? Role::unique_index : Role::index, size(user.operands[0]->shape[user.axis]) - 1});
+  if (user.op == Op::search) ascending_.insert(entries_behind(user.operands[0]));
+  if (user.op == Op::cutoff) nonnegative_.insert(entries_behind(user.operands[1]));
   if (user.op == Op::lower_bound) demand(user.operands[0], {Role::sorted_ids, size(user.shape[0]) - 2});
 
   const SegmentForm form = user.form;
@@ -155,9 +164,18 @@ Tensor InputGenerator::generate(std::size_t input) const {
     return Tensor::from(structured_entries(use->second, count, node->dtype, halvings, seed_, random),
                         node->dtype, shape, Device::cpu());
   auto* const data = static_cast<std::byte*>(tensor.data());
-  for (std::size_t i = 0; i < count; ++i)
-    store(data + i * size_of(node->dtype), node->dtype, plain_entry(node->dtype, floats_, halvings, random));
-  return tensor;
+  const DType type = node->dtype;
+  const bool is_signed = !nonnegative_.contains(node);
+  for (std::size_t i = 0; i < count; ++i) {
+    // Once halved, no range has negative numbers.
+    store(data + i * size_of(type), type,
+          plain_entry(type, floats_, is_signed ? halvings : std::max(halvings, 1), random));
+  }
+  if (!ascending_.contains(node)) return tensor;
+  // This sorts every row and segment, whichever way they run.
+  std::vector<double> keys = tensor.to_vector<double>();
+  std::ranges::sort(keys);
+  return Tensor::from(keys, type, shape, Device::cpu());
 }
 
 Arg InputGenerator::scalar(std::size_t index) const {

@@ -1,5 +1,7 @@
 // Random inputs that the graph can make sense of.
 #pragma once
+#include <set>
+
 #include "dsl/ir/graph_data.hpp"
 #include "kerf/args.hpp"
 
@@ -53,6 +55,9 @@ class InputGenerator {
   /// By input: how often its range is halved.
   std::vector<int> halvings_;
   std::map<const dsl::Node*, Use> uses_;
+  /// The inputs that are the keys of a search, and those that are the weights of a cutoff.
+  std::set<const dsl::Node*> ascending_;
+  std::set<const dsl::Node*> nonnegative_;
 };
 
 }  // namespace kerf::runtime

@@ -92,6 +92,31 @@ TEST_CASE("random inputs are valid even where the graph computes its indices fro
   CHECK(integers_in(testing::random_inputs(empty, {}, Device::cpu()), "index") == Sizes{-1, -1});
 }
 
+TEST_CASE("random inputs fit capacities, parts and promises, and are not all zeros for it") {
+  Graph g;
+  const Dim n = g.dim("n");
+  const auto lengths = [&](const char* name) { return Segments::from_lengths(g.input(name, i32, {4})); };
+  const auto ragged = [&](const char* name) {
+    return Ragged{g.input(std::string("x of ") + name, f32, {n}), lengths(name)};
+  };
+  const Value x = g.input("x", f32, {n});
+  g.output("kept", compact(x, g.input("keep", boolean, {n}), 20).values);
+  g.output("taken", take(ragged("source"), g.input("which", i32, {6}), n).values);
+  g.output("part", split(ragged("whole"), {lengths("first"), lengths("second")}, {n, n})[1].values);
+  g.output("put", put(x, g.input("places", i32, {50}), 1.0, 0, {.unique = true}));
+  g.output("ranks", bucket(g.input("ids", i32, {50}), 3).rank);
+  g.output("found", searchsorted(g.input("keys", i32, {2, 30}), g.input("queries", i32, {2, 5})));
+  g.output("cut", cutoff(g.input("logits", f32, {n}), g.input("weights", f32, {n}), 0.5, 0));
+  for (const std::uint64_t seed : {0, 1, 2}) {
+    const Args args = testing::random_inputs(g, {{"n", 200}}, Device::cpu(), seed);
+    CHECK_NOTHROW(compile(g, Device::cpu())(args));
+    for (const char* name : {"keep", "source", "whole", "places", "ids"})
+      CHECK_MESSAGE(std::ranges::max(integers_in(args, name)) > 0, name);
+    CHECK(std::ranges::is_sorted(integers_in(args, "keys")));
+    CHECK(std::ranges::min(testing::tensor_in(args, "weights").to_vector<float>()) > 0);
+  }
+}
+
 TEST_CASE("open sizes are tried from empty to long, within the graph's conditions and the profiles") {
   const auto firsts = [](const std::vector<Sizes>& all) {
     std::set<std::int64_t> values;

@@ -13,7 +13,7 @@ std::string explained(const Graph& graph, const Profile& profile = {}) {
   return compile(graph, Device::cpu(), {.profiles = {profile}}).explain();
 }
 
-codegen::Plan plan_of(const Graph& graph) {
+codegen::Plan planned(const Graph& graph) {
   return runtime::Access::compiled(compile(graph, Device::cpu())).plans()[0];
 }
 
@@ -36,7 +36,7 @@ TEST_CASE("each kernel lists the user's ops and lines, and has a name of its own
   g.output("y", cat({cos(x), exp(cummax(down, 1))}, 0));
   std::multiset<std::string> ops;
   std::set<std::string> names;
-  const codegen::Plan plan = plan_of(g);
+  const codegen::Plan plan = planned(g);
   for (const codegen::Kernel& kernel : plan.kernels) {
     for (const dsl::OriginRef& call : kernel.ops) ops.insert(call->op);
     names.insert(kernel.name);
@@ -53,7 +53,7 @@ TEST_CASE("bytes count the gathered rows of a table, and each pass over a tensor
   lookup.input("unread", f32, {1'000'000});
   check_contains(explained(lookup), "the least that the inputs and outputs need is 516.0 kB");
   check_contains(explained(lookup), "checks the data of: take at explain_test.cpp");
-  const std::int64_t read = plan_of(lookup).kernels.at(0).bytes_read.constant().value();
+  const std::int64_t read = planned(lookup).kernels.at(0).bytes_read.constant().value();
   CHECK((read >= 260'000 && read <= 264'000));
 
   // Nothing lets a sum of rows and one of columns share their loads.

@@ -9,7 +9,7 @@
 namespace kerf::test {
 namespace {
 
-const Comparison two_layouts{.layouts = {Layout::reversed}};
+const Comparison also_reversed{.layouts = {Layout::reversed}};
 
 bool is_staged(const Programs& programs) {
   return programs.reference().explain().find("staged") != std::string::npos;
@@ -42,7 +42,7 @@ TEST_CASE("an update that reads other elements is staged, and explain says why")
   e.graph.update(y, transpose(y, 0, 1));
   e.graph.update(z, cumsum(z, 0) + x);
   const Programs programs(e.graph, small_tiles());
-  programs.check(e.inputs, {}, two_layouts);
+  programs.check(e.inputs, {}, also_reversed);
   check_contains(
       programs.reference().explain(),
       "the update of \"given_0\" is staged, since its kernel may read elements that other threads write");
@@ -90,7 +90,7 @@ TEST_CASE("a chain of scatters sees old values, and copies nothing of the input'
   e.graph.output("evicted", take(table, to, 0));
   e.graph.output("between", take(moved, to, 0));
   const Programs programs(e.graph);
-  programs.check(e.inputs, {}, two_layouts);
+  programs.check(e.inputs, {}, also_reversed);
   CHECK(programs.reference().workspace_bytes(shapes_of(e.inputs)) < 8000);
 }
 
@@ -104,7 +104,7 @@ TEST_CASE("old and new values of a scattered input can be used together") {
   programs.check(
       e.inputs,
       {{"added", vector_of(i32, {1, 0, 0, 0, 0, 2})}, {"given_0", vector_of(i32, {1, 1, 2, 3, 4, 7})}},
-      two_layouts);
+      also_reversed);
   check_contains(programs.reference().explain(), "something needs its old value after a new one is made");
 }
 

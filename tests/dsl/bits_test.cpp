@@ -11,7 +11,7 @@ namespace kerf::test {
 namespace {
 
 /// What the 127 lowest bit patterns of an 8-bit float stand for, as far as they are finite.
-Reals finite_values(DType type) {
+Reals every_finite(DType type) {
   const int steps = type == f8e4m3 ? 8 : 4;
   Reals values;
   for (int bits = 0; bits < (type == f8e4m3 ? 0x7f : 0x7c); ++bits) {
@@ -25,7 +25,7 @@ Reals finite_values(DType type) {
 TEST_CASE("a cast to 8 bits rounds to even, saturates and keeps NaN") {
   Examples e;
   for (const DType type : {f8e4m3, f8e5m2}) {
-    const Reals finite = finite_values(type);
+    const Reals finite = every_finite(type);
     const auto last = static_cast<double>(finite.size() - 1);
     Reals given{inf, -inf, 1e9, finite.back() * 1.2, not_a_number, -0.0, 1e-40};
     Reals bits{last, last + 128, last, last, 0x7f, 0x80, 0};

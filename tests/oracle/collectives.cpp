@@ -140,10 +140,12 @@ void add_scan(Draft& d, const Array& x, const Lanes& lanes) {
                    Cells cells = lane_of(d, x, visited, type);
                    if (options.init) cells.insert(cells.begin(), operands[1]->cells[number]);
                    const Cell result = fold.compute(d.tape, type, cells);
-                   if (fold.name != "product") return result;
                    Cells lane = cells_at(x.cells, lanes.places[number]);
                    if (options.init) lane.push_back(cells[0]);
-                   return entangled(d.tape, result, lane);
+                   const bool has_nan =
+                       std::ranges::any_of(lane, [&](Cell c) { return d.tape[c].may_be_nan; });
+                   const bool spreads = fold.name == "product" || (fold.name == "logsumexp" && has_nan);
+                   return spreads ? entangled(d.tape, result, lane) : result;
                  });
 }
 

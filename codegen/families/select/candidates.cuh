@@ -204,7 +204,7 @@ struct Candidates {
     const Shuffled<Item> sorted{entries};
     sort_team<T, sorters>(own, sorted);
     KERF_FOR (i, held) {
-      if (thread() + i * team < k) winners[thread() + i * team] = sorted[thread() + i * team].label;
+      if (thread() + i * team < k) winners[thread() + i * team] = sorted.at(thread(), i * team).label;
     }
     sync_team<T>();
   }

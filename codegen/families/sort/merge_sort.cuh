@@ -94,15 +94,14 @@ struct MergeSort {
 
     const int head_end = int(minimum<i64>(cut.head.end - start, tile));
     const int tail_start = int(maximum<i64>(cut.tail.start - start, 0));
+    Item items[Held];
+    KERF_FOR (e, Held) items[e] = untagged(tagged.at(thread_index(), e * threads), start);
+    finish(items, row, start, head_end, tail_start);
+    if (head_end == 0 && tail_start >= count) return;
+    Item* const own_pieces = pieces + row * length + start + thread_index();
     KERF_FOR (e, Held) {
       const int i = thread_index() + e * threads;
-      if (i >= count) continue;
-      const Item item = untagged(tagged[i], start);
-      if (i < head_end || i >= tail_start) {
-        pieces[row * length + start + i] = item;
-      } else {
-        finish(row, start + i, item.label);
-      }
+      if (i < count && (i < head_end || i >= tail_start)) own_pieces[e * threads] = items[e];
     }
   }
 
@@ -145,11 +144,22 @@ struct MergeSort {
     return {Label(start + low % (1 << place_bits)), Key(bits) ^ lowest<Key>()};
   }
 
-  KERF_INLINE void finish(i64 row, i64 position, Label label) const {
-    if constexpr (MovesValues) {
-      if (u64(label) < u64(length)) results.at(row, position) = values.at(row, label);
-    } else {
-      results.at(row, position) = label;
+  /// Writes the results from `start + low` up to `start + high`, whose items the threads hold in turn.
+  KERF_INLINE void finish(const Item (&items)[Held], i64 row, i64 start, int low, int high) const {
+    const auto is_own = [=](int e) {
+      return u32(thread_index() + e * threads - low) < u32(maximum(high - low, 0));
+    };
+    Result made[Held] = {};
+    KERF_FOR (e, Held) {
+      if constexpr (MovesValues) {
+        if (is_own(e) && u64(items[e].label) < u64(length)) made[e] = values.at(row, items[e].label);
+      } else {
+        made[e] = items[e].label;
+      }
+    }
+    Result* const own = &results.at(row, start + thread_index());
+    KERF_FOR (e, Held) {
+      if (is_own(e)) own[e * threads * results.stride] = made[e];
     }
   }
 
@@ -184,10 +194,11 @@ struct MergeSort {
     KERF_FOR (e, Held) {
       const int i = thread_index() + e * threads;
       const Key key = Key(search_key(loaded[e]));
-      tagged[i] = pick(i < count, with_place(Largest ? ~key : key, i), Tagged::padding());
+      tagged.at(thread_index(), e * threads) =
+          pick(i < count, with_place(Largest ? ~key : key, i), Tagged::padding());
     }
     sync_block();
-    KERF_FOR (e, Held) own[e] = tagged[thread_index() * Held + e];
+    KERF_FOR (e, Held) own[e] = tagged.at(thread_index() * Held, e);
   }
 
   /// The offsets that end the tile's segments are those from `low` to `high`.
@@ -253,21 +264,19 @@ struct MergeSort {
       if (i < rising || (i < padded && i >= padded - falling))
         own[e] = *(i < rising ? rises + i : falls + (padded - 1 - i));
     }
-    KERF_FOR (e, Held) items[thread_index() + e * threads] = own[e];
+    KERF_FOR (e, Held) items.at(thread_index(), e * threads) = own[e];
     sync_block();
     const int first = thread_index() * Held;
     if (first < count) take_merged(own, items, 0, padded - falling, falling, first);
     sync_block();
-    KERF_FOR (e, Held) items[first + e] = own[e];
+    KERF_FOR (e, Held) items.at(first, e) = own[e];
     sync_block();
-    const bool is_last = start_of(2 * width) == segment.end;
-    KERF_FOR (e, Held) {
-      const int i = thread_index() + e * threads;
-      if (i >= count) continue;
-      if (is_last) {
-        finish(row, made.start + i, items[i].label);
-      } else {
-        to[made.start + i] = items[i];
+    KERF_FOR (e, Held) own[e] = items.at(thread_index(), e * threads);
+    if (start_of(2 * width) == segment.end) {
+      finish(own, row, made.start, 0, count);
+    } else {
+      KERF_FOR (e, Held) {
+        if (thread_index() + e * threads < count) (to + made.start + thread_index())[e * threads] = own[e];
       }
     }
     sync_block();

@@ -34,10 +34,23 @@ KERF_INLINE void sync_team() {
 /// neighbours meet in no bank.
 template <class Item>
 struct Shuffled {
-  static constexpr u32 line = 128 / sizeof(Item);
+  static constexpr u32 size = sizeof(Item);
+  static constexpr u32 line = 128 / size;
   Item* items;
 
-  KERF_INLINE Item& operator[](u32 i) const { return items[i ^ (i / line % line)]; }
+  KERF_INLINE Item& operator[](u32 i) const { return at_byte(i * size); }
+  /// Item `i ^ step`. For a constant step it takes one instruction.
+  KERF_INLINE Item& at(u32 i, u32 step) const {
+    return stored_at(shuffled(i * size) ^ shuffled(step * size));
+  }
+  /// The item that would lie at this byte if none were shuffled.
+  KERF_INLINE Item& at_byte(u32 byte) const { return stored_at(shuffled(byte)); }
+
+ private:
+  static KERF_INLINE u32 shuffled(u32 byte) { return byte ^ (byte / line & (128 - size)); }
+  KERF_INLINE Item& stored_at(u32 byte) const {
+    return *reinterpret_cast<Item*>(reinterpret_cast<char*>(items) + byte);
+  }
 };
 
 template <class Item>
@@ -114,14 +127,16 @@ KERF_INLINE void take_merged(Item (&own)[Held], Shuffled<Item> items, int first,
     high = is_past ? middle : high;
     left = is_past ? left : middle + 1;
   }
+  constexpr int size = sizeof(Item);
   Item from_left = items[left];
   Item from_right = items[left + between - 1];
+  int byte = left * size;
   KERF_FOR (e, Held) {
     const bool goes_right = from_right.precedes(from_left);
     own[e] = pick(goes_right, from_right, from_left);
     if (e + 1 == Held) continue;
-    left += !goes_right;
-    const Item next = items[goes_right ? left + between - 2 - e : left];
+    if (!goes_right) byte += size;
+    const Item next = items.at_byte(goes_right ? byte + (between - 2 - e) * size : byte);
     from_left = pick(goes_right, from_left, next);
     from_right = pick(goes_right, next, from_right);
   }
@@ -144,7 +159,7 @@ KERF_INLINE void sort_team(Item (&own)[Held], Shuffled<Item> items) {
     // Every second run is laid down backwards.
     const bool is_second = (first & run) != 0;
     if (thread < Sorters) {
-      KERF_FOR (e, Held) items[(first + e) ^ (is_second ? run - 1 : 0)] = own[e];
+      KERF_FOR (e, Held) items.at(first ^ (is_second ? run - 1 : 0), e) = own[e];
     }
     sync_team<T>();
     if (run == Sorters * Held) return;

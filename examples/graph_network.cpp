@@ -31,18 +31,13 @@ Graph layer() {
 }
 
 void run_layer(Device device) {
-  example::Random random;
-  const auto node_offsets = random.offsets(graphs, 15);
-  const int nodes = node_offsets.back();
-  const auto edge_offsets = random.offsets(nodes, 6);
-  const auto sources = random.integers(edge_offsets.back(), nodes);
-  const auto x = random.floats(nodes * features);
-  const Outputs outputs =
-      compile(layer(), device)({{"x", Tensor::from(x, {nodes, features}, device)},
-                                {"edge_offsets", Tensor::from(edge_offsets, {nodes + 1}, device)},
-                                {"node_offsets", Tensor::from(node_offsets, {graphs + 1}, device)},
-                                {"sources", Tensor::from(sources, {edge_offsets.back()}, device)}});
+  const Args inputs = testing::random_inputs(layer(), {{"nodes", 90}, {"edges", 300}}, device);
+  const Outputs outputs = compile(layer(), device)(inputs);
 
+  const auto x = example::elements(inputs, "x");
+  const auto sources = example::elements<int>(inputs, "sources");
+  const auto edge_offsets = example::elements<int>(inputs, "edge_offsets");
+  const auto node_offsets = example::elements<int>(inputs, "node_offsets");
   const auto attended = [&](int node) {
     std::vector<double> h(features);
     double total = 0;

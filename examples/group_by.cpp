@@ -12,7 +12,8 @@ Graph windows() {
   Graph graph;
   const Dim n = graph.dim("n");
   const Segments groups = Segments::from_offsets(graph.input("offsets", i32, {customers + 1}));
-  const Value amount = graph.input("amount", i32, {n});
+  // Few distinct amounts make for ties and runs.
+  const Value amount = graph.input("amount", i32, {n}) & 3;
 
   // RANK() OVER (PARTITION BY customer ORDER BY amount), and QUALIFY rank <= 3.
   const Value rank = searchsorted({sort(amount, groups), groups}, {amount, groups}) + 1;
@@ -27,14 +28,13 @@ Graph windows() {
 }
 
 void run_windows(Device device) {
-  example::Random random;
-  const auto offsets = random.offsets(customers, 20);
-  const int n = offsets.back();
-  const auto amounts = random.integers(n, 5);
-  const Outputs outputs =
-      compile(windows(), device)({{"offsets", Tensor::from(offsets, {customers + 1}, device)},
-                                  {"amount", Tensor::from(amounts, {n}, device)}});
+  constexpr int n = 10 * customers;
+  const Args inputs = testing::random_inputs(windows(), {{"n", n}}, device);
+  const Outputs outputs = compile(windows(), device)(inputs);
 
+  const auto offsets = example::elements<int>(inputs, "offsets");
+  auto amounts = example::elements<int>(inputs, "amount");
+  for (int& amount : amounts) amount &= 3;
   std::vector<double> ranks;
   std::vector<double> least;
   std::vector<double> run_lengths;
@@ -50,9 +50,9 @@ void run_windows(Device device) {
   }
   least.resize(n, -1);
   run_lengths.resize(n);
-  example::check("rank", outputs["rank"], ranks, 0);
-  example::check("least", outputs["least"], least, 0);
-  example::check("run lengths", outputs["run_lengths"], run_lengths, 0);
+  example::check("rank", outputs["rank"], ranks, example::exactly);
+  example::check("least", outputs["least"], least, example::exactly);
+  example::check("run lengths", outputs["run_lengths"], run_lengths, example::exactly);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ Graph sampling() {
   Graph graph;
   const Dim n = graph.dim("n");
   const Segments by_ray = Segments::from_offsets(graph.input("offsets", i32, {rays + 1}));
-  const Value thickness = graph.input("thickness", f64, {n});
+  const Value thickness = abs(graph.input("thickness", f64, {n}));
   const Value light = exp(-cumsum(thickness, by_ray, {.exclusive = true}));
   const Ragged visible = compact({light * (1 - exp(-thickness)), by_ray}, light > darkest);
   graph.output("weights", visible.values);
@@ -30,14 +30,12 @@ Graph sampling() {
 }
 
 void sample(Device device) {
-  example::Random random;
-  const auto offsets = random.offsets(rays, 40);
-  const int n = offsets.back();
-  const auto thickness = random.floats(n, 0, 0.5);
-  const Outputs outputs =
-      compile(sampling(), device)({{"offsets", Tensor::from(offsets, {rays + 1}, device)},
-                                   {"thickness", Tensor::from(thickness, f64, {n}, device)}});
+  constexpr int n = 10 * rays;
+  const Args inputs = testing::random_inputs(sampling(), {{"n", n}}, device);
+  const Outputs outputs = compile(sampling(), device)(inputs);
 
+  const auto offsets = example::elements<int>(inputs, "offsets");
+  const auto thickness = example::elements<double>(inputs, "thickness");
   std::vector<double> weights;
   std::vector<double> lengths;
   std::vector<double> bins;
@@ -45,7 +43,7 @@ void sample(Device device) {
     std::vector<double> cdf;
     double light = 1;
     for (int i = offsets[ray]; i < offsets[ray + 1] && light > darkest; ++i) {
-      weights.push_back(light * (1 - std::exp(-double{thickness[i]})));
+      weights.push_back(light * (1 - std::exp(-std::abs(thickness[i]))));
       light -= weights.back();
       cdf.push_back(1 - light);
     }
@@ -56,8 +54,8 @@ void sample(Device device) {
   std::cout << weights.size() << " of " << n << " samples are visible\n";
   weights.resize(n);
   example::check("weights", outputs["weights"], weights);
-  example::check("lengths", outputs["lengths"], lengths, 0);
-  example::check("bins", outputs["bins"], bins, 0);
+  example::check("lengths", outputs["lengths"], lengths, example::exactly);
+  example::check("bins", outputs["bins"], bins, example::exactly);
 }
 
 }  // namespace

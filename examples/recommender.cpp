@@ -119,18 +119,15 @@ void run_joining(Device device) {
   const Shape rows{history.values.size(0), candidates.values.size(0)};
   graph.output("states", split(states, {history.segments, candidates.segments}, rows)[1].values);
 
-  example::Random random;
-  const auto seen_offsets = random.offsets(users, 30);
-  const auto offered_offsets = random.offsets(users, 5);
-  const auto seen = random.floats(seen_offsets.back());
-  const auto offered = random.floats(offered_offsets.back());
   const Program program = compile(graph, device);
-  const Args inputs{{"history", Tensor::from(seen, {seen_offsets.back()}, device)},
-                    {"history_offsets", Tensor::from(seen_offsets, {users + 1}, device)},
-                    {"candidates", Tensor::from(offered, {offered_offsets.back()}, device)},
-                    {"candidates_offsets", Tensor::from(offered_offsets, {users + 1}, device)}};
+  const Args inputs =
+      testing::random_inputs(graph, {{"history_rows", 15 * users}, {"candidates_rows", 3 * users}}, device);
   std::cout << "Joining, scanning and splitting: " << example::launches(program, inputs) << '\n';
 
+  const auto seen = example::elements(inputs, "history");
+  const auto seen_offsets = example::elements<int>(inputs, "history_offsets");
+  const auto offered = example::elements(inputs, "candidates");
+  const auto offered_offsets = example::elements<int>(inputs, "candidates_offsets");
   std::vector<double> expected;
   for (int user = 0; user < users; ++user) {
     double state = 0;

@@ -124,6 +124,10 @@ void InputGenerator::note_demands_of(const Node& user) {
   if (user.op == Op::cutoff) nonnegative_.insert(entries_behind(user.operands[1]));
   if (user.op == Op::lower_bound) demand(user.operands[0], {Role::sorted_ids, size(user.shape[0]) - 2});
 
+  if (user.op == Op::at_most && user.index == static_cast<int>(Limit::elements)) {
+    const Node* elements = reachable_from(user.operands[1])[0];
+    if (elements->op == Op::size) demand(user.operands[0], {Role::index, size(elements->dims[0])});
+  }
   const SegmentForm form = user.form;
   if (form == SegmentForm::dense) return;
   // A mark does not know the number of elements.
@@ -141,6 +145,8 @@ void InputGenerator::note_demands_of(const Node& user) {
 }
 
 void InputGenerator::pass_on(const Node& node, Use use) {
+  // What an op has made valid asks nothing of what it was made from.
+  if (node.condition == Condition::valid) return;
   if (node.op == Op::cat && use.role == Role::packed_info && node.axis == 1 && node.operands.size() == 2) {
     demand(node.operands[0], {Role::starts, use.limit});
     demand(node.operands[1], {Role::lengths, use.limit});

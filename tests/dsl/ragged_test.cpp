@@ -7,7 +7,7 @@
 #include "harness/errors.hpp"
 #include "harness/gradients.hpp"
 #include "harness/process.hpp"
-#include "kerf/kerf.hpp"
+#include "kerf/testing.hpp"
 
 namespace kerf::test {
 namespace {
@@ -169,6 +169,17 @@ TEST_CASE("segments that leave their values are reported by the ops that only lo
   graph.output("y", take(whole, graph.iota(1), 9).values);
   CHECK_REFUSED(run_reference(graph, {{"x", counting(f32, {3})}, {"offsets", vector_of(i32, {0, 4})}}),
                 DataError, "segment 0 ends at 4, past the 3 elements");
+}
+
+TEST_CASE("random inputs suit segments that are only sliced, or only looked up") {
+  Graph graph;
+  const auto input = [&](const std::string& name) {
+    return kerf::Ragged{graph.input(name, i32, {20}),
+                        Segments::from_offsets(graph.input(name + "_offsets", i32, {9}))};
+  };
+  graph.output("sliced", slice(input("a"), 1, 3).values);
+  graph.output("taken", take(input("b"), graph.iota(8), 20).values);
+  CHECK_NOTHROW(compile(graph, Device::cpu())(testing::random_inputs(graph, {}, Device::cpu())));
 }
 
 TEST_CASE("ragged moves refuse operands that do not fit") {

@@ -115,7 +115,7 @@ void resample(Workload& w) {
 
 std::vector<Entry> ragged_workloads() {
   return {
-      {"ragged_cat", 1.03, 2, [](Workload& w) { ragged_cat(w, w.real(bf16), 1 << 19, 128, {256}); }},
+      {"ragged_cat", 1.03, 3, [](Workload& w) { ragged_cat(w, w.real(bf16), 1 << 19, 128, {256}); }},
       {"ragged_split", 1.03, 2, ragged_split},
       {"ragged_cat_ids", 1.25, 2, [](Workload& w) { ragged_cat(w, i64, 1 << 24, 32, {}); }},
       {"ragged_take", 1.3, 4, ragged_take},
@@ -123,7 +123,7 @@ std::vector<Entry> ragged_workloads() {
       {"ragged_sort_short", 6, 16, [](Workload& w) { ragged_sort(w, 32); }},
       {"ragged_sort_long", 12, 16, [](Workload& w) { ragged_sort(w, 1024); }},
       {"topk_2048_unsorted", 2.2, 3, [](Workload& w) { top_2048(w, 256, 65536, false); }},
-      {"resample", 1.5, 3, resample},
+      {"resample", 1.5, 1, resample},
   };
 }
 

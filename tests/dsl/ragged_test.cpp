@@ -220,7 +220,18 @@ TEST_CASE("ragged moves have gradients, which are copies") {
   const dsl::Nodes nodes = dsl::ValueAccess::graph(e.graph)->live_nodes();
   CHECK(std::ranges::none_of(nodes,
                              [](const auto* node) { return dsl::describe(*node).starts_with("scatter"); }));
-  e.check(difference_error);
+  e.check_reference(difference_error);
+}
+
+TEST_CASE("a NaN in a gap stays out of the gradients of ragged moves") {
+  Examples e;
+  const Value x = e.given(f32, {not_a_number, 3, 2, not_a_number});
+  const kerf::Ragged squares{x * x, Segments::from_offsets(e.given(i32, {1, 3}))};
+  for (const Value& y : {cat({squares, squares}).values, take(squares, e.given(i32, {0, 0}), 5).values})
+    e.expect_values(grad(sum(y), x), {0, 12, 8, 0});
+  for (const Value& y : {compact(squares, x != 0).values, sort(squares.values, squares.segments)})
+    e.expect_values(grad(sum(y), x), {0, 6, 4, 0});
+  e.check_reference();
 }
 
 }  // namespace

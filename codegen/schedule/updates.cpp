@@ -72,19 +72,19 @@ void join_with_readers(const Context& context, Fusion& fusion) {
 }
 
 /// What runs at one level, as a whole.
-struct Task {
+struct UpdateTask {
   int* level;
   Traffic traffic;
   Group* group = nullptr;
   MapPiece* piece = nullptr;
   /// What must have ended before it starts.
-  std::set<Task*> after = {};
+  std::set<UpdateTask*> after = {};
   /// For `explain`, should it be delayed.
   std::string reason = "it reads what had to wait for an update";
   bool is_settled = false;
 };
 
-using Tasks = std::vector<Task*>;
+using Tasks = std::vector<UpdateTask*>;
 
 class UpdateOrder {
  public:
@@ -99,9 +99,9 @@ class UpdateOrder {
     for (Summary& summary : summaries) add({&summary.level, traffic_of(context, {summary})});
     for (Probe& probe : probes) add({&probe.level, traffic_of(context, {probe})});
     for (SortStep& step : sort_steps) add({&step.level, traffic_of(context, {step})});
-    for (Task& task : all_) {
+    for (UpdateTask& task : all_) {
       for (const int buffer : task.traffic.reads) {
-        for (Task* writer : writers_[buffer]) {
+        for (UpdateTask* writer : writers_[buffer]) {
           if (*writer->level < *task.level) task.after.insert(writer);
         }
       }
@@ -112,7 +112,7 @@ class UpdateOrder {
     const Nodes nodes = context_.graph.live_nodes();
     for (std::size_t i = 0; const Update& update : context_.graph.updates)
       place(update, nodes, fusion_.next_values[i++]);
-    for (Task& task : all_) settle(task);
+    for (UpdateTask& task : all_) settle(task);
     std::ranges::move(copies_, std::back_inserter(fusion_.pieces));
     for (const auto& [buffer, into] : moved_) context_.memory.move_values(buffer, into);
     for (Group& group : fusion_.groups) {
@@ -126,14 +126,14 @@ class UpdateOrder {
   }
 
  private:
-  Task& add(Task task) {
-    Task& added = all_.emplace_back(std::move(task));
+  UpdateTask& add(UpdateTask task) {
+    UpdateTask& added = all_.emplace_back(std::move(task));
     for (const int buffer : added.traffic.reads) readers_[buffer].push_back(&added);
     for (const int buffer : added.traffic.writes) writers_[buffer].push_back(&added);
     return added;
   }
 
-  Task& add(MapPiece& placed) {
+  UpdateTask& add(MapPiece& placed) {
     return add({&placed.level, traffic_of_stores(context_, placed.piece.stores), nullptr, &placed});
   }
 
@@ -157,8 +157,8 @@ class UpdateOrder {
                               context_.memory.buffer_of(scatter)};
       const Tasks writers = writers_[buffers.next];
       if (const auto obstacle = try_to_replace(buffers)) {
-        Task& copy = add_copy(buffers.old, buffers.next, *obstacle);
-        for (Task* writer : writers) writer->after.insert(&copy);
+        UpdateTask& copy = add_copy(buffers.old, buffers.next, *obstacle);
+        for (UpdateTask* writer : writers) writer->after.insert(&copy);
       } else if (held == buffers.old) {
         held = buffers.next;
       }
@@ -167,7 +167,7 @@ class UpdateOrder {
     const bool is_scattered = is_in_place(*update.next) && update.next->index == update.input;
     if (const auto obstacle = is_scattered ? "its scatters went to a copy" : try_to_replace({held, next})) {
       const Tasks users = users_of(held);
-      Task& copy = add_copy(next, argument, *obstacle);
+      UpdateTask& copy = add_copy(next, argument, *obstacle);
       copy.after.insert(users.begin(), users.end());
     }
   }
@@ -182,7 +182,7 @@ class UpdateOrder {
   std::optional<std::string> try_to_replace(Replacing buffers) {
     const Tasks& writers = writers_[buffers.next];
     Tasks earlier = users_of(buffers.old);
-    for (Task* writer : writers) {
+    for (UpdateTask* writer : writers) {
       if (std::erase(earlier, writer) == 0) continue;
       const bool is_safe = writer->group
                                ? reads_only_own(context_, *writer->group, buffers, writers.size() == 1)
@@ -190,7 +190,7 @@ class UpdateOrder {
       if (!is_safe) return "its kernel may read elements that other threads write";
     }
     if (waits_for_any(earlier, writers)) return "something needs its old value after a new one is made";
-    for (Task* writer : writers) {
+    for (UpdateTask* writer : writers) {
       writer->after.insert(earlier.begin(), earlier.end());
       writer->reason = fmt::format("it overwrites {}, which must be read first", name_);
     }
@@ -199,17 +199,17 @@ class UpdateOrder {
   }
 
   static bool waits_for_any(Tasks pending, const Tasks& sought) {
-    std::set<Task*> seen(pending.begin(), pending.end());
+    std::set<UpdateTask*> seen(pending.begin(), pending.end());
     while (!pending.empty()) {
-      const Task* task = pending.back();
+      const UpdateTask* task = pending.back();
       pending.pop_back();
       std::ranges::copy_if(task->after, std::back_inserter(pending),
-                           [&](Task* x) { return seen.insert(x).second; });
+                           [&](UpdateTask* x) { return seen.insert(x).second; });
     }
-    return std::ranges::any_of(sought, [&](Task* x) { return seen.contains(x); });
+    return std::ranges::any_of(sought, [&](UpdateTask* x) { return seen.contains(x); });
   }
 
-  Task& add_copy(int from, int to, const std::string& obstacle) {
+  UpdateTask& add_copy(int from, int to, const std::string& obstacle) {
     const Node* source = context_.memory.stand_in(from);
     const Indices axes = axis_symbols(source->shape);
     const Expr* value =
@@ -219,15 +219,15 @@ class UpdateOrder {
                       .stores = {{to, axes, value}},
                       .whole_axes = std::max(source->rank() - 1, 0),
                       .purpose = fmt::format("copy; the update of {} is staged, since {}", name_, obstacle)};
-    Task& copy = add(copies_.emplace_back(MapPiece{piece, 0, ""}));
+    UpdateTask& copy = add(copies_.emplace_back(MapPiece{piece, 0, ""}));
     copy.after.insert(writers_[from].begin(), writers_[from].end());
     copy.reason = fmt::format("it copies a staged value of {}", name_);
     return copy;
   }
 
-  static void settle(Task& task) {
+  static void settle(UpdateTask& task) {
     if (std::exchange(task.is_settled, true)) return;
-    for (Task* earlier : task.after) {
+    for (UpdateTask* earlier : task.after) {
       settle(*earlier);
       if (*earlier->level < *task.level) continue;
       *task.level = *earlier->level + 1;
@@ -238,7 +238,7 @@ class UpdateOrder {
 
   const Context& context_;
   Fusion& fusion_;
-  std::deque<Task> all_;
+  std::deque<UpdateTask> all_;
   std::deque<MapPiece> copies_;
   std::map<int, Tasks> readers_;
   std::map<int, Tasks> writers_;

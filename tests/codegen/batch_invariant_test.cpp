@@ -1,6 +1,8 @@
 // A row's bits, whatever batch it is in.
 #include <doctest/doctest.h>
 
+#include <cmath>
+
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"

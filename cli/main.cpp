@@ -62,6 +62,8 @@ int main(int argc, char** argv) {
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       return report("cannot write standard output", failure);
     return 0;
+  } catch (const kerf::DataError& error) {
+    return report(error.what(), failure);  // The call is right, and what a file holds is not.
   } catch (const kerf::ArgumentError& error) {
     return report(error.what(), wrong_call);
   } catch (const std::bad_alloc&) {

@@ -136,7 +136,8 @@ Tensor TensorFile::converted(DType to) const {
   }
   const DType from = typed_->dtype();
   const auto* const source = static_cast<const std::byte*>(typed_->data());
-  const Tensor result = Tensor::from_host(source, typed_->size(), from, to, typed_->shape(), Device::cpu());
+  const Tensor result = Tensor::empty(to, typed_->shape(), Device::cpu());
+  dsl::convert_elements(source, from, result.data(), to, result.size());
   const auto* const target = static_cast<const std::byte*>(result.data());
   for (std::size_t i = 0, elements = result.size(); i < elements; ++i) {
     const dsl::Scalar value = dsl::load(source + i * size_of(from), from);

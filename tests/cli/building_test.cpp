@@ -22,7 +22,7 @@ std::string plan_with(const Shell& shell, const std::string& flags) {
 
 TEST_CASE("shape flags make profiles, and a missing bound copies its neighbour") {
   const Shell shell;
-  check_contains(plan_with(shell, ""), "(0 or more)");
+  check_contains(plan_with(shell, ""), "profile 0 leaves n open");
   check_contains(plan_with(shell, "--shapes=x:7"), "n = 7 (7..7)");
   check_contains(plan_with(shell, "--minShapes=x:2 --optShapes=x:4 --maxShapes=x:8 --shapes=x:3"),
                  "n = 4 (2..8)");

@@ -12,6 +12,7 @@
 #include "codegen/lower/simplify.hpp"
 #include "codegen/lower/specialise.hpp"
 #include "codegen/lower/unroll_reductions.hpp"
+#include "codegen/report/describe.hpp"
 #include "codegen/report/traffic.hpp"
 #include "codegen/schedule/special_sizes.hpp"
 #include "support/text.hpp"
@@ -104,7 +105,9 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const dsl::GraphData& graph, const Request& request, PassLog* log) {
-  return Planner(graph, request.batch_invariant ? for_any_batch(request) : request, log).run();
+  Plan plan = Planner(graph, request.batch_invariant ? for_any_batch(request) : request, log).run();
+  keep_users_calls(graph, plan);
+  return plan;
 }
 
 }  // namespace kerf::codegen

@@ -154,4 +154,13 @@ void describe_kernel(const Context& context, const PlannedLaunch& launch, Kernel
   rename(kernel, name_for(kernel, computed));
 }
 
+void keep_users_calls(const dsl::GraphData& original, Plan& plan) {
+  const dsl::Calls calls(original);
+  const std::unordered_set<dsl::OriginRef> own(calls.all().begin(), calls.all().end());
+  for (Kernel& kernel : plan.kernels) {
+    for (auto* ops : {&kernel.ops, &kernel.checked_ops})
+      std::erase_if(*ops, [&](const dsl::OriginRef& call) { return !own.contains(call); });
+  }
+}
+
 }  // namespace kerf::codegen

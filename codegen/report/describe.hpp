@@ -8,4 +8,8 @@ namespace kerf::codegen {
 /// Fills in the bytes, ops and cure of the launch's kernel, and gives it a name of its own.
 void describe_kernel(const Context&, const PlannedLaunch&, Kernel&);
 
+/// Drops the ops that stand in for the user's where a graph does not know them, as one of an old file does
+/// not.
+void keep_users_calls(const dsl::GraphData& original, Plan&);
+
 }  // namespace kerf::codegen

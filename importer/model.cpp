@@ -28,8 +28,7 @@ DType dtype_from_code(std::int64_t code, std::string_view subject) {
     return std::get<DType>(element_types.at(code));
   dsl::fail(
       "{} has the element type {}; kerf has bool, uint8, int8, int16, int32, int64, float16, bfloat16, "
-      "float, "
-      "double, float8e4m3fn and float8e5m2",
+      "float, double, float8e4m3fn and float8e5m2",
       subject, is_listed ? std::get<std::string_view>(element_types.at(code)) : std::to_string(code));
 }
 

@@ -127,8 +127,7 @@ void check_batch_invariance(const GraphData& graph) {
     if (!node->is_ragged() || !depends_on_order(*node)) continue;
     throw GraphError(
         fmt::format("{}{}: its floats are combined in an order that depends on where a segment lies, which "
-                    "batch_invariant "
-                    "forbids; use to_padded, or another program",
+                    "batch_invariant forbids; use to_padded, or another program",
                     place_prefix(node->origin), node->origin ? node->origin->op : describe(*node)));
   }
 }

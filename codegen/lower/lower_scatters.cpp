@@ -174,7 +174,7 @@ class ScatterLowering {
       const auto per_place = [&](const Value& x, const Dim& width, const Shape& shape) {
         return lines.back(narrow(relabel(x, {count, places, width}), 1, 0, size_), shape);
       };
-      const Value totals =
+      Value totals =
           per_place(reduce_with(flat, monoid(flat[0].dtype()), runs, false)[0], channels, base_.shape());
       const Node& fill = node_of(unbroadcast(base_));
       if (combine_ == Combine::add && is_zero(fill)) return totals;

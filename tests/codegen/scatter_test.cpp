@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"

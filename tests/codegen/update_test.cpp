@@ -1,6 +1,7 @@
 // Inputs that a run overwrites.
 #include <doctest/doctest.h>
 
+#include <utility>
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "harness/process.hpp"

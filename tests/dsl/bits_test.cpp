@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include <algorithm>
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "kerf/kerf.hpp"

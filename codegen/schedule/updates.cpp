@@ -218,7 +218,7 @@ class UpdateOrder {
                       .starts = Indices(axes.size(), 0),
                       .stores = {{to, axes, value}},
                       .whole_axes = std::max(source->rank() - 1, 0),
-                      .purpose = fmt::format("copy; the update of {} is staged, since {}", name_, obstacle)};
+                      .purpose = fmt::format("the update of {} is staged, since {}", name_, obstacle)};
     UpdateTask& copy = add(copies_.emplace_back(MapPiece{piece, 0, ""}));
     copy.after.insert(writers_[from].begin(), writers_[from].end());
     copy.reason = fmt::format("it copies a staged value of {}", name_);

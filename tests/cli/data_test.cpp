@@ -128,6 +128,19 @@ TEST_CASE("--check compares the kernels' results with the reference's") {
   shell.fails("$GPU kerf run chain.json $ONCE --shapes=x:64 --check", 1, "differ from the reference");
 }
 
+TEST_CASE("an updated input is reported and checked with the value that one run gives it") {
+  const Shell shell;
+  Graph g;
+  const Value x = g.input("x", f8e4m3, {3});
+  g.update(x, cast(flip(x, 0) * 2, f8e4m3));
+  g.save(shell / "update.json");
+  shell.write_npy("x.npy", {1, 2, 3}, f32, {3});
+  CHECK(shell.output_of("update.json --loadInputs=x:x.npy") == std::vector<double>{6, 4, 2});
+  check_contains(
+      shell.ok("kerf run update.json --loadInputs=x:x.npy --iterations=3 --duration=0 --check").out,
+      "Check passed: 1 output");
+}
+
 TEST_CASE("--check with no GPU checks the kernels on the emulator") {
   const Shell shell;
   const std::string shapes = " $ONCE --shapes=x:3000,offsets:9 --check";

@@ -11,8 +11,8 @@ namespace {
 
 TEST_CASE("every dtype has DLPack's code and bits, and comes back as it went") {
   const std::vector<std::tuple<DType, int, int>> table{
-      {boolean, 6, 8}, {u8, 1, 8},   {i8, 0, 8},    {i16, 0, 16}, {i32, 0, 32},
-      {i64, 0, 64},    {f16, 2, 16}, {bf16, 4, 16}, {f32, 2, 32}, {f64, 2, 64}};
+      {boolean, 6, 8}, {u8, 1, 8},    {i8, 0, 8},   {i16, 0, 16}, {i32, 0, 32},    {i64, 0, 64},
+      {f16, 2, 16},    {bf16, 4, 16}, {f32, 2, 32}, {f64, 2, 64}, {f8e4m3, 10, 8}, {f8e5m2, 12, 8}};
   for (const auto& [type, code, bits] : table) {
     const Tensor tensor = Tensor::empty(type, {2, 3}, Device::cpu());
     const DLTensor described = to_dlpack(tensor, Device::cpu());

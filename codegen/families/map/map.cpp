@@ -175,10 +175,11 @@ class MapEmitter {
     for (const Stripe& stripe : band_.stripes) {
       for (const Expr* root : roots_of(context_.pool, stripe.stores)) roots.push_back(root);
     }
-    std::string ops = band_.purpose.empty() ? describe_ops(roots) : band_.purpose;
+    std::string ops = describe_ops(roots);
     if (is_scatter(band_.stripes[0].stores[0].mode)) ops += ops.empty() ? "scatter" : ", scatter";
     return {"map", ops.empty() ? "copy" : ops,
-            fmt::format("{} in {}; a thread moves {} of up to {}", counted(vectors_.size(), "piece"),
+            fmt::format("{}{} in {}; a thread moves {} of up to {}",
+                        band_.purpose.empty() ? "" : band_.purpose + "; ", counted(vectors_.size(), "piece"),
                         counted(forms_, "form"), counted(unroll_, "vector"),
                         counted(std::ranges::max(vectors_), "element")),
             vectors_.size()};

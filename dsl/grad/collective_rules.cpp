@@ -115,7 +115,7 @@ Nodes leaves_of_combine(const Node& collective) {
   }
   std::erase_if(nodes, [&](const Node* node) {
     const bool is_captured = used.contains(node) && !of_parameters.contains(node) && node->op != Op::literal;
-    return !is_float(node->dtype) || !(is_captured || node->op == Op::parameter);
+    return !is_float(node->dtype) || (!is_captured && node->op != Op::parameter);
   });
   return nodes;
 }

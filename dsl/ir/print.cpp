@@ -11,7 +11,7 @@ namespace {
 
 std::string attributes_text(const Node& node) {
   const auto dim = [&] { return to_string(node.dims[0]); };
-  const std::string along =
+  std::string along =
       node.is_ragged() ? fmt::format("by {}", info(node.form).name) : fmt::format("axis {}", node.axis);
   switch (node.op) {
     case Op::input:

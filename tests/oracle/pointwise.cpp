@@ -2,6 +2,7 @@
 #include "kerf/pointwise.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 

@@ -20,12 +20,6 @@ KERF_INLINE int most_in_warp(int steps) {
   return steps;
 }
 
-/// Lets a team read what its threads have written to memory.
-template <class T>
-KERF_INLINE void sync_team() {
-  T::warps > 1 ? sync_block() : sync_warp();
-}
-
 /// Adds a step to a thread's own total, for a monoid that commutes.
 template <class State, int Runs, int Elements, class Combine>
 KERF_INLINE void accumulate(State& total, const State (&items)[Runs][Elements], Combine combine) {

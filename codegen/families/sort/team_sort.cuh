@@ -24,12 +24,6 @@ struct alignas(sizeof(K) + sizeof(L) == 8 ? 8 : 16) Entry {
   }
 };
 
-/// A team of several warps has its block to itself.
-template <class T>
-KERF_INLINE void sync_team() {
-  T::warps > 1 ? sync_block() : sync_warp();
-}
-
 /// A power of two of items in shared memory, shuffled within lines so that lanes which each write a run of
 /// neighbours meet in no bank.
 template <class Item>

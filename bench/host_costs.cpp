@@ -33,11 +33,14 @@ HostCosts measure_host_costs(const Entry& entry) {
     sources.insert({kernel.fast.source, kernel.general.source});
   for (const std::string& source : sources) {
     double a = processor_seconds();
-    nvrtc->compile(source);
+    const std::string bin = nvrtc->compile(source);
     if (getenv("K_DUMP")) {
       static int n;
       FILE* f = fopen(("/tmp/dump/k" + std::to_string(n) + ".cu").c_str(), "w");
       fputs(source.c_str(), f);
+      fclose(f);
+      f = fopen(("/tmp/dump/k" + std::to_string(n) + ".ptx").c_str(), "w");
+      fputs(bin.substr(bin.rfind(".version")).c_str(), f);
       fclose(f);
       printf("%d %.2f %s\n", n++, processor_seconds() - a,
              source.substr(source.rfind("KERNEL("), 40).c_str());

@@ -105,7 +105,10 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const dsl::GraphData& graph, const Request& request, PassLog* log) {
-  Plan plan = Planner(graph, request.batch_invariant ? for_any_batch(request) : request, log).run();
+  Plan plan =
+      Planner(graph, request.batch_invariant ? for_any_batch(request) : with_guessed_sizes(graph, request),
+              log)
+          .run();
   keep_users_calls(graph, plan);
   return plan;
 }

@@ -4,12 +4,6 @@
 
 namespace kerf {
 
-/// Lets a team read what its threads have written. A team of several warps must have its block to itself.
-template <class T>
-KERF_INLINE void sync_team() {
-  T::warps > 1 ? sync_block() : sync_warp();
-}
-
 /// The shared memory of one scan or reduction.
 template <class T, class State>
 struct Exchange {

@@ -21,6 +21,12 @@ struct Team {
   static KERF_INLINE int warp_lane(int at) { return u32(thread_index()) % 32 + (at - lane()) * Stride; }
 };
 
+/// Lets a team's threads read what the others have written.
+template <class T>
+KERF_INLINE void sync_team() {
+  T::warps > 1 ? sync_block() : sync_warp();
+}
+
 /// The number of `index` among `count` in the order of visiting, and back.
 template <bool Reverse>
 KERF_INLINE constexpr int visited(int index, int count) {
@@ -149,14 +155,20 @@ KERF_INLINE Partial<State> scan_runs(State (&items)[Runs][Elements], u64 heads, 
   return span;
 }
 
+template <class State, int Elements, class Combine>
+KERF_INLINE State total_of_run(const State (&run)[Elements], Combine combine) {
+  State total = run[0];
+  KERF_FOR (e, Elements - 1) total = combine(total, run[e + 1]);
+  return total;
+}
+
 /// The total of a warp's span, in every lane.
 template <class T, bool Commutes, class State, int Runs, int Elements, class Combine>
 KERF_INLINE State reduce_warp(State (&items)[Runs][Elements], State identity, Combine combine) {
   if constexpr (Commutes) {
     State total = identity;
     KERF_FOR (r, Runs) {
-      State run = items[r][0];
-      KERF_FOR (e, Elements - 1) run = combine(run, items[r][e + 1]);
+      const State run = total_of_run(items[r], combine);
       total = pick(r == 0, run, combine(total, run));
     }
     KERF_UNROLL for (int by = 1; by < T::lanes; by *= 2) {

@@ -20,8 +20,6 @@ constexpr int max_nested_gathers = 2;
 /// Each piece that reads a chain of shared values computes the chain again, but about this many share that
 /// work.
 constexpr int max_shared_in_a_row = 14;
-/// Every thread that uses a number would compute it again, as it would the norm of a hundred gradients.
-constexpr std::size_t max_ops_of_a_number = 16;
 
 bool is_wide_cat(const Node& node) {
   return node.op == Op::cat && node.operands.size() > max_run_time_choices;
@@ -103,9 +101,6 @@ class Budget {
     if (node->is(OpClass::view) || node->is(OpClass::inlined)) {
       if (node->op == Op::gather && costs_[node->operands[0]->id].nested_gathers >= max_nested_gathers)
         store(node->operands[0]);
-      for (const Node* operand : node->operands) {
-        if (node->rank() > 0 && is_costly_number(*operand)) store(operand);
-      }
       Cost cost = measure(*node);
       while ((cost.ops.size() > max_inlined_ops || cost.index_growth > max_index_growth) &&
              store_costliest_operand(*node)) {
@@ -134,12 +129,6 @@ class Budget {
     if (copies < 2 || node.rank() == 0) return false;
     return ++cost.shared_in_a_row > max_shared_in_a_row ||
            (cost.shared_in_a_row > 2 && copies * cost.ops.size() > max_inlined_ops);
-  }
-
-  bool is_costly_number(const Node& node) const {
-    return node.op == Op::pointwise && node.rank() == 0 && costs_[node.id].ops.size() > max_ops_of_a_number &&
-           std::ranges::count(reachable_from(&node), Op::part, &Node::op) >
-               std::ptrdiff_t{max_ops_of_a_number};
   }
 
   void store(const Node* node) {

@@ -135,7 +135,8 @@ void check_batch_invariance(const GraphData& graph) {
 Request for_any_batch(const Request& request) {
   return {.sizes = std::vector<SizeBounds>(request.sizes.size()),
           .checking = request.checking,
-          .batch_invariant = true};
+          .batch_invariant = true,
+          .target = request.target};
 }
 
 GraphRef fix_order(const GraphRef& graph) {

@@ -20,6 +20,18 @@ bool depends_on_channel(const Expr& read) {
                              [](const Dim& index) { return uses_index(index, slot::channel); });
 }
 
+/// A read that does not is loaded once for the whole row.
+bool depends_on_position(const Expr* read) {
+  const auto has_position = [](const Dim& x) { return uses_index(x, slot::position); };
+  return std::ranges::any_of(post_order({read}), [&](const Expr* x) {
+    return x->kind == ExprKind::held || x->kind == ExprKind::buffered ||
+           std::ranges::any_of(x->dims, has_position) ||
+           std::ranges::any_of(x->sources, [&](const Source& source) {
+             return std::ranges::any_of(source.indices, has_position);
+           });
+  });
+}
+
 }  // namespace
 
 int power_at_least(std::int64_t x) {
@@ -126,6 +138,7 @@ std::int64_t Demand::bytes_streamed(const Expr* x, const Layout& layout) const {
                                                     group_.extents.rows * group_.extents.length))
     return 0;
   if (x->is_late && group_.family->keeps_rows) return 0;  // The row itself is no longer held by then.
+  if (group_.extents.length != 1 && !depends_on_position(x)) return 0;
   std::int64_t copies = 1;
   for (const Dim& index : x->sources[0].indices) {
     for_each_index(index, [&](const Atom& atom) {

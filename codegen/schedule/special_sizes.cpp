@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include <set>
 #include "codegen/families/family.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "dsl/symbolic/bounds.hpp"
@@ -99,7 +100,8 @@ bool ask_for_typical_lengths(const Draft& draft, SpecialSizes& special) {
 std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes& base) {
   bool is_wide = true;
   NamedSizes sizes = length_sizes(draft, [&](const Group& group) {
-    if (!group.family->needs_many_rows) return false;
+    if (group.family->keeps_rows || draft.request.typical(group.extents.rows * group.extents.channels) < 64)
+      return false;
     is_wide &= group.is_wide();
     return true;
   });
@@ -118,8 +120,41 @@ std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes
 
 }  // namespace
 
+Request with_guessed_sizes(const GraphData& graph, Request request) {
+  constexpr std::int64_t most_elements = std::int64_t{1} << 32;
+  constexpr std::int64_t least_size = 64;
+  constexpr std::int64_t long_row = 1 << 16;
+  constexpr std::int64_t long_column = 1 << 12;
+  std::set<int> lengths;
+  for (const Node* node : graph.live_nodes()) {
+    if ((node->op != Op::scan && node->op != Op::reduce) || node->is_ragged()) continue;
+    const Extents extents = extents_around(node->values()[0]->shape, node->axis);
+    const Atom* length = as_atom(extents.length);
+    if (!length || length->kind != AtomKind::size || !request.sizes[length->slot].is_guess ||
+        (extents.rows * extents.channels).constant())
+      continue;
+    request.sizes[length->slot].typical = is_narrow(extents.channels) ? long_row : long_column;
+    lengths.insert(length->slot);
+  }
+  for (const NamedNode& input : graph.inputs) {
+    const Dim elements = product(input.node->shape);
+    NamedSizes sizes;
+    add_sizes(sizes, elements);
+    for (bool has_shrunk = true; has_shrunk && request.typical(elements) > most_elements;) {
+      has_shrunk = false;
+      for (const auto& [slot, size] : sizes) {
+        SizeBounds& bounds = request.sizes[slot];
+        if (!bounds.is_guess || lengths.contains(slot) || bounds.typical <= least_size) continue;
+        bounds.typical /= 2;
+        has_shrunk = true;
+      }
+    }
+  }
+  return request;
+}
+
 std::vector<SpecialSizes> special_sizes(const Draft& draft) {
-  if (draft.request.batch_invariant) return {};
+  if (draft.request.batch_invariant || draft.request.tiles_only) return {};
   SpecialSizes usual{draft.request};
   const bool is_narrowed = ask_for_typical_lengths(draft, usual);
   if (is_narrowed || lacks_vectors(draft)) ask_for_round_sizes(draft, usual);

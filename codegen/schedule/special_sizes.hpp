@@ -13,6 +13,10 @@ struct SpecialSizes {
   std::vector<std::string> descriptions = {};
 };
 
+/// The request with likelier values for the sizes that no profile gives: long rows, in tensors that fit a
+/// GPU.
+Request with_guessed_sizes(const dsl::GraphData&, Request);
+
 /// The narrowest first. Empty if such kernels would be no faster than the draft's.
 std::vector<SpecialSizes> special_sizes(const Draft&);
 

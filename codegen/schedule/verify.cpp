@@ -22,25 +22,21 @@ void verify_phases(const Group& group) {
 }  // namespace
 
 void verify(const Context& context, const std::vector<PlannedLaunch>& launches) {
-  // A scatter counts as reading its buffer, but a `place` needs nothing to be there.
-  std::set<int> placed;
-  for (const dsl::Node* node : context.graph.live_nodes()) {
-    if (node->op == dsl::Op::place) placed.insert(context.memory.buffer_of(node));
-  }
-  std::set<int> written;
+  // A value with no elements is never written.
+  std::set<int> awaited;
+  for (const PlannedLaunch& launch : launches) awaited.merge(traffic_of(context, launch.jobs).writes);
   for (const PlannedLaunch& launch : launches) {
     for (const Job& job : launch.jobs) {
       if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) verify_phases(*scheduled->group);
       const Traffic own = traffic_of(context, {job});
       for (const int buffer : own.reads) {
-        if (placed.contains(buffer) && own.writes.contains(buffer)) continue;
-        const Buffer& read = context.memory[buffer];
-        const bool is_empty = std::ranges::count(read.shape, Dim(0)) > 0;
-        ensure(read.kind != BufferKind::workspace || is_empty || written.contains(buffer),
-               "a launch reads workspace that no earlier one has written");
+        // A scatter counts as reading what it leaves in place.
+        ensure(context.memory[buffer].kind != BufferKind::workspace || !awaited.contains(buffer) ||
+                   own.writes.contains(buffer),
+               "a launch reads workspace before it is written");
       }
     }
-    written.merge(traffic_of(context, launch.jobs).writes);
+    for (const int buffer : traffic_of(context, launch.jobs).writes) awaited.erase(buffer);
   }
 }
 

@@ -4,7 +4,7 @@
 
 namespace kerf::codegen {
 
-/// Throws an InternalError if a job reads workspace that no earlier launch wrote, or if
+/// Throws an InternalError if a job reads workspace before it is written, or if
 /// a group reads a result before the stage that makes it.
 void verify(const Context&, const std::vector<PlannedLaunch>&);
 

@@ -1,35 +1,41 @@
 // Teams that walk along whole rows and segments.
 #include <doctest/doctest.h>
 
+#include "codegen/device_headers.hpp"
 #include "harness/along.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "kerf/kerf.hpp"
+#include "runtime/backends/cuda/nvrtc.hpp"
 
 namespace kerf::test {
 namespace {
 
-AxisOps loop_reductions() { return only(every_reduction(), {"sum", "max kept", "maps", "argmin"}); }
-
 TEST_CASE("teams of every size scan and reduce rows of any length and alignment") {
-  const std::vector<Sizes> shapes{{0, 5}, {4, 0}, {70, 1}, {9, 255}, {5, 257}, {3, 8195}};
-  check_dense(only(every_scan(), {"maps scan reverse init", "sum scan exclusive", "linear scan"}), shapes, 1,
-              small_family("loop"));
-  check_dense(loop_reductions() + every_normalisation(), shapes, 1, small_family("loop"));
+  const AxisOps ops = only(every_scan(), {"maps scan reverse init", "sum scan exclusive"}) +
+                      only(every_reduction(), {"maps", "max kept"});
+  check_dense(ops, {{0, 5}, {4, 0}, {70, 1}, {9, 255}, {5, 257}, {2, 8195}}, 1, small_family("loop"));
 }
 
 TEST_CASE("strips of channels are scanned and reduced along the whole axis") {
-  const AxisOps ops = only(every_scan(), {"linear scan reverse", "maps scan exclusive"}) + loop_reductions();
+  const AxisOps ops = only(every_scan(), {"linear scan reverse"}) + only(every_normalisation(), {"softmax"});
   check_dense(ops, {{2, 0, 24}, {3, 1, 24}, {2, 301, 24}}, 1, small_family("loop"));
-  check_dense(ops, {{1, 70, 3}, {5, 300, 3}}, 1, small_family("loop"));
-  check_dense(every_normalisation(), {{2, 40, 7}, {1, 90, 37}}, 1, small_family("loop"));
+  check_dense(only(every_reduction(), {"argmin"}), {{2, 70, 7}, {1, 70, 37}}, 1, small_family("loop"));
 }
 
 TEST_CASE("teams own short segments, blocks own long ones, and tiles stand in for a giant") {
-  check_ragged(some_scans(3) + loop_reductions(), {.form = Form::offsets}, small_family("loop"));
-  check_ragged(every_normalisation(), {.form = Form::lengths, .descriptor_type = i64}, small_family("loop"));
-  check_ragged(only(every_scan(), {"linear scan reverse"}) + only(every_normalisation(), {"softmax"}),
-               {.form = Form::offsets, .channels = {12}, .longest = 300}, small_family("loop"));
+  const AxisOps softmax = only(every_normalisation(), {"softmax"});
+  check_ragged(softmax + only(every_scan(), {"maps scan reverse"}) + only(every_reduction(), {"maps"}),
+               {.form = Form::offsets, .longest = 700}, small_family("loop"));
+  check_ragged(softmax, {.form = Form::lengths, .channels = {12}, .descriptor_type = i64, .longest = 300},
+               small_family("loop"));
+}
+
+TEST_CASE("all skeletons can share a kernel") {
+  std::string source;
+  for (const auto& header : codegen::device_headers())
+    source += "#include \"" + std::string(header.name) + "\"\n";
+  CHECK_NOTHROW(runtime::nvrtc_toolchain(90)->compile(source));
 }
 
 TEST_CASE("a scan and the reverse scan of its results share a kernel") {

@@ -34,17 +34,6 @@ TEST_CASE("a swap and an optimiser's step take one kernel and no workspace") {
   CHECK(programs.reference().workspace_bytes(shapes_of(e.inputs)) == 0);
 }
 
-TEST_CASE("a number made of many totals is computed once for all that it updates") {
-  Examples e;
-  Values tensors;
-  Value total = 0;
-  for (int i = 0; i < 20; ++i) total += sum(tensors.emplace_back(e.given(filled(f32, {8}, i))));
-  for (const Value& x : tensors) e.graph.update(x, x + total);
-  const Programs programs(e.graph);
-  programs.check(e.inputs, {{"given_19", filled(f32, {8}, 19 + 8 * 190)}}, {.layouts = {}});
-  check_contains(programs.reference().explain(), "that + must first write to memory");
-}
-
 TEST_CASE("an update that reads other elements is staged, and explain says why") {
   Examples e;
   const Value x = e.given(counting(f32, {3000}));

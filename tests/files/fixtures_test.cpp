@@ -1,4 +1,4 @@
-// Files of version 1, which every later release must open.
+// Files of each version, which every later release must open.
 #include "files/samples.hpp"
 #include "harness/errors.hpp"
 #include "harness/process.hpp"
@@ -8,10 +8,15 @@ namespace {
 
 std::filesystem::path fixture(const char* name) { return in_repository("tests/files/fixtures") / name; }
 
-TEST_CASE("a graph file of version 1 opens, and means what it did") {
-  const Results results = run_reference(Graph::load(fixture("graph-v1.json")), sample_inputs());
-  CHECK(results.size() == 9);
-  check_results(run_reference(sample_graph(), sample_inputs()), results);
+TEST_CASE("a graph file of any version opens, and means what it did") {
+  for (const char* name : {"graph-v1.json", "graph-v2.json"}) {
+    const Graph graph = Graph::load(fixture(name));
+    const Results results = run_reference(graph, sample_inputs());
+    CHECK(results.size() == 9);
+    check_results(run_reference(sample_graph(), sample_inputs()), results);
+    // Kernels must take none of its own indices for bad data.
+    check_results(run(compile(graph, kernel_devices()[0]), sample_inputs()), results, {.epsilons = 64});
+  }
 }
 
 TEST_CASE("a bundle of version 1 opens, and runs on every device") {

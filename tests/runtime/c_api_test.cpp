@@ -99,6 +99,29 @@ TEST_CASE("C loads a bundle from memory") {
   check_fails(kerf_load_bytes(nullptr, 100, "cpu", &program), KERF_ARGUMENT_ERROR, "`bundle` is null");
 }
 
+TEST_CASE("C takes a run's bad data from its faults, once") {
+  const ScratchFolder folder;
+  Graph graph;
+  graph.output("y", take(graph.constant(std::vector{1.0F, 2.0F}, {2}), graph.input("at", i32, {1}), 0));
+  graph.save(folder.path() / "graph");
+  for (const Device device : all_devices()) {
+    const std::string name = device.is_cuda() ? "cuda:0" : device.name();
+    const Handle program = load(folder.path() / "graph", name.c_str());
+    kerf_faults* made = nullptr;
+    REQUIRE(kerf_create_faults(name.c_str(), &made) == KERF_SUCCESS);
+    const std::unique_ptr<kerf_faults, decltype(&kerf_free_faults)> faults(made, kerf_free_faults);
+    const Tensor at = filled(i32, {1}, 2).to(device);
+    const Tensor y = Tensor::empty(f32, {1}, device);
+    const std::array tensors{to_dlpack(at, device), to_dlpack(y, device)};
+    const std::array<kerf_arg, 2> args{{{"at", tensors.data()}, {"y", &tensors[1]}}};
+    REQUIRE(kerf_run_reporting(program.get(), args.data(), args.size(), nullptr, nullptr, 0, made) ==
+            KERF_SUCCESS);
+    REQUIRE(kerf_synchronize(program.get(), nullptr) == KERF_SUCCESS);
+    check_fails(kerf_take_faults(made), KERF_ARGUMENT_ERROR, "entry 0 is 2");
+    CHECK(kerf_take_faults(made) == KERF_SUCCESS);
+  }
+}
+
 TEST_CASE("C sees a program's ports") {
   const Handle program = load_model();
   const kerf_port* ports = nullptr;

@@ -43,7 +43,9 @@ class ClusterFamily final : public Family {
     layout.runs = static_cast<int>(divide_up(vectors, std::int64_t{layout.team} * layout.cluster));
     // While one block waits for its peers, the others of its SM keep memory busy.
     layout.resident_blocks =
-        (layout.runs * vector_held <= 128 ? knob("K_CL_RES", 1024) : 512) / layout.threads;
+        (layout.runs * vector_held <= 128 ? divide_up(knob("K_CL_RES", 768), layout.threads) * layout.threads
+                                          : 512) /
+        layout.threads;
     return layout;
   }
 

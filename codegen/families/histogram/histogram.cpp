@@ -90,7 +90,7 @@ Routine emit_histogram(Arguments& arguments, const Band& band, int threads) {
   const Dim spans = ceil_div(length, per_step * steps);
 
   Code code;
-  code.line("struct Shared {{ Histogram<{}, {}> sums; }};", type_name(context.memory[store.buffer].dtype),
+  code.line("struct Shared {{ SharedBins<{}, {}> sums; }};", type_name(context.memory[store.buffer].dtype),
             range_of(store.indices.back()).high + 1);
   {
     const auto function = code.open(routine_head);

@@ -6,7 +6,7 @@ namespace kerf {
 
 /// Shared memory adds only 32 bits at a time, so a longer sum is two words with a carry.
 template <class T, int Bins>
-struct Histogram {
+struct SharedBins {
   static constexpr bool is_long = sizeof(T) == 8;
   u32 low[Bins];
   u32 high[is_long ? Bins : 1];

@@ -26,6 +26,17 @@ double cost_of_rereading(const Target& target, const Layout& layout, double byte
   return in_use * target.multiprocessors <= static_cast<double>(target.l2_bytes) ? 0.35 : 0.8;
 }
 
+/// The time of one walk as a multiple of a copy's.
+double loop_slowness(const Context& context, const Group& group, const Layout& layout) {
+  // The teams of a warp wait for its longest segment, and single elements cost more instructions than
+  // vectors.
+  const double usual = !group.descriptor ? 1.12 : group.is_wide() ? 1.2 : layout.elements > 1 ? 1.3 : 1.5;
+  if (!group.is_wide() || context.request.typical(channel_slices(group, layout)) == 1) return usual;
+  // Memory is slower for parts of cache lines.
+  const std::int64_t slice_bytes = layout.slice_width() * Demand(context, group).widest_element();
+  return usual * (slice_bytes <= sector_bytes ? 1.4 : slice_bytes < cache_line_bytes ? 1.1 : 1);
+}
+
 class LoopFamily final : public Family {
  public:
   LoopFamily() : Family({.name = "loop", .owns_rows = true, .needs_many_rows = true}) {}
@@ -66,12 +77,10 @@ class LoopFamily final : public Family {
     const double read =
         read_by_team * static_cast<double>(request.typical(group.extents.rows * group.extents.length *
                                                            channel_slices(group, layout)));
-    // The teams of a warp wait for its longest segment, and single elements cost more instructions than
-    // vectors.
-    const double slowness = !group.descriptor ? 1.08 : group.is_wide() ? 1.2 : 1.5;
+    const double slowness = loop_slowness(context, group, layout);
     const double moved =
-        bytes * slowness +
-        (passes - 1) * read * cost_of_rereading(*request.target, layout, read_by_team * length);
+        bytes * slowness + (passes - 1) * std::min(read, bytes) *
+                               cost_of_rereading(*request.target, layout, read_by_team * length);
     const double steps = passes * std::ceil(length / layout.positions());
     return std::max(streaming_seconds(request, moved, request.typical(loop_blocks(group, layout))),
                     steps * request.target->load_time);

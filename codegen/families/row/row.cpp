@@ -119,11 +119,30 @@ class RowEmitter final : public StageEmitter {
     return at;
   }
 
+  /// Whether the row ends between runs, so that one choice for each run's total keeps the padding out.
+  bool pads_whole_runs(const Batch& batch) {
+    const Placement at = place(batch.stages[0]->extents);
+    return batch.kind == BatchKind::total && batch.commutes() && !layout_.peels && at.loops.elements > 1 &&
+           !proves_nonnegative(coarsen(at.bounds[1])) && !uses_index(coarsen(at.bounds[1]), slot::element);
+  }
+
+  void total_of_runs(const Batch& batch, int number) {
+    const Placement at = place(batch.stages[0]->extents);
+    code_.line("State{0} runs{0}[{1}][1];", number, at.loops.runs);
+    {
+      const auto runs = code_.open_loop("r", at.loops.runs);
+      code_.line("runs{0}[{1}][0] = pick({2}, total_of_run(items{0}[{1}], combine{0}), identity{0});", number,
+                 to_string(at.loops.run()), body_.printer().condition({coarsen(at.bounds[1])}));
+    }
+    code_.line("State{0} total{0} = {1};", number,
+               reduction_call(batch, number, fmt::format("runs{}", number), "NoCarry{}"));
+  }
+
   /// A forward scan meets the padding last, and a reverse one is cut off from it by a head.
   Guard padding_bounds(const Batch& batch, const Extents& extents) override {
     const Guard bounds = place(extents).bounds;
     if (batch.kind == BatchKind::select) return bounds;
-    if (batch.kind == BatchKind::column) return {};
+    if (batch.kind == BatchKind::column || pads_whole_runs(batch)) return {};
     const bool needs_identity = batch.kind == BatchKind::total || (batch.mode().reverse && batch.commutes());
     return needs_identity ? Guard(bounds.begin() + 1, bounds.end()) : Guard{};
   }
@@ -157,7 +176,8 @@ class RowEmitter final : public StageEmitter {
       heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", loops.runs, loops.elements, length,
                           length);
     }
-    call_collective(batch, number, heads, "NoCarry{}");
+    pads_whole_runs(batch) ? total_of_runs(batch, number)
+                           : call_collective(batch, number, heads, "NoCarry{}");
     if (layout_.cluster > 1) total_over_cluster(number);
     // Left alone, the compiler would keep 16-bit elements widened, in twice the registers.
     if (batch.kind == BatchKind::total && loops.runs * loops.elements * loops.channels > knob("K_REPACK", 32))

@@ -18,7 +18,8 @@ double tile_slowness(const Context& context, const Group& group, const Layout& l
     // Each word of a scan's state goes through the carry tree, for every channel of every tile.
     const auto words = demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
     const auto bytes = std::max<std::int64_t>(demand.widest_element(), 2) * layout.channels;
-    return words == 0 ? 1.15 : 1 + 1.3 * static_cast<double>(words) / static_cast<double>(bytes);
+    const double load = static_cast<double>(words) / static_cast<double>(bytes);
+    return words == 0 ? 1.15 : 1 + 1.3 * load * std::min(load, 1.0);
   }
   const bool has_rows = group.form == SegmentForm::dense && group.extents.rows != 1;
   // Each slot then finds its row by a division, and a reduction must look for the rows' ends.

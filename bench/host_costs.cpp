@@ -31,21 +31,7 @@ HostCosts measure_host_costs(const Entry& entry) {
   std::set<std::string> sources;
   for (const codegen::Kernel& kernel : plans[0].kernels)
     sources.insert({kernel.fast.source, kernel.general.source});
-  for (const std::string& source : sources) {
-    double a = processor_seconds();
-    const std::string bin = nvrtc->compile(source);
-    if (getenv("K_DUMP")) {
-      static int n;
-      FILE* f = fopen(("/tmp/dump/k" + std::to_string(n) + ".cu").c_str(), "w");
-      fputs(source.c_str(), f);
-      fclose(f);
-      f = fopen(("/tmp/dump/k" + std::to_string(n) + ".ptx").c_str(), "w");
-      fputs(bin.substr(bin.rfind(".version")).c_str(), f);
-      fclose(f);
-      printf("%d %.2f %s\n", n++, processor_seconds() - a,
-             source.substr(source.rfind("KERNEL("), 40).c_str());
-    }
-  }  // TEMP
+  for (const std::string& source : sources) nvrtc->compile(source);
 
   Dim input_bytes = 0;
   for (const auto& [name, node] : graph.inputs)
@@ -55,7 +41,7 @@ HostCosts measure_host_costs(const Entry& entry) {
 }
 
 FirstCall measure_first_call(const Workload& workload, Device device) {
-  // Drawing the inputs also loads NVRTC, if the cache is cold.
+  // Drawing the inputs also loads NVRTC.
   Args args = workload.scalars;
   for (const Input& input : workload.inputs) args.emplace_back(input.name, input.draw(device));
 

@@ -149,13 +149,7 @@ int run_all(const Command& command) {
   for (const Entry& entry : command.entries) {
     // The reference takes too long for the largest, and sums of 16-bit floats overflow.
     const bool check = !command.has("--no-check") && entry.variation.scale <= 1 && !entry.variation.real;
-    try {
-      results.emplace_back(measure(entry.make(), device, check));
-    } catch (const Error& e) {
-      fmt::print("{} FAILED {:.600}\n", entry.name, e.what());
-      results.push_back({1, 1, 0, 0, {}});
-    }  // TEMP
-    const Measurement& m = results.back();
+    const Measurement& m = results.emplace_back(measure(entry.make(), device, check));
     limits.push_back(limit_of(entry, m, ratios));
     ratios[entry.name] = m.gpu_us / m.floor_us;
     fmt::print("{:<34} {:>9.2f} {:>9.2f} {:>6.2f} {:>6.2f} {:>4} of {}\n", entry.name, m.gpu_us, m.floor_us,

@@ -121,10 +121,7 @@ std::pair<Measurement, Rotation> time_workload(const Workload& workload, Device 
 
 }  // namespace
 
-Options options_for(const Workload& workload) {
-  return {.profiles = {workload.profile},
-          .schedule = {.family = getenv("K_FAMILY") ? getenv("K_FAMILY") : ""}}; /* TEMP */
-}
+Options options_for(const Workload& workload) { return {.profiles = {workload.profile}}; }
 
 Measurement measure(const Workload& workload, Device device, bool check) {
   // The largest jobs leave no room for the floor's tensors beside their own.

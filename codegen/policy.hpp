@@ -1,15 +1,9 @@
-// The numbers that steer layouts. Each follows from registers, bytes in flight or cache lines, and was
-// fitted on an H100.
+// The numbers that steer layouts. Each follows from the registers, the bytes in flight or the cache lines of
+// an H100.
 #pragma once
 #include <cstdint>
-#include <cstdlib>
 
 namespace kerf::codegen {
-
-inline int knob(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}  // TEMP
 
 struct Policy {
   /// A smaller job takes little more than its launches, so it gets no kernels for special sizes.
@@ -17,43 +11,50 @@ struct Policy {
 
   struct Map {
     /// What each thread should have in flight.
-    std::int64_t bytes_in_flight = knob("K_MAP_BYTES", 32);
+    std::int64_t bytes_in_flight = 32;
     /// A transposition's tile, and the bytes of its side along the input's rows.
-    int tile_elements = knob("K_TILE", 4096);
-    int tile_row_bytes = knob("K_TILE_ROW", 256);
+    int tile_elements = 4096;
+    int tile_row_bytes = 256;
   } map;
 
   struct Row {
     /// The registers that a thread spends on its elements. Two 16-bit elements count as two.
     std::int64_t registers = 32;
-    std::int64_t packed_registers = knob("K_ROW_PACKED", 64);
+    std::int64_t packed_registers = 64;
     /// The same where a thread holds whole columns, or parts of them.
-    std::int64_t column_registers = knob("K_COLUMN", 64);
+    std::int64_t column_registers = 64;
     /// Where teams also sum down the columns: the elements that each SM works on, and one thread's share.
-    std::int64_t summed_elements = knob("K_SUMMED", 8192);
-    int summed_slots = knob("K_SUMMED_SLOTS", 16);
+    std::int64_t summed_elements = 8192;
+    int summed_slots = 16;
+    /// With more slots than this, 16-bit elements are unpacked again for each stage.
+    int most_unpacked_slots = 32;
+    /// The two ends of a peeled row take one element at a time, which a row of this many vectors makes up
+    /// for.
+    std::int64_t shortest_peeled = 64;
   } row;
 
   struct Cluster {
     std::int64_t longest_row = 1 << 18;
-    int threads = knob("K_CL_THREADS", 256);
+    int threads = 256;
     /// What a thread holds of the row. More makes a larger block, up to `most_threads`.
-    std::int64_t bytes_held = knob("K_CL_BYTES", 128);
+    std::int64_t bytes_held = 128;
     int most_threads = 512;
+    /// While one block waits for its peers, the others of its SM keep memory busy.
+    int resident_threads = 768;
   } cluster;
 
   struct Loop {
     /// What a thread loads in each step.
-    std::int64_t step_bytes = knob("K_LOOP_BYTES", 64);
-    int most_threads = knob("K_LOOP_THREADS", 512);
+    std::int64_t step_bytes = 64;
+    int most_threads = 512;
     /// The threads that keep memory busy if each loads a step ahead.
-    std::int64_t busy_threads = knob("K_LOOP_BUSY", 1 << 15);
+    std::int64_t busy_threads = 1 << 15;
     /// With fewer blocks than this, long rows are better cut into tiles.
     std::int64_t fewest_blocks = 24;
     /// A segment gets one thread for this many of the usual segment's elements.
-    std::int64_t segment_share = knob("K_SEG_SHARE", 4);
+    std::int64_t segment_share = 4;
     /// A segment that would take its team more steps than this goes to a whole block.
-    std::int64_t most_team_steps = knob("K_SEG_STEPS", 32);
+    std::int64_t most_team_steps = 32;
     /// One block may own up to this fraction of all elements, or `always_owned` of them. Past that, tiles
     /// run.
     std::int64_t owned_fraction = 64;

@@ -84,7 +84,9 @@ def render_bwd(sigma: Tensor, rgb: Tensor, dt: Tensor, d: Tensor, offsets: Tenso
     def sums(x: Tensor) -> tuple[Tensor, Tensor]:
         """Of the earlier samples of each ray, and of the later ones, as differences of doubles."""
         running = functional.pad(x.double().cumsum(0), (1, 0))
-        return (running[:-1] - running[offsets[:-1]][ids]).float(), (running[offsets[1:]][ids] - running[1:]).float()
+        return (running[:-1] - running[offsets[:-1]][ids]).float(), (
+            running[offsets[1:]][ids] - running[1:]
+        ).float()
 
     tau = sigma * dt
     light = (-sums(tau)[0]).exp()
@@ -115,20 +117,27 @@ def ordinary_jobs() -> dict[str, Workload]:
         "transpose": Workload(partial(normal, (8192, 8192)), lambda x: x.t().contiguous()),
         "split_heads": Workload(partial(narrow, (8, 2048, 6144)), split_heads),
         "split_xyz": Workload(partial(normal, (1 << 24, 3)), lambda x: [p.contiguous() for p in x.unbind(1)]),
-        "unet_cat": Workload(partial(half, (4, 320, 128, 128), (4, 640, 128, 128)), lambda a, b: torch.cat([a, b], 1)),
+        "unet_cat": Workload(
+            partial(half, (4, 320, 128, 128), (4, 640, 128, 128)), lambda a, b: torch.cat([a, b], 1)
+        ),
         "pad_image": Workload(partial(half, (64, 64, 112, 112)), lambda x: functional.pad(x, (1, 1, 1, 1))),
         "space_to_depth": Workload(
             partial(half, (64, 3, 640, 640)),
             lambda x: torch.cat([x[:, :, i % 2 :: 2, i // 2 :: 2] for i in range(4)], 1),
         ),
         "bias_gelu": Workload(partial(narrow, (8192, 8192), (8192,)), lambda x, b: functional.gelu(x + b)),
-        "swiglu": Workload(partial(narrow, (8192, 28672)), lambda x: functional.silu(x[:, :14336]) * x[:, 14336:]),
-        "rope": Workload(partial(narrow, (8192, 1, 64), (8192, 1, 64), (8192, 32, 128), (8192, 8, 128)), rope),
+        "swiglu": Workload(
+            partial(narrow, (8192, 28672)), lambda x: functional.silu(x[:, :14336]) * x[:, 14336:]
+        ),
+        "rope": Workload(
+            partial(narrow, (8192, 1, 64), (8192, 1, 64), (8192, 32, 128), (8192, 8, 128)), rope
+        ),
         "add_rmsnorm": Workload(partial(narrow, (8192, 4096), (8192, 4096), (4096,)), add_rmsnorm),
         "add_rmsnorm_decode": Workload(partial(narrow, (32, 4096), (32, 4096), (4096,)), add_rmsnorm),
         "rmsnorm_bwd": Workload(partial(narrow, (16384, 4096), (4096,), (16384, 4096)), rmsnorm_bwd),
         "cross_entropy": Workload(
-            lambda: (*narrow((4096, VOCABULARY)), torch.randint(VOCABULARY, (4096, 1), device=DEVICE)), cross_entropy
+            lambda: (*narrow((4096, VOCABULARY)), torch.randint(VOCABULARY, (4096, 1), device=DEVICE)),
+            cross_entropy,
         ),
         "softmax_vocab": Workload(partial(normal, (256, VOCABULARY)), lambda x: x.softmax(1)),
         "softmax_causal": Workload(partial(narrow, (64, 1024, 1024)), softmax_causal),
@@ -145,9 +154,14 @@ def ordinary_jobs() -> dict[str, Workload]:
             lambda: (torch.randint(100, (16384,), device=DEVICE, dtype=torch.int32),),
             lambda lengths: functional.pad(lengths.cumsum(0), (1, 0)),
         ),
-        "jagged_softmax": Workload(lambda: normal((1 << 25,)) + random_segments(1 << 25, 1 << 20), jagged_softmax),
+        "jagged_softmax": Workload(
+            lambda: normal((1 << 25,)) + random_segments(1 << 25, 1 << 20), jagged_softmax
+        ),
         "render_bwd": Workload(
-            lambda: uniform((samples,), (samples, 3), (samples,), (1 << 18, 3)) + random_segments(samples, 1 << 18),
+            lambda: (
+                uniform((samples,), (samples, 3), (samples,), (1 << 18, 3))
+                + random_segments(samples, 1 << 18)
+            ),
             render_bwd,
         ),
         "embedding_bwd": Workload(
@@ -155,7 +169,10 @@ def ordinary_jobs() -> dict[str, Workload]:
             lambda ids, dy: dy.new_zeros(32768, 128).index_add(0, ids, dy),
         ),
         "moe_combine": Workload(
-            lambda: (*narrow((32768, 4096), (4096, 8, 1)), torch.randperm(32768, device=DEVICE).view(4096, 8)),
+            lambda: (
+                *narrow((32768, 4096), (4096, 8, 1)),
+                torch.randperm(32768, device=DEVICE).view(4096, 8),
+            ),
             lambda y, weight, place: (y[place] * weight).sum(1),
         ),
         "topk_topp_sample": sampler(64, 50),

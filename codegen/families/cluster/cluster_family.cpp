@@ -41,11 +41,9 @@ class ClusterFamily final : public Family {
         std::clamp(power_at_least(divide_up(threads, layout.cluster)), policy.threads, policy.most_threads);
     layout.team = layout.threads;
     layout.runs = static_cast<int>(divide_up(vectors, std::int64_t{layout.team} * layout.cluster));
-    // While one block waits for its peers, the others of its SM keep memory busy.
-    layout.resident_blocks =
-        (layout.runs * vector_held <= 128 ? divide_up(knob("K_CL_RES", 768), layout.threads) * layout.threads
-                                          : 512) /
-        layout.threads;
+    layout.resident_blocks = static_cast<int>(divide_up(
+        layout.runs * vector_held <= policy.bytes_held ? policy.resident_threads : policy.most_threads,
+        layout.threads));
     return layout;
   }
 

@@ -48,16 +48,15 @@ Layout narrow_loop(const Context& context, const Group& group, const Demand& dem
     // Segments start anywhere, and most of their vectors would be cut. Their lengths vary too, and the teams
     // of a warp wait for the longest, so steps are short.
     layout = {.team = std::clamp(power_at_most(length / policy.segment_share), 2, warp_size),
-              .runs = has_scan(group) ? knob("K_SEG_SCAN_RUNS", 1) : knob("K_SEG_RUNS", 2)};
+              .runs = has_scan(group) ? 1 : 2};
     return with_block(layout);
   }
   // A row should take a few steps, so that the last, which is partly idle, matters little.
-  const std::int64_t steps =
-      context.request.is_guess(group.extents.length) || group.descriptor ? knob("K_LOOP_STEPS", 4) : 2;
+  const std::int64_t steps = context.request.is_guess(group.extents.length) || group.descriptor ? 4 : 2;
   const int least = std::min(8, power_at_most(length / layout.elements));
   while (layout.runs > 1 && length / steps < std::int64_t{warp_size} * layout.slots()) layout.runs /= 2;
   layout.team = std::clamp(power_at_most(length / steps / layout.slots()), least, policy.most_threads);
-  layout.loads_ahead = knob("K_AHEAD", 1);
+  layout.loads_ahead = true;
   return with_block(layout);
 }
 
@@ -70,15 +69,15 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   while (layout.channels > 1 && demand.slots_within(64, layout) < 4) layout.channels /= 2;
   const std::int64_t columns = divide_up(request.typical(group.extents.channels), layout.channels);
   const std::int64_t column_bytes = layout.channels * std::max<std::int64_t>(demand.widest_element(), 1);
-  layout.channel_lanes = std::min(
-      {power_at_most(knob("K_LINE", cache_line_bytes) / column_bytes), power_at_least(columns), warp_size});
+  layout.channel_lanes =
+      std::min({power_at_most(cache_line_bytes / column_bytes), power_at_least(columns), warp_size});
   const std::int64_t length = usual_length(request, group);
   layout.elements = std::min({step_slots(context, demand, layout), power_at_most(length / 4), 8});
 
   const Dim owners = group.descriptor ? group.segment_count : group.extents.rows;
   const std::int64_t rows = request.is_guess(owners) && length > 256 ? 1 : request.typical(owners);
   // Uneven segments end at different times, so they need more threads to keep memory busy.
-  const std::int64_t wanted = policy.busy_threads * (group.descriptor ? knob("K_SEG_BUSY", 4) : 1);
+  const std::int64_t wanted = policy.busy_threads * (group.descriptor ? 4 : 1);
   const auto team_for_lanes = [&] {
     return std::min({power_at_least(divide_up(wanted, std::max<std::int64_t>(rows * columns, 1))),
                      power_at_most(length / layout.elements),
@@ -96,7 +95,7 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
     while (layout.team_threads() < warp_size && std::int64_t{4} * layout.positions() <= length)
       layout.team *= 2;
   }
-  layout.loads_ahead = knob("K_AHEAD", 1) && length >= std::int64_t{4} * layout.positions();
+  layout.loads_ahead = length >= std::int64_t{4} * layout.positions();
   return with_block(layout);
 }
 

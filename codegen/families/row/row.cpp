@@ -180,7 +180,8 @@ class RowEmitter final : public StageEmitter {
                            : call_collective(batch, number, heads, "NoCarry{}");
     if (layout_.cluster > 1) total_over_cluster(number);
     // Left alone, the compiler would keep 16-bit elements widened, in twice the registers.
-    if (batch.kind == BatchKind::total && loops.runs * loops.elements * loops.channels > knob("K_REPACK", 32))
+    if (batch.kind == BatchKind::total &&
+        loops.runs * loops.elements * loops.channels > context_.request.policy().row.most_unpacked_slots)
       body_.keep_packed();
 
     bool shares = false;

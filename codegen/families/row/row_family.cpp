@@ -182,10 +182,8 @@ bool should_peel(const Request& request, const Group& group, int elements) {
   };
   // A row's sums would then depend on its place.
   if (request.batch_invariant || extents.channels != 1 || extents.rows == 1) return false;
-  // The two ragged ends of a row take one element at a time, which only a long row makes up for.
   return known_divisor(extents.length) % elements != 0 &&
-         request.typical(extents.length) >=
-             (request.small_tiles ? 2 : knob("K_PEEL", 64)) * std::int64_t{elements} &&
+         request.typical(extents.length) >= request.policy().row.shortest_peeled * elements &&
          (!group.family->keeps_rows || (std::ranges::all_of(group.stages, is_plain_total) &&
                                         std::ranges::all_of(group.stores, is_as_long)));
 }

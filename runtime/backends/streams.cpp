@@ -129,7 +129,7 @@ void CapturedGraph::replay(const Stream& stream) const {
 
 PinnedBuffer::PinnedBuffer(Device device, std::size_t bytes) : size_(bytes) {
   if (bytes == 0) return;
-  if (device.is_cuda()) {
+  if (Access::backend(device).ordinal() != Backend::host) {
     const ContextScope scope(context_of(device));
     const BesideCapture beside;
     void* data = nullptr;

@@ -23,3 +23,6 @@ add_custom_command(OUTPUT kerf_planner_hash.cpp DEPENDS ${planner_sources} ${scr
                    COMMAND ${CMAKE_COMMAND} -DOUTPUT=kerf_planner_hash.cpp "-DFILES=${planner_sources}" -P ${script})
 target_sources(kerf_runtime PRIVATE kerf_planner_hash.cpp)
 set_source_files_properties(kerf_planner_hash.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# These open the namespace codegen, whose Access would clash with ours in the rest of a batch.
+set_source_files_properties(bundle/plan_json.cpp program/executor.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -119,9 +119,9 @@ Tally check_graphs(Device device, std::uint64_t usual_count) {
 
 TEST_CASE("the reference device agrees with the oracle") {
   const Tally tally = check_graphs(Device::cpu(), 4000);
-  // Ranges that allow anything would find nothing.
+  // Ranges that allow anything would find nothing. In a short run, a few large arrays decide the share.
   MESSAGE(tally.known, " of ", tally.elements, " elements were known closely");
-  if (tally.elements > 20000) CHECK(tally.known > tally.elements * 0.9);
+  if (tally.elements > 100000) CHECK(tally.known > tally.elements * 0.9);
 }
 
 TEST_CASE("the kernels agree with the oracle") {

@@ -175,7 +175,7 @@ TEST_CASE("a file that is no graph of this version names the cause") {
   CHECK_REFUSED(load(""), FileError, "model.json\": it is empty");
   CHECK_REFUSED(load(text_of(sample_graph()).substr(0, 500)), FileError, "damaged");
   CHECK_REFUSED(load("[]"), FileError, "no graph file");
-  CHECK_REFUSED(load(R"({"format": "kerf graph", "version": 2})"), FileError, "use a newer kerf");
+  CHECK_REFUSED(load(R"({"format": "kerf graph", "version": 3})"), FileError, "use a newer kerf");
   CHECK_REFUSED(load(dsl::bundle_magic), FileError, "it is a bundle");
   fs::resize_file(file, max_file_bytes + 1);
   CHECK_REFUSED(Graph::load(file), FileError, "larger than the limit");

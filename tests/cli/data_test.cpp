@@ -4,6 +4,7 @@
 #include "kerf/graph.hpp"
 #include "kerf/indexing.hpp"
 #include "kerf/pointwise.hpp"
+#include "kerf/views.hpp"
 #include "runtime/arguments/npy.hpp"
 #include "shell.hpp"
 

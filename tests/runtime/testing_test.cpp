@@ -97,7 +97,7 @@ TEST_CASE("random inputs fit capacities, parts and promises, and are not all zer
   const Dim n = g.dim("n");
   const auto lengths = [&](const char* name) { return Segments::from_lengths(g.input(name, i32, {4})); };
   const auto ragged = [&](const char* name) {
-    return Ragged{g.input(std::string("x of ") + name, f32, {n}), lengths(name)};
+    return kerf::Ragged{g.input(std::string("x of ") + name, f32, {n}), lengths(name)};
   };
   const Value x = g.input("x", f32, {n});
   g.output("kept", compact(x, g.input("keep", boolean, {n}), 20).values);

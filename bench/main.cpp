@@ -70,14 +70,14 @@ std::vector<Entry> random_entries(const std::string& word) {
 Command parse(const std::vector<std::string>& words) {
   std::vector<Entry> all = all_workloads();
   const std::vector<Entry> usual = all;
-  for (const auto list : {scale_workloads, sort_workloads})
+  for (const auto list : {model_workloads, scale_workloads, sort_workloads})
     std::ranges::move(list(), std::back_inserter(all));
   const std::vector<std::string> flags{"--no-check", "--sweep", "--list",  "--explain",
                                        "--source",   "--host",  "--first", "--help"};
   Command command;
   for (const std::string& word : words) {
-    if (const auto base = std::ranges::find(usual, word.substr(0, word.find('/')), &Entry::name);
-        base != usual.end() && base->name != word)
+    if (const auto base = std::ranges::find(all, word.substr(0, word.find('/')), &Entry::name);
+        base != all.end() && base->name != word)
       std::ranges::move(neighbours_of(*base), std::back_inserter(all));
     if (word.starts_with("--json=")) {
       command.json = word.substr(word.find('=') + 1);

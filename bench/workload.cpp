@@ -37,8 +37,10 @@ Value Workload::uniform(const std::string& name, DType type, const Shape& shape,
   const auto draw = [=, sizes = sizes_of(shape), seed = std::ssize(inputs)](Device device) {
     Graph graph;
     const Value bits = random_bits(graph.iota(graph.dim("n"), i64) + graph.scalar("seed", i64));
-    graph.output("out", cast(low + cast((bits >> 32) & 0xffffff, f32) * (0x1p-24 * (high - low)), type));
-    return fill(graph, {{"seed", (seed + 1) << 40}}, type, sizes, device);
+    const Value steps = cast((bits >> 32) & 0xffffff, f32);
+    graph.output("out", cast(graph.scalar("low", f32) + steps * graph.scalar("step", f32), type));
+    return fill(graph, {{"seed", (seed + 1) << 40}, {"low", low}, {"step", 0x1p-24 * (high - low)}}, type,
+                sizes, device);
   };
   inputs.push_back({name, draw, share_read});
   return graph.input(name, type, shape);

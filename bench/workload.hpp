@@ -92,6 +92,7 @@ std::vector<Entry> ragged_workloads();
 std::vector<Entry> all_workloads();
 Entry random_workload(std::uint64_t seed);
 /// These have no limits, and are measured only by name.
+std::vector<Entry> model_workloads();
 std::vector<Entry> scale_workloads();
 std::vector<Entry> sort_workloads();
 

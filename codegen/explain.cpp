@@ -146,10 +146,8 @@ class Explainer {
     if (const Kernel* served = kernel.ops.empty() ? served_by(kernel) : nullptr)
       line("prepares: ", calls_text(served->ops));
     line("checks the data of: ", calls_text(kernel.checked_ops));
-    if (&kernel != kernels_.data()) {
-      line("separate because ", kernel.boundary);
-      line("cure: ", kernel.cure);
-    }
+    if (&kernel != kernels_.data()) line("separate because ", kernel.boundary);
+    line("cure: ", kernel.cure);
     // The lowered ops stand in where the user's are not known, as in a graph file of version 1.
     const bool has_ops = !kernel.ops.empty() || !kernel.checked_ops.empty();
     for (const GroupSummary& group : kernel.groups) {

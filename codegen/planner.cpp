@@ -8,6 +8,7 @@
 #include "codegen/lower/lower_searches.hpp"
 #include "codegen/lower/lower_segments.hpp"
 #include "codegen/lower/lower_top_k.hpp"
+#include "codegen/lower/memory_order.hpp"
 #include "codegen/lower/narrow_counts.hpp"
 #include "codegen/lower/simplify.hpp"
 #include "codegen/lower/specialise.hpp"
@@ -71,7 +72,9 @@ class Planner {
     graph = logged("narrow_counts", narrow_counts(graph));
     graph = logged("unroll_reductions", unroll_reductions(graph));
     graph = logged("join_subrows", join_subrows(graph, request));
-    return logged("simplify", simplify(*graph, plan_.counts));
+    graph = logged("simplify", simplify(*graph, plan_.counts));
+    const dsl::GraphRef turned = follow_memory(graph, request);
+    return turned ? logged("follow_memory", simplify(*turned, plan_.counts)) : graph;
   }
 
   std::unique_ptr<Draft> stand_in_for(const Draft& draft) const {

@@ -12,6 +12,8 @@ struct Policy {
   struct Map {
     /// What each thread should have in flight.
     std::int64_t bytes_in_flight = 32;
+    /// From here on, the two ends of a row that is not aligned cost little beside the rest.
+    std::int64_t long_row_bytes = 1024;
     /// A transposition's tile, and the bytes of its side along the input's rows.
     int tile_elements = 4096;
     int tile_row_bytes = 256;
@@ -20,7 +22,6 @@ struct Policy {
   struct Row {
     /// The registers that a thread spends on its elements. Two 16-bit elements count as two.
     std::int64_t registers = 32;
-    std::int64_t packed_registers = 64;
     /// The same where a thread holds whole columns, or parts of them.
     std::int64_t column_registers = 64;
     /// Where teams also sum down the columns: the elements that each SM works on, and one thread's share.
@@ -36,7 +37,7 @@ struct Policy {
   struct Cluster {
     std::int64_t longest_row = 1 << 18;
     int threads = 256;
-    /// What a thread holds of the row. More makes a larger block, up to `most_threads`.
+    /// What a thread holds of the row. More than twice that makes a larger block, up to `most_threads`.
     std::int64_t bytes_held = 128;
     int most_threads = 512;
     /// While one block waits for its peers, the others of its SM keep memory busy.
@@ -53,6 +54,8 @@ struct Policy {
     std::int64_t fewest_blocks = 24;
     /// A segment gets one thread for this many of the usual segment's elements.
     std::int64_t segment_share = 4;
+    /// A warp takes several segments for each of its teams only where that leaves this many warps.
+    std::int64_t fewest_warps = 4096;
     /// A segment that would take its team more steps than this goes to a whole block.
     std::int64_t most_team_steps = 32;
     /// One block may own up to this fraction of all elements, or `always_owned` of them. Past that, tiles

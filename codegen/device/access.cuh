@@ -21,6 +21,21 @@ KERF_INLINE void store(T* memory, const T* registers) {
   KERF_FOR (i, Count / Width) store_chunk<Width * sizeof(T)>(memory + i * Width, registers + i * Width);
 }
 
+/// One access of 2, 4 or 8 bytes, if it is wanted. The load is for what no kernel of the run writes.
+template <class Bits, class T>
+KERF_INLINE void load_if(bool wanted, T* registers, const T* memory) {
+  Bits bits;
+  memcpy(&bits, registers, sizeof bits);
+  load_bits_if(wanted, bits, memory);
+  memcpy(registers, &bits, sizeof bits);
+}
+template <class Bits, class T>
+KERF_INLINE void store_if(bool wanted, T* memory, const T* registers) {
+  Bits bits;
+  memcpy(&bits, registers, sizeof bits);
+  store_bits_if(wanted, memory, bits);
+}
+
 /// `Count` elements that lie `Spacing` apart, from `Phase` on, out of whole vectors.
 template <int Count, int Width, int Spacing, int Phase, bool Written, class T>
 KERF_INLINE void load_spaced(T* registers, const T* memory) {

@@ -11,6 +11,7 @@ using i8 = signed char;
 using i16 = short;
 using i32 = int;
 using i64 = long long;
+using u16 = unsigned short;
 using u32 = unsigned;
 using u64 = unsigned long long;
 struct f16 {
@@ -228,6 +229,10 @@ KERF_INLINE float absorbing_multiply(float a, float b) {
 }
 #endif
 
+/// Good to two units in the last place, and with no branch for the rare cases.
+KERF_INLINE float near_quotient(float a, float b) { return hardware_divide(a, b); }
+KERF_INLINE double near_quotient(double a, double b) { return a / b; }
+
 // The activations bound their first factor, which changes nothing but NaN at -inf into the limit, 0.
 #define KERF_REAL_FUNCTIONS(T, f)                                                                        \
   KERF_INLINE T real_remainder(T a, T b) {                                                               \
@@ -239,7 +244,8 @@ KERF_INLINE float absorbing_multiply(float a, float b) {
     if (rest != rest) return floor##f(a / b);                                                            \
     return rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);                       \
   }                                                                                                      \
-  KERF_INLINE T silu(T x) { return maximum(x, T(-1e4)) / (1 + exp##f(-x)); }                             \
+  KERF_INLINE T sigmoid(T x) { return near_quotient(T(1), 1 + exp##f(-x)); } \
+  KERF_INLINE T silu(T x) { return near_quotient(maximum(x, T(-1e4)), 1 + exp##f(-x)); } \
   KERF_INLINE T gelu(T x) { return T(0.5) * maximum(x, T(-1e4)) * erfc##f(x * T(-0.7071067811865476)); } \
   KERF_INLINE T logaddexp(T a, T b) {                                                                    \
     return (a < b ? b : a) + log1p##f(a == b ? T(1) : exp##f(-fabs##f(a - b)));                          \

@@ -20,14 +20,31 @@ KERF_INLINE float quick_sigmoid(float x) { return hardware_reciprocal(1 + hardwa
 
 KERF_INLINE float quick_silu(float x) { return maximum_or_nan(x, -1e4f) * quick_sigmoid(x); }
 
-/// The normal distribution's tail past |x| is its density times a polynomial in 1 / (1 + 0.3 |x|).
-KERF_INLINE float quick_gelu(float x) {
-  const float size = fminf(fabsf(x), 20);
+/// Near 0 the difference would lose its digits, and there tanh is its argument.
+KERF_INLINE float quick_tanh(float x) {
+  const float far = fmaf(hardware_reciprocal(1 + hardware_exp2(x * 2.88539008f)), -2, 1);
+  return fabsf(x) < 0.04f ? fmaf(x * x * -0.33333333f, x, x) : far;
+}
+
+/// The normal distribution's tail past `size` is exp(-size^2 / 2) times this polynomial in 1 / (1 + 0.3 size).
+KERF_INLINE float tail_factor(float size) {
   const float t = hardware_reciprocal(fmaf(size, 0.3f, 1));
   constexpr float coefficients[] = {0.221738405f, -0.023194048f, 0.147405095f, 0.112974019f, 0.120142463f};
   float polynomial = -0.0790644658f;
   KERF_FOR (i, 5) polynomial = fmaf(polynomial, t, coefficients[i]);
-  return fmaf(-size * t * polynomial, hardware_exp2(size * size * -0.72134752f), maximum_or_nan(x, 0));
+  return t * polynomial;
 }
+
+KERF_INLINE float quick_gelu(float x) {
+  const float size = fminf(fabsf(x), 20);
+  return fmaf(-size * tail_factor(size), hardware_exp2(size * size * -0.72134752f), maximum_or_nan(x, 0));
+}
+
+KERF_INLINE float quick_erfc(float x) {
+  const float tail = 2 * tail_factor(fabsf(x) * 1.41421356f) * quick_exp(-x * x);
+  return x < 0 ? 2 - tail : tail;
+}
+
+KERF_INLINE float quick_add(float a, float b, float c) { return fmaf(a, b, c); }
 
 }  // namespace kerf

@@ -162,6 +162,21 @@ KERF_INLINE State total_of_run(const State (&run)[Elements], Combine combine) {
   return total;
 }
 
+/// Gives each slot the total of the `Length` neighbours among which it lies. The monoid commutes.
+template <int Length, class State, int Runs, int Elements, class Combine>
+KERF_INLINE void reduce_subrows(State (&items)[Runs][Elements], Combine combine) {
+  constexpr int own = Length < Elements ? Length : Elements;
+  KERF_FOR (i, Runs * Elements / own) {
+    State* const part = items[i * own / Elements] + i * own % Elements;
+    State total = part[0];
+    KERF_FOR (e, own - 1) total = combine(total, part[e + 1]);
+    KERF_UNROLL for (int by = 1; by < Length / Elements; by *= 2) {
+      total = combine(total, move_words(total, [=](u32 word) { return shuffle_xor(word, by); }));
+    }
+    KERF_FOR (e, own) part[e] = total;
+  }
+}
+
 /// The total of a warp's span, in every lane.
 template <class T, bool Commutes, class State, int Runs, int Elements, class Combine>
 KERF_INLINE State reduce_warp(State (&items)[Runs][Elements], State identity, Combine combine) {

@@ -16,6 +16,25 @@ Loops restricted(const Loops& loops, unsigned varies) {
           (varies & channel_loop) != 0 ? loops.channels : 1};
 }
 
+/// The places that searches have found, and that several expressions use. The compiler would search again for
+/// each use.
+std::unordered_set<const Expr*> found_places(const std::vector<Need>& needs) {
+  Exprs roots;
+  for (const Need& need : needs) roots.insert(roots.end(), need.roots.begin(), need.roots.end());
+  std::unordered_set<const Expr*> searched;
+  std::unordered_set<const Expr*> used;
+  std::unordered_set<const Expr*> places;
+  for (const Expr* x : post_order(roots)) {
+    if (x->kind == ExprKind::buffered && !x->inputs.empty()) searched.insert(x);
+    for (const Expr* input : x->inputs) {
+      if (!searched.contains(input)) continue;
+      searched.insert(x);
+      if (!used.insert(input).second && input->kind == ExprKind::function && input->dtype == i32) places.insert(input);
+    }
+  }
+  return places;
+}
+
 }  // namespace
 
 Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsigned varies, const Loops& loops,
@@ -63,13 +82,27 @@ void Body::move(const Transfer& transfer, const std::vector<Source>& sources, co
                 std::string_view how) {
   if (transfer.attempt && (how == "load" || how == "store"))
     return try_vectors(transfer, sources, registers, how);
+  // Under one condition for all elements, they share the arithmetic of their addresses.
+  Guard guard = transfer.guard;
+  const bool is_shared = transfer.around.elements * transfer.around.channels > 1 && std::ranges::all_of(guard, [&](const Dim& x) {
+    return (arguments_.context.pool.loops_of(x) & (element_loop | channel_loop)) == 0;
+  });
+  const auto all = code_.open_if(is_shared ? printer().condition(std::exchange(guard, {})) : "");
   const auto elements = code_.open_loop("e", transfer.around.elements);
   const auto channels = code_.open_loop("c", transfer.around.channels);
   Printer print = printer();
-  const auto guarded = code_.open_if(print.condition(transfer.guard));
+  const std::string wanted = print.condition(guard);
+  const std::int64_t bytes = transfer.count * bytes_of(arguments_.context.memory[buffers_of(sources[0])[0]].dtype);
+  const bool is_predicated = predicates && !wanted.empty() && transfer.count == transfer.width &&
+                             bytes >= 2 && bytes <= 8 && (how == "store" || (how == "load" && !is_any_written(sources)));
+  const auto guarded = code_.open_if(is_predicated ? "" : wanted);
   const std::string memory = address(print, transfer, sources);
   const std::string first = print.index(transfer.first_register);
   const std::string own = first == "0" ? registers : registers + " + " + first;
+  if (is_predicated) {
+    return code_.line("{}_if<u{}>({}, {}, {});", how, 8 * bytes, wanted, how == "load" ? own : memory,
+                      how == "load" ? memory : own);
+  }
   const std::string shape =
       transfer.count == 1 ? "" : fmt::format("<{}, {}>", transfer.count, transfer.width);
   if (how == "load") {
@@ -124,11 +157,13 @@ void Body::for_whole_and_edge(const std::function<void(bool)>& emit) {
 std::vector<Body::Fragment> Body::declare(const std::vector<Need>& needs, const Wanted& wanted,
                                           std::string_view suffix) {
   std::vector<Fragment> fragments;
+  const auto places = wanted ? std::unordered_set<const Expr*>() : found_places(needs);
+  const auto is_fragment = [&](const Expr* x) { return x->kind == ExprKind::read || places.contains(x); };
   for (const auto& [roots, all] : needs) {
     Exprs chosen = post_order(roots);
-    std::erase_if(chosen, [&](const Expr* x) { return x->kind != ExprKind::read || (wanted && !wanted(x)); });
+    std::erase_if(chosen, [&](const Expr* x) { return !is_fragment(x) || (wanted && !wanted(x)); });
     for (const Expr* x : post_order(chosen)) {
-      if (x->kind != ExprKind::read || fragments_.contains(x)) continue;
+      if (!is_fragment(x) || fragments_.contains(x)) continue;
       const Loops loops = restricted(all, x->loops);
       const std::string name = code_.fresh("x");
       code_.line("{} {}{}[{}][{}] = {{}};", memory_type_name(x->dtype), name, suffix, loops.runs,
@@ -145,6 +180,11 @@ void Body::load(const std::vector<Fragment>& fragments) {
   const auto load_one = [&](const Fragment& fragment, bool at_edge) {
     const auto& [read, loops, name] = fragment;
     const auto runs = code_.open_loop("r", loops.runs);
+    if (read->kind != ExprKind::read) {
+      const auto elements = code_.open_loop("e", loops.elements);
+      const auto channels = code_.open_loop("c", loops.channels);
+      return code_.line("{} = {};", fragments_.at(read), printer().formula(*read));
+    }
     move(plan(read->sources, read->guard, read->loops, loops, at_edge), read->sources,
          fmt::format("{}[{}]", name, to_string(loops.run())), "load");
   };
@@ -205,9 +245,8 @@ void Body::store_run(const BoundStore& store, const std::string& registers, bool
                                       : "store");
 }
 
-void Body::report(const BoundStore& store) {
-  fetch({need_of(store)});
-  const std::string found = code_.fresh("found");
+std::string Body::check(const BoundStore& store) {
+  std::string found = code_.fresh("found");
   code_.line("Finding {};", found);
   {
     const auto runs = code_.open_loop("r", store.loops.runs);
@@ -221,14 +260,21 @@ void Body::report(const BoundStore& store) {
     const auto guarded = code_.open_if(print.condition(exists));
     code_.line("{}.keep_if({}, {});", found, store.value->number, join(operands, ", "));
   }
-  code_.line("{}.report({});", found, arguments_.fault_record(store.target.buffer));
+  return found;
 }
 
 void Body::store(std::vector<BoundStore> stores) {
   const auto reports = std::ranges::stable_partition(
       stores, [](const BoundStore& one) { return one.mode != StoreMode::report; });
+  // Checks come before any store, behind which the compiler would compute what they share again.
+  std::vector<Need> needs;
+  for (const BoundStore& one : reports.empty() ? std::span<BoundStore>() : stores) needs.push_back(need_of(one));
+  fetch(needs);
+  std::vector<std::string> findings;
+  for (const BoundStore& one : reports) findings.push_back(check(one));
   write({stores.begin(), reports.begin()});
-  for (const BoundStore& one : reports) report(one);
+  for (const std::string& found : findings)
+    code_.line("{}.report({});", found, arguments_.fault_record(reports.front().target.buffer));
 }
 
 void Body::write(const std::vector<BoundStore>& stores) {

@@ -1,7 +1,8 @@
 // Emits the loads and stores of one thread, as wide as their addresses allow.
 //
 // Each read becomes a fragment: a register array over the loops that it depends on. All fragments
-// of a step are loaded before any is used, and everything else is computed where it is needed.
+// of a step are loaded before any is used, and all else but the result of a search is computed where
+// it is needed.
 #pragma once
 #include "codegen/emit/binder.hpp"
 #include "codegen/emit/printer.hpp"
@@ -26,6 +27,8 @@ class Body {
 
   /// Whether addresses are usually aligned to vectors, even where that cannot be proved.
   bool expects_alignment = false;
+  /// Whether narrow accesses go under predicates, which pays where many share an address and few are left out.
+  bool predicates = false;
 
   struct Fragment {
     const Expr* read;
@@ -65,7 +68,8 @@ class Body {
   void try_vectors(const Transfer&, const std::vector<Source>&, const std::string& registers,
                    std::string_view how);
   void write(const std::vector<BoundStore>&);
-  void report(const BoundStore&);
+  /// Gives the name of its `Finding`.
+  std::string check(const BoundStore&);
   void store_run(const BoundStore&, const std::string& registers, bool at_edge);
   void for_whole_and_edge(const std::function<void(bool at_edge)>& emit);
 

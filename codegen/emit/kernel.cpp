@@ -87,7 +87,9 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
     if (!words.empty())
       code.line("if ({}({})) return;", neighbours.stands_by ? "!" : "", join(words, " || "));
     if (neighbours.stands_by) {
-      blocks = emit_standing_by(arguments, code, routines, cluster);
+      Dim may_run = 0;
+      for (const Probe& probe : neighbours.probes) may_run = max(may_run, probe.may_fire);
+      blocks = emit_standing_by(arguments, code, routines, cluster) * may_run;
     } else {
       code.add("const u32 block = block_index();");
       blocks = emit_dispatch(arguments, code, routines, cluster);

@@ -21,9 +21,10 @@ class Printer {
   std::string index(const Dim&);
   /// Empty if the guard always holds.
   std::string condition(const Guard&);
+  /// The code that computes it from its operands, with no variable of its own.
+  std::string formula(const Expr&);
 
  private:
-  std::string formula(const Expr&);
   std::string function(const Expr&);
   std::string atom(const dsl::AtomRef&);
   std::string sum(const Dim&, bool wide);

@@ -41,6 +41,7 @@ StageEmitter::StageEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
       batches_(make_batches(group_)),
       body_(kernel, code_) {
   body_.expects_alignment = layout_.peels;
+  body_.predicates = group_.family->owns_rows && !layout_.peels && arguments_.addressing.is_fast();
 }
 
 Loops StageEmitter::loops_for(const Extents& extents) const {
@@ -66,7 +67,7 @@ std::string StageEmitter::held_text(const Node* part) const {
     for (const Member& member : members_of(batches_[number])) {
       if (member.stage->node != part->operands[0] || member.part != part->index) continue;
       const std::string state =
-          part->operands[0]->op == Op::reduce && !member.stage->is_down_columns
+          member.stage->gives_totals()
               ? fmt::format("total{}", number)
               : fmt::format("items{}{}", number, loops_for(member.stage->extents).subscript());
       return subscripted(state + "." + member.name, member.channels, "{}");
@@ -80,10 +81,9 @@ Binder StageEmitter::binder(const Placement& placement) {
             if (x.kind != ExprKind::held || x.node->op != Op::part || !is_in_registers(x.node))
               return provide(std::move(x), placement);
             const Stage& stage = *std::ranges::find(group_.stages, x.node->operands[0], &Stage::node);
-            const bool is_total = stage.node->op == Op::reduce && !stage.is_down_columns;
             return Expr{.kind = ExprKind::code,
                         .dtype = x.dtype,
-                        .number = is_total ? 0 : run_loop | element_loop,
+                        .number = stage.gives_totals() ? 0 : run_loop | element_loop,
                         .dims = {group_.is_wide() ? placement.loops.channel() : x.dims[0]},
                         .text = held_text(x.node)};
           }};
@@ -141,9 +141,8 @@ void StageEmitter::emit_monoid(const Batch& batch, int number) {
       for (const Member& member : own) {
         const Node* node = (combines ? stage->node->combined() : stage->node->identity())[member.part];
         const Expr* value = pull_monoid(context_.pool, node, parameters);
-        // The order of a reduction is free, and with it which of two zeros is the larger.
-        if (stage->node->op == Op::reduce && stage->node->collective.kind == MonoidKind::maximum)
-          value = context_.pool.quick(value);
+        // The order of combination is free, and with it which of two zeros is the larger.
+        if (stage->node->collective.kind == MonoidKind::maximum) value = context_.pool.quick(value);
         code_.line("{}.{} = {};", target, subscripted(member.name, member.channels, "c"), print.value(value));
       }
     }
@@ -293,7 +292,12 @@ Routine StageEmitter::emit() {
     const auto shared = types_.open("struct Shared", "};");
     for (const std::string& member : shared_members_) types_.add(member);
   }
-  return {types_.text() + code_.text(), blocks, headers(), summary(), layout_.resident_blocks};
+  // A small group must not lift the limit on the registers of a large one in the same kernel.
+  const Request& request = context_.request;
+  const bool is_small = request.typical(group_.extents.rows * group_.extents.length * group_.extents.channels) <
+                        request.policy().large_job_elements / 16;
+  return {types_.text() + code_.text(), blocks, headers(), summary(),
+          is_small && layout_.resident_blocks == 0 ? std::nullopt : std::optional(layout_.resident_blocks)};
 }
 
 GroupSummary StageEmitter::summary() const {

@@ -58,7 +58,8 @@ bool place_free_axes(const Group& group, const Piece& piece, const Anchor& ancho
     placed.per_total_of = nullptr;
     // Pieces of a row keep their places, so that they share the loads of the row's own elements.
     const Dim start = axes.size() == 1 ? piece.starts[axes[0]] : 0;
-    const bool in_place = proves_at_most(start + product(free), row.length);
+    const bool is_short_lookup = !is_total(anchor.node) && group.family->keeps_rows && proves_at_most(2 * product(free), row.length);
+    const bool in_place = proves_at_most(start + product(free), row.length) && !is_short_lookup;
     extents.length = in_place ? row.length : product(free);
     const bool is_small = group.family->keeps_rows && fits_row_family(extents) &&
                           range_of(extents.length).high <= std::max<std::int64_t>(2 * longest_row(group), 16);
@@ -101,13 +102,37 @@ bool try_anchor(ExprPool& pool, Group& group, const Piece& piece, const Anchor& 
   return true;
 }
 
+/// Takes the piece for a reshape of the group's elements, or of every `spacing`th of them.
+bool try_in_order(ExprPool& pool, Group& group, const Piece& piece, std::int64_t spacing) {
+  const Extents& extents = group.extents;
+  const Dim row_elements = extents.length * extents.channels;
+  if (!group.family->owns_rows || group.descriptor || product(piece.extents) * spacing != extents.rows * row_elements)
+    return false;
+  const Coordinates own = symbols_of(extents);
+  const Dim flat = own.row * row_elements + own.position * extents.channels + own.channel;
+  Localiser localiser(pool, group, own, nullptr, replace_axes(unflatten(flat / spacing, piece.extents)), {});
+  const Dim number = flatten(axis_symbols(piece.extents), piece.extents) * spacing;
+  localiser.anchor = {number / row_elements, -1, -1};
+  GroupStore placed{rewritten(localiser.rewrite, piece.stores[0]), extents};
+  add_condition(placed.store.guard, -(own.position % spacing));
+  if (!localiser.fits()) return false;
+  localiser.commit(group);
+  group.stores.push_back(std::move(placed));
+  return true;
+}
+
 }  // namespace
 
 bool try_add_store(ExprPool& pool, Group& group, const Piece& piece) {
   if (is_histogram(piece)) return false;
   std::vector<Anchor> anchors;
+  std::vector<std::int64_t> spacings{1};
   for (const Expr* read : reads_of(group, roots_of(pool, piece.stores))) {
     const Node* node = read->sources[0].node;
+    if (const Stage* stage = stage_of(group, node); stage && stage->subrow > 0) {
+      spacings.push_back(stage->subrow);
+      continue;
+    }
     Coordinates at = coordinates_of(read->sources[0]);
     // A read under a guard may be out of range, and then no thread would store its element.
     if (read->guard.empty()) anchors.push_back({node, at, is_total(node)});
@@ -120,8 +145,8 @@ bool try_add_store(ExprPool& pool, Group& group, const Piece& piece) {
   }
   // A result per element says more about where a store belongs than a row does.
   std::ranges::stable_sort(anchors, {}, &Anchor::by_row);
-  return std::ranges::any_of(anchors,
-                             [&](const Anchor& anchor) { return try_anchor(pool, group, piece, anchor); });
+  return std::ranges::any_of(anchors, [&](const Anchor& anchor) { return try_anchor(pool, group, piece, anchor); }) ||
+         std::ranges::any_of(spacings, [&](std::int64_t spacing) { return try_in_order(pool, group, piece, spacing); });
 }
 
 bool try_add_store_beside(const Context& context, Group& group, const Piece& piece) {
@@ -135,6 +160,20 @@ bool try_add_store_beside(const Context& context, Group& group, const Piece& pie
   if (!shares_a_stream(context, group, roots_of(context.pool, store))) return false;
   group.stores.push_back({store, own});
   return true;
+}
+
+bool scatters_elements(const Context& context, const Group& group, const GroupStore& placed) {
+  const auto& [rows, length, channels] = placed.extents;
+  const Request& request = context.request;
+  if (placed.per_total_of || !context.pool.behind(placed.store.indices).empty() ||
+      request.typical(rows * length * channels) < request.policy().large_job_elements)
+    return false;
+  const auto step = [&](int slot) {
+    return step_along(request, placed.store.indices, context.memory[placed.store.buffer].shape, slot);
+  };
+  if (group.is_wide()) return step(slot::channel) > max_narrow_channels && request.typical(length) > max_column_length;
+  const bool lanes_can_cross = group.family->keeps_rows && longest_row(group) <= max_crossed_length;
+  return step(slot::row) == 1 && step(slot::position) > 2 * max_narrow_channels && !lanes_can_cross;
 }
 
 bool shares_a_stream(const Context& context, const Group& group, const Exprs& roots) {

@@ -19,4 +19,7 @@ bool shares_a_stream(const Context&, const Group&, const Exprs& roots);
 std::optional<Piece> empty_totals_piece(ExprPool&, const Group&, const Piece&,
                                         const std::function<const Expr*(const dsl::Node* part)>& identity);
 
+/// Whether neighbouring lanes would store so far apart that a transposition after the group costs less.
+bool scatters_elements(const Context&, const Group&, const GroupStore&);
+
 }  // namespace kerf::codegen

@@ -15,6 +15,7 @@
 #include "codegen/fuse/precision.hpp"
 #include "codegen/fuse/pull.hpp"
 #include "codegen/fuse/seams.hpp"
+#include "codegen/schedule/own_reads.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
 #include "support/check.hpp"
@@ -42,7 +43,7 @@ class Fuser {
         request_(context.request),
         pool_(context.pool),
         memory_(context.memory),
-        materialised_(choose_materialised(context.graph)),
+        materialised_(choose_materialised(context.graph, request_)),
         puller_(pool_, materialised_, find_rough_nodes(context.graph)) {}
 
   Fusion run(const GraphData& graph) {
@@ -100,7 +101,7 @@ class Fuser {
     const Node* next = update.next;
     if (is_in_place(*next) && next->index == update.input) return memory_.buffer_of(next);
     const int buffer = memory_.add_workspace("staged", next->dtype, next->shape);
-    place_pieces(puller_.pieces(next, buffer, false), {});
+    place_final(puller_.pieces(next, buffer, false));
     return buffer;
   }
 
@@ -214,16 +215,17 @@ class Fuser {
   void wait_for_probe(Group& group, Earliest& earliest) {
     const Dim span = group.family->longest_span(request_, group.extents);
     if (proves_at_most(group.extents.length, span)) return;
+    const Dim may_fire = min(max(group.extents.length - span, 0), 1);
     std::vector<Probe>& probes = fusion_.probes;
     const auto is_same = [&](const Probe& probe) {
-      return probe.descriptor == group.descriptor && probe.longest_span == span;
+      return probe.descriptor == group.descriptor && probe.longest_span == span && probe.may_fire == may_fire;
     };
     if (std::ranges::none_of(probes, is_same)) {
       // It has room for a probe of every node.
       const int buffer =
           probes.empty() ? memory_.add_workspace("gates", i32, {context_.graph.size()}) : probes[0].buffer;
       probes.push_back({group.descriptor, span, buffer, static_cast<int>(probes.size()),
-                        wait_for_all({group.descriptor}, nullptr).level});
+                        wait_for_all({group.descriptor}, nullptr).level, may_fire});
     }
     group.gates = probes[0].buffer;
     earliest.raise(std::ranges::find_if(probes, is_same)->level + 1,
@@ -349,9 +351,20 @@ class Fuser {
 
   /// Hands a piece to a group that loads the same elements, which are then read once.
   bool join_readers(const MapPiece& placed) {
+    const int next = placed.piece.stores[0].buffer;
+    const auto update = std::ranges::find(fusion_.next_values, next) - fusion_.next_values.begin();
+    const auto needs_staging = [&](const Group& group) {
+      const GraphData& graph = context_.graph;
+      return update < std::ssize(graph.updates) &&
+             !reads_only_own(context_, group, {memory_.buffer_of(graph.inputs[graph.updates[update].input].node), next}, true);
+    };
     return std::ranges::any_of(fusion_.groups, [&](Group& group) {
-      return group.level >= placed.level && !group.stores.empty() &&
-             has_room_for(pool_, group, placed.piece) && try_add_store_beside(context_, group, placed.piece);
+      if (group.level < placed.level || group.stores.empty() || !has_room_for(pool_, group, placed.piece) ||
+          !try_add_store_beside(context_, group, placed.piece))
+        return false;
+      if (!needs_staging(group)) return true;
+      group.stores.pop_back();
+      return false;
     });
   }
 
@@ -364,7 +377,10 @@ class Fuser {
 
   bool attach(Group& group, const Piece& piece, bool must) {
     if (!must && !has_room_for(pool_, group, piece)) return false;
-    if (!try_add_store(pool_, group, piece)) return false;
+    Group trial = group;
+    if (!try_add_store(pool_, trial, piece) || (!must && scatters_elements(context_, trial, trial.stores.back())))
+      return false;
+    group = std::move(trial);
     const auto identity = [&](const Node* part) {
       return pull_monoid(pool_, part->operands[0]->identity()[part->index]);
     };

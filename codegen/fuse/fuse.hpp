@@ -29,6 +29,8 @@ struct Probe {
   int buffer;
   int word;
   int level;
+  /// 0 in the runs that have too few elements for any span to be too long, else 1.
+  Dim may_fire;
 };
 
 /// The least start and greatest end of each chunk of a `packed_info`, which tiles search instead of it.

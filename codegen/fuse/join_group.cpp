@@ -1,6 +1,7 @@
 #include "codegen/fuse/join_group.hpp"
 
 #include "codegen/families/family.hpp"
+#include "codegen/families/row/row_limits.hpp"
 #include "codegen/fuse/locality.hpp"
 #include "codegen/plan.hpp"
 
@@ -39,7 +40,10 @@ bool has_room_for(const ExprPool& pool, const Group& group, const Piece& piece) 
 
 std::optional<std::string> join_group(ExprPool& pool, Group& group, Stage stage, const Group& alone) {
   const Node& node = *stage.node;
-  if (!stage.is_down_columns && !has_same_axis(group, alone)) {
+  if (!stage.is_down_columns && group.family->keeps_rows && !group.teams && !group.stages.empty() &&
+      is_subrow_of(group.extents, node))
+    stage.subrow = offset_of(stage.extents.length);
+  if (!stage.is_down_columns && stage.subrow == 0 && !has_same_axis(group, alone)) {
     const bool same_rows =
         group.family->keeps_rows && alone.family == group.family && group.extents.rows == alone.extents.rows;
     stage.is_whole = !group.family->owns_rows && node.op == Op::reduce && !node.is_ragged() &&

@@ -14,6 +14,10 @@ namespace {
 /// The result of a `least`, which is in shared memory from the start.
 bool is_winners(const Node* node) { return node->op == Op::part && node->operands[0]->op == Op::least; }
 
+Dim subrow_at(const Group& group, const Coordinates& at, std::int64_t length) {
+  return at.row * (group.extents.length / length) + at.position / length;
+}
+
 }  // namespace
 
 AxisSplit::AxisSplit(const Node* node) : shape(node->shape) {
@@ -113,9 +117,13 @@ bool Localiser::is_own_segment(const Dim& row) const {
 const Expr* Localiser::take(const Node* node, const Coordinates& at, const Expr& read) {
   const Stage* stage = stage_of(group_, node);
   if (stage) phase = std::max(phase, stage->phase + 1);
+  Expr held{.kind = ExprKind::held, .dtype = read.dtype, .dims = {at.channel}, .node = node};
+  if (stage && stage->subrow > 0) {
+    is_local &= !per_total_of_ && at.row == subrow_at(group_, own_, stage->subrow);
+    return pool_.intern(std::move(held));
+  }
   is_local &=
       (at.row == own_.row || (is_total(node) && is_own_segment(at.row))) && reaches_channel(node, at.channel);
-  Expr held{.kind = ExprKind::held, .dtype = read.dtype, .dims = {at.channel}, .node = node};
   if (is_total(node)) {
     // In a tile, only the thread at a segment's end has its total.
     if (!group_.family->owns_rows) {
@@ -152,6 +160,15 @@ bool try_add_stage(ExprPool& pool, Group& group, Stage stage) {
       if (atom.kind != AtomKind::index || (atom.slot != slot::position && atom.slot != slot::channel))
         return std::nullopt;
       return atom.slot == slot::position ? own.row : own.position;
+    };
+  } else if (stage.subrow > 0) {
+    stage.extents = group.extents;
+    own = symbols_of(stage.extents);
+    replace = [row = subrow_at(group, own, stage.subrow),
+               position = own.position % stage.subrow](const Atom& atom) -> std::optional<Dim> {
+      if (atom.kind != AtomKind::index || (atom.slot != slot::row && atom.slot != slot::position))
+        return std::nullopt;
+      return atom.slot == slot::row ? row : position;
     };
   } else if (stage.is_whole) {
     // Its one long row becomes the group's rows, laid end to end.

@@ -5,6 +5,7 @@
 
 #include "codegen/fuse/in_place.hpp"
 #include "codegen/fuse/lookups.hpp"
+#include "codegen/lower/memory_order.hpp"
 #include "dsl/symbolic/polynomial.hpp"
 #include "support/hash.hpp"
 
@@ -20,6 +21,17 @@ constexpr int max_nested_gathers = 2;
 /// Each piece that reads a chain of shared values computes the chain again, but about this many share that
 /// work.
 constexpr int max_shared_in_a_row = 14;
+
+/// A value that takes this many instructions is stored if each of its elements has that many readers.
+constexpr std::int64_t costly_instructions = 48;
+constexpr std::int64_t many_readers = 8;
+
+bool is_slow(const Node& node) {
+  using enum Function;
+  constexpr std::array slow{pow, sin, cos, tan, asin, acos, atan2, lgamma, tgamma, philox};
+  return node.op == Op::pointwise && is_float(node.dtype) == (node.function != philox) &&
+         std::ranges::count(slow, node.function) > 0;
+}
 
 bool is_wide_cat(const Node& node) {
   return node.op == Op::cat && node.operands.size() > max_run_time_choices;
@@ -75,12 +87,15 @@ struct Cost {
   int nested_gathers = 0;
   /// The longest chain in it of values that are also read at other indices.
   int shared_in_a_row = 0;
+  bool has_slow_function = false;
+  /// Such a value is cheapest in the kernel that has the result at hand.
+  bool has_row_result = false;
 };
 
 class Budget {
  public:
-  Budget(const GraphData& graph, const Nodes& nodes, NodeSet& stored)
-      : stored_(stored), costs_(graph.size()), last_use_(graph.size()), readers_(graph.size()) {
+  Budget(const GraphData& graph, const Request& request, const Nodes& nodes, NodeSet& stored)
+      : request_(request), stored_(stored), costs_(graph.size()), last_use_(graph.size()), readers_(graph.size()) {
     for (const Node* node : nodes) {
       for (const Node* operand : node->operands) {
         last_use_[operand->id] = node;
@@ -101,6 +116,9 @@ class Budget {
     if (node->is(OpClass::view) || node->is(OpClass::inlined)) {
       if (node->op == Op::gather && costs_[node->operands[0]->id].nested_gathers >= max_nested_gathers)
         store(node->operands[0]);
+      for (const Node* operand : node->operands) {
+        if (is_repeated_too_often(*operand, *node)) store(operand);
+      }
       Cost cost = measure(*node);
       while ((cost.ops.size() > max_inlined_ops || cost.index_growth > max_index_growth) &&
              store_costliest_operand(*node)) {
@@ -131,6 +149,15 @@ class Budget {
            (cost.shared_in_a_row > 2 && copies * cost.ops.size() > max_inlined_ops);
   }
 
+  bool is_repeated_too_often(const Node& value, const Node& reader) const {
+    const Cost& cost = costs_[value.id];
+    const bool is_costly = cost.has_slow_function || std::ssize(cost.ops) >= costly_instructions;
+    if (!is_costly || cost.has_row_result || reader.op == Op::cat) return false;
+    const std::int64_t reads = request_.typical(product(reader.shape));
+    return reads >= request_.policy().large_job_elements / 2 &&
+           reads >= many_readers * request_.typical(product(value.shape));
+  }
+
   void store(const Node* node) {
     // A view may be far larger than its source, so the source is the one to store.
     const bool look_through = node->op == Op::view && costs_[node->id].ops.size() > 1;
@@ -140,8 +167,13 @@ class Budget {
 
   Cost measure(const Node& node) const {
     Cost total{{static_cast<std::uint64_t>(node.id)}};
+    total.has_slow_function = is_slow(node);
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
-      const Cost& own = costs_[node.operands[i]->id];
+      const Node& operand = *node.operands[i];
+      const Cost& own = costs_[operand.id];
+      total.has_slow_function |= own.has_slow_function;
+      total.has_row_result |=
+          own.has_row_result || ((operand.op == Op::part || operand.op == Op::membership) && operand.rank() > 0);
       total.index_growth = std::max(total.index_growth, own.index_growth);
       total.shared_in_a_row = std::max(total.shared_in_a_row, own.shared_in_a_row);
       total.nested_gathers =
@@ -174,6 +206,7 @@ class Budget {
     return true;
   }
 
+  const Request& request_;
   NodeSet& stored_;
   std::vector<Cost> costs_;
   Nodes last_use_;
@@ -189,11 +222,11 @@ DType stored_type(const Node& node) {
   return is_exact ? node.dtype : compute_type(node.dtype);
 }
 
-NodeSet choose_materialised(const GraphData& graph) {
+NodeSet choose_materialised(const GraphData& graph, const Request& request) {
   const Nodes nodes = graph.live_nodes();
-  NodeSet stored;
+  NodeSet stored = views_to_transpose(graph, request);
   add_required(nodes, stored);
-  Budget budget(graph, nodes, stored);
+  Budget budget(graph, request, nodes, stored);
   for (const Node* node : nodes) budget.visit(node);
   return stored;
 }

@@ -28,9 +28,13 @@ NodeSet find_rough_nodes(const GraphData& graph) {
   }
   NodeSet rough;
   const Nodes nodes = graph.live_nodes();
+  std::vector<int> readers(graph.size());
   for (const Node* node : std::views::reverse(nodes)) {
+    for (const Node* operand : node->operands) ++readers[operand->id];
     const bool needs_digits = is_exact[node->id] || !is_float(node->dtype);
-    if (!needs_digits && !node->is(Function::maximum)) rough.insert(node);
+    // Readers that took a product with and without its rounding would disagree.
+    const bool is_shared_product = node->is(Function::multiply) && readers[node->id] > 1;
+    if (!needs_digits && !node->is(Function::maximum) && !is_shared_product) rough.insert(node);
     if (!needs_digits || (node->is(Function::cast) && is_short_float(node->dtype))) continue;
     for (const Node* operand : is_sum_beside_one(*node) ? node->values()[0]->operands : node->operands)
       is_exact[operand->id] = true;

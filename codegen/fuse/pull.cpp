@@ -5,6 +5,7 @@
 #include "codegen/fuse/in_place.hpp"
 #include "codegen/lower/cuts.hpp"
 #include "dsl/ops/scatters.hpp"
+#include "dsl/symbolic/bounds.hpp"
 #include "support/check.hpp"
 #include "support/hash.hpp"
 
@@ -50,11 +51,12 @@ class Pull {
 
   /// Puts an index that comes from data on `axis`, and gives whether it is in range.
   const Expr* index_by(const Expr* index, int axis, const Dim& extent, Place& place) {
-    const Expr* wide = pool_.convert(index, i64);
+    const DType type = index->dtype == i32 && range_of(extent).high <= INT32_MAX ? i32 : i64;
+    const Expr* wide = pool_.convert(index, type);
     const Expr* valid =
         pool_.apply(Function::bit_and, boolean,
-                    {pool_.apply(Function::less_equal, boolean, {pool_.literal({}, i64), wide}),
-                     pool_.apply(Function::less, boolean, {wide, pool_.index(extent)})});
+                    {pool_.apply(Function::less_equal, boolean, {pool_.literal({}, type), wide}),
+                     pool_.apply(Function::less, boolean, {wide, pool_.convert(pool_.index(extent), type)})});
     place.indices[axis] = ExprPool::symbol_for(index, extent);
     add_condition(place.guard, ExprPool::condition_for(valid));
     return valid;
@@ -133,19 +135,36 @@ class Pull {
       return pool_.apply(node.function, node.dtype, {pool_.convert(operands[0], type)});
     for (const Expr*& operand : operands) operand = pool_.convert(operand, compute_type(type));
     const Expr* result = pool_.apply(node.function, compute_type(node.dtype), operands);
-    return rough_.contains(&node) ? pool_.quick(result) : result;
+    return rough_.contains(&node) ? pool_.quick(with_product_fused(node, result)) : result;
+  }
+
+  /// A sum or difference as one instruction with a rough product among its operands.
+  const Expr* with_product_fused(const Node& node, const Expr* result) {
+    const bool subtracts = node.is(Function::subtract);
+    if (result->dtype != f32 || (!subtracts && !node.is(Function::add))) return result;
+    for (const int side : {0, 1}) {
+      const Expr* product = result->operands[side];
+      if (!node.operands[side]->is(Function::multiply) || !rough_.contains(node.operands[side]) ||
+          product->kind != ExprKind::function)
+        continue;
+      Exprs operands{product->operands[0], product->operands[1], result->operands[1 - side]};
+      if (subtracts) operands[side == 0 ? 2 : 0] = pool_.apply(Function::negate, f32, {operands[side == 0 ? 2 : 0]});
+      return pool_.intern({.kind = ExprKind::function, .operands = operands, .function = Function::add, .number = 1});
+    }
+    return result;
   }
 
   const Expr* gather(const Place& place) {
     const Node& node = *place.node;
     Place source{node.operands[0], place.indices, place.guard};
-    const Expr* valid = index_by(at({node.operands[1], place.indices, place.guard}), node.axis,
-                                 source.node->shape[node.axis], source);
+    const Expr* index = at({node.operands[1], place.indices, place.guard});
+    if (node.condition == Condition::valid) {
+      source.indices[node.axis] = ExprPool::symbol_for(index, source.node->shape[node.axis]);
+      return at(source);
+    }
+    const Expr* valid = index_by(index, node.axis, source.node->shape[node.axis], source);
     const Expr* value = at(source);
-    // A guarded read of memory gives 0 by itself.
-    const bool guarded =
-        value->kind == ExprKind::read && value->guard == source.guard && is_in_memory(value->sources[0].node);
-    return guarded ? value : pool_.choose(valid, value, pool_.literal({}, compute_type(node.dtype)));
+    return is_zero_outside(value, source.guard) ? value : pool_.choose(valid, value, pool_.literal({}, compute_type(node.dtype)));
   }
 
   const Expr* cat(const Place& place) {
@@ -166,12 +185,24 @@ class Pull {
       add_condition(operand.guard, chosen.back());
     }
     if (const Expr* single = read_one_of(operands, chosen, place.guard)) return single;
+    if (const Expr* padded = read_between_zeros(operands)) return padded;
     const Expr* result = at(operands.back());
     for (std::size_t i = operands.size() - 1; i-- > 0;) {
       result = pool_.choose(pool_.intern({.kind = ExprKind::test, .dtype = boolean, .dims = {chosen[i]}}),
                             at(operands[i]), result);
     }
     return result;
+  }
+
+  /// A guarded read of memory gives 0 by itself.
+  bool is_zero_outside(const Expr* x, const Guard& guard) const {
+    const auto is_tested = [&](const Dim& condition) { return std::ranges::count(x->guard, condition) > 0; };
+    return x->kind == ExprKind::read && is_in_memory(x->sources[0].node) && std::ranges::all_of(guard, is_tested);
+  }
+
+  const Expr* read_between_zeros(std::vector<Place> operands) {
+    std::erase_if(operands, [&](const Place& x) { return at(x)->kind == ExprKind::literal && at(x)->number == 0; });
+    return operands.size() == 1 && is_zero_outside(at(operands[0]), operands[0].guard) ? at(operands[0]) : nullptr;
   }
 
   /// Where all operands are in memory, choosing an address costs one load and not one for each.

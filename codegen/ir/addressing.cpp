@@ -9,6 +9,20 @@
 namespace kerf::codegen {
 using namespace dsl;
 
+std::int64_t step_along(const Request& request, const Indices& indices, const Shape& shape, int slot) {
+  const auto offset_at = [&](int step) {
+    const auto at = [&](const Atom& atom) { return Dim(atom.slot == slot ? step : 0); };
+    return flatten(substitute_all(indices, at), shape);
+  };
+  const Dim step = offset_at(1) - offset_at(0);
+  return std::max(request.typical(step), request.typical(-step));
+}
+
+std::int64_t step_along(const Context& context, const Expr& read, int slot) {
+  const Source& source = read.sources[0];
+  return read.inputs.empty() ? step_along(context.request, source.indices, source.node->shape, slot) : 0;
+}
+
 Dim Addressing::stride(int index, int axis) const {
   const Buffer& buffer = context_.memory[index];
   const bool is_last = axis + 1 == std::ssize(buffer.shape);
@@ -43,7 +57,7 @@ std::vector<Access> Addressing::streams(const Exprs& roots, const std::vector<St
                                         const Dim& elements) const {
   std::vector<Access> accesses;
   const auto add = [&](int buffer, const Indices& indices) {
-    if (is_stream(buffer, elements)) accesses.push_back({buffer, offset(buffer, indices)});
+    if (is_stream(buffer, elements)) accesses.push_back({buffer, offset(buffer, indices), indices});
   };
   for (const Expr* x : post_order(roots)) {
     for (const Source& source : x->sources) add(context_.memory.buffer_of(source.node), source.indices);

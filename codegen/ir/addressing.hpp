@@ -10,7 +10,13 @@ struct Access {
   int buffer;
   /// In elements.
   Dim offset;
+  Indices indices;
 };
+
+/// The typical distance in a dense tensor between the elements at two neighbouring values of an index symbol.
+std::int64_t step_along(const Request&, const Indices&, const Shape&, int slot);
+/// The same for a read. It is 0 for one whose place comes from data.
+std::int64_t step_along(const Context&, const Expr& read, int slot);
 
 class Addressing {
  public:

@@ -82,7 +82,7 @@ const Expr* ExprPool::apply(Function function, DType result, Exprs operands) {
 
 const Expr* ExprPool::quick(const Expr* x) {
   using enum Function;
-  constexpr std::array have_quick_forms{exp, sigmoid, silu, gelu, divide, maximum};
+  constexpr std::array have_quick_forms{exp, sigmoid, silu, gelu, tanh, erfc, divide, maximum};
   if (x->kind != ExprKind::function || x->dtype != f32 ||
       std::ranges::count(have_quick_forms, x->function) == 0)
     return x;

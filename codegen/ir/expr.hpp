@@ -14,7 +14,7 @@ enum class ExprKind : std::uint8_t {
   scalar,    // number: which run-time scalar
   index,     // dims[0] as an i64
   test,      // dims[0] >= 0
-  function,  // of the operands. number: 1 for its quick form
+  function,  // of the operands. number: 1 for its quick form, which for an add is a * b + c
   read,      // one of the sources where the guard holds, else 0
   search,   // the first place in `node`, from operand 1 up to operand 2, whose element is not below operand 0
   finding,  // what a `check` node reports, from the same operands. number: its first message

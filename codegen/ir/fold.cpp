@@ -33,6 +33,17 @@ const Expr* folded_comparison(ExprPool& pool, const Expr& x) {
              : nullptr;
 }
 
+/// An index against one value for all slots. With the slot's own part alone on one side, that is a constant.
+const Expr* folded_equality(ExprPool& pool, const Expr& x) {
+  const std::optional<Dim> index = as_index(*x.operands[0]);
+  const Dim steps = index ? unrolled_part(*index) : 0;
+  if (!index || steps == 0 || steps == *index || x.operands[1]->loops != 0) return nullptr;
+  const DType type = x.operands[0]->dtype;
+  const Expr* rest = pool.convert(pool.index(*index - steps), type);
+  return pool.apply(Function::equal, boolean,
+                    {pool.convert(pool.index(steps), type), pool.apply(Function::subtract, type, {x.operands[1], rest})});
+}
+
 }  // namespace
 
 const Expr* folded(ExprPool& pool, Expr function) {
@@ -41,6 +52,8 @@ const Expr* folded(ExprPool& pool, Expr function) {
   const Expr* result = nullptr;
   if (function.function == Function::less || function.function == Function::less_equal) {
     result = folded_comparison(pool, function);
+  } else if (function.function == Function::equal) {
+    result = folded_equality(pool, function);
   } else if (function.function == Function::where && is_known(0)) {
     result = operands[operands[0]->number != 0 ? 1 : 2];
   } else if (function.function == Function::bit_and && function.dtype == boolean &&

@@ -9,6 +9,15 @@ void append(Exprs& all, const Exprs& more) { all.insert(all.end(), more.begin(),
 
 }  // namespace
 
+bool Group::stores_elements() const {
+  return std::ranges::any_of(stores, [](const GroupStore& store) { return !store.per_total_of; });
+}
+
+bool Group::reads_totals() const {
+  const auto is_later = [](const Stage& stage) { return stage.phase > 0; };
+  return std::ranges::any_of(stages, &Stage::gives_totals) && (stores_elements() || std::ranges::any_of(stages, is_later));
+}
+
 Extents extents_around(const Shape& shape, int axis) {
   const std::span<const Dim> all(shape);
   return {dsl::product(all.first(axis)), shape[axis], dsl::product(all.subspan(axis + 1))};

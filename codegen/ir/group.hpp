@@ -67,6 +67,11 @@ struct Stage {
   dsl::Nodes buffered = {};
   /// A reduction at each position of all the rows that one team takes.
   bool is_down_columns = false;
+  /// If not 0, a reduction of each so many neighbours within a row. Each of them holds their total.
+  std::int64_t subrow = 0;
+
+  /// Whether its results belong to whole rows or segments, and not to slots.
+  bool gives_totals() const { return node->op == dsl::Op::reduce && !is_down_columns && subrow == 0; }
 };
 
 /// A store in terms of a group's symbols.
@@ -106,6 +111,10 @@ struct Group {
   std::optional<Dim> teams = {};
 
   bool is_wide() const { return !is_narrow(extents.channels); }
+  /// Whether it makes any store for each element, and not only for totals.
+  bool stores_elements() const;
+  /// Whether its elements need the totals of their rows or segments.
+  bool reads_totals() const;
   bool takes_channels(const Dim& channels) const {
     return is_wide() ? channels == extents.channels : is_narrow(channels);
   }

@@ -82,6 +82,12 @@ Subrows choose_subrows(const Nodes& chain, const Request& request) {
   const Dim outer = extents_of(**std::ranges::min_element(chain, {}, [&](const Node* node) {
                       return request.typical(extents_of(*node).rows);
                     })).rows;
+  const auto needs_no_join = [&](const Node* node) {
+    return extents_of(*node).rows == outer ? node->op != Op::least : is_subrow_of(extents_of(*chain[0]), *node);
+  };
+  // A later reduction of whole rows may read the totals of subrows at any position.
+  const auto is_outer = [&](const Node* node) { return extents_of(*node).rows == outer; };
+  if (std::ranges::all_of(chain, needs_no_join) && std::ranges::is_partitioned(chain, is_outer)) return {};
   Subrows subrows;
   std::int64_t longest = 0;
   std::int64_t buffered_bytes = 0;

@@ -25,13 +25,18 @@ Value search_by_steps(const Value& keys, const Value& queries, bool right) {
   shape.back() = length;
   const Value rows = broadcast_to(keys, shape);
   Value count = broadcast_to(literal({}, i32), queries.shape());
+  const Value end = convert(as_value(length), i32);
+  // With the length known to be positive, the last key stands in for those past it, and no load needs a test.
+  const Condition condition = proves_less(0, length) ? Condition::valid : Condition::nonnegative;
   for (auto step = std::bit_floor(static_cast<unsigned>(range_of(length).high)); step > 0; step /= 2) {
-    const Value last = count + (step - 1);
-    const Value key = ordered(
-        make({.op = Op::gather, .dtype = keys.dtype(), .shape = queries.shape(), .axis = keys.rank() - 1},
-             {rows, last}));
-    const Value passes = right ? key <= ordered(queries) : key < ordered(queries);
-    count = where(passes & (last < convert(as_value(length), i32)), count + step, count);
+    const Value next = minimum(count + step, end);
+    const Value key = ordered(make({.op = Op::gather,
+                                    .dtype = keys.dtype(),
+                                    .shape = queries.shape(),
+                                    .axis = keys.rank() - 1,
+                                    .condition = condition},
+                                   {rows, next - 1}));
+    count = where(right ? key <= ordered(queries) : key < ordered(queries), next, count);
   }
   return convert(count, i64);
 }

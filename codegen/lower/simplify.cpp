@@ -38,6 +38,7 @@ Indices index_map(const Node& node) {
   const Shape& from = node.operands[0]->shape;
   Indices map = axis_symbols(node.shape);
   switch (node.op) {
+    case Op::view: return node.dims;
     case Op::reshape: return reshape_map(from, node.shape);
     case Op::slice: map[node.axis] = node.dims[0] + map[node.axis] * node.step; break;
     case Op::select: map.insert(map.begin() + node.axis, node.dims[0]); break;
@@ -60,6 +61,22 @@ std::optional<Dim> known_index(const Node& node) {
   if (index->op != Op::size && index->op != Op::literal) return std::nullopt;
   const Dim value = index->op == Op::size ? index->dims[0] : Dim(index->value.integer());
   return proves_within(value, node.operands[0]->shape[node.axis]) ? std::optional(value) : std::nullopt;
+}
+
+/// The value of a function of constants. The compiler would leave one such as `log2` to be computed for each
+/// element.
+std::optional<Scalar> constant_result(const Node& node) {
+  if (node.op != Op::pointwise || node.rank() != 0 || node.must_fit || node.function == Function::order_key ||
+      is_narrow_float(node.dtype))
+    return std::nullopt;
+  std::vector<Scalar> values;
+  for (const Node* operand : node.operands) {
+    const bool is_size = operand->op == Op::size && operand->dims[0].constant();
+    if ((operand->op != Op::literal && !is_size) || is_narrow_float(operand->dtype)) return std::nullopt;
+    values.push_back(is_size ? Scalar::of_integer(offset_of(operand->dims[0])) : operand->value);
+  }
+  return convert(evaluate(node.function, node.dtype, node.operands[0]->dtype, values), node.dtype == f32 ? f64 : node.dtype,
+                 node.dtype);
 }
 
 class Normaliser {
@@ -88,6 +105,8 @@ class Normaliser {
     if (node.op == Op::cat && (uses_[old.id] != 1 || outside_uses_[old.id] != 0))
       return cat(node.operands, node.axis, node.shape);
     if (node.op == Op::pointwise && node.function == Function::stop_gradient) return node.operands[0];
+    if (const std::optional<Scalar> value = constant_result(node))
+      return target.intern({.op = Op::literal, .dtype = node.dtype, .value = *value});
     if (node.op == Op::gather && is_empty(node.operands[0]->shape)) return nothing(node);
     if (const std::optional<Dim> index = known_index(node)) {
       Indices map = axis_symbols(node.shape);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codegen/families/family.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 using dsl::Node;
 using dsl::Op;
 
-/// For a dense scan or reduction that is cut into tiles only because nothing says that its rows are short.
+/// For a dense scan or reduction that is cut into tiles, or read again, only because nothing says that its rows are short.
 std::string cure_for_long_rows(const Node& collective, const Request& request) {
   if (collective.is_ragged() || (collective.op != Op::scan && collective.op != Op::reduce)) return "";
   Extents extents = extents_around(collective.values()[0]->shape, collective.axis);
@@ -55,6 +56,7 @@ std::string cure_for(const Context& context, const PlannedLaunch& launch, const 
       cures.push_back(cure_for_long_rows(*node->operands[0], context.request));
   }
   for (const Group* group : groups) {
+    if (group->family->keeps_rows || (group->family->owns_rows && !group->reads_totals())) continue;
     for (const Stage& stage : group->stages)
       cures.push_back(cure_for_long_rows(*stage.node, context.request));
   }

@@ -12,6 +12,8 @@ enum class BatchKind : std::uint8_t {
   walk,
   /// A total for each position, over the rows that a team takes.
   column,
+  /// A total for each part of a row, in all of its slots.
+  subrow,
   /// A `least`, always alone in its batch.
   select,
 };

@@ -54,6 +54,9 @@ Demand::Demand(const Context& context, const Group& group)
   }
   for (const Expr* root : roots_of(context.pool, stores)) roots.push_back(root);
   exprs_ = post_order(roots);
+  for (const Expr* x : post_order(roots_of(context.pool, stores))) {
+    if (x->kind == ExprKind::read && std::ranges::count(of_stages, x) > 0) kept_.push_back(x);
+  }
   early_ = loads_for_stores_late(group) ? of_stages.size() : exprs_.size();
   streams_ = fast_.streams(roots, stores, group.extents.rows * group.extents.length * group.extents.channels);
   if (group.is_wide())
@@ -67,6 +70,15 @@ int Demand::channel_width() const {
   const Dim& channels = group_.extents.channels;
   return static_cast<int>(
       fast_.vector_width(streams_, slot::channel, channels, std::gcd(known_divisor(channels), 8)));
+}
+
+bool Demand::crosses_rows() const {
+  return group_.extents.channels == 1 && std::ranges::any_of(streams_, [&](const Access& stream) {
+    const auto step = [&](int slot) {
+      return step_along(context_.request, stream.indices, context_.memory[stream.buffer].shape, slot);
+    };
+    return step(slot::row) == 1 && step(slot::position) > max_narrow_channels;
+  });
 }
 
 std::int64_t Demand::widest_element() const {
@@ -97,23 +109,18 @@ std::int64_t Demand::state(const Layout& layout, const std::function<bool(const 
   return words;
 }
 
-std::int64_t Demand::widest_state(const Layout& layout) const {
-  std::int64_t words = 0;
-  for (const Batch& batch : batches_) words = std::max(words, state_words(group_, layout, batch));
-  return words;
-}
-
 std::int64_t Demand::scan_state(const Layout& layout, int from_phase) const {
   return state(layout, [=](const Batch& batch) {
     return batch.kind == BatchKind::scan && batch.phase() >= from_phase;
   });
 }
 
-/// The first phase's state takes the place of what it was computed from.
+/// The first phase's state takes the place of what it was computed from, unless a store needs that too.
 std::int64_t Demand::words(const Layout& layout) const {
   const std::int64_t loaded = words_read(std::span(exprs_).first(early_), layout);
   const std::int64_t late = words_read(std::span(exprs_).subspan(early_), layout);
-  return std::max({loaded, scan_state(layout, 0), (loaded + scan_state(layout, 1) + 1) / 2, late + 1});
+  const std::int64_t kept = 1 * words_read(kept_, layout);
+  return std::max({loaded, scan_state(layout, 0) + kept, (loaded + scan_state(layout, 1) + 1) / 2, late + 1});
 }
 
 std::int64_t Demand::bytes_read(const Layout& layout) const {

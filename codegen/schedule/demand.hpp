@@ -18,6 +18,8 @@ class Demand {
 
   int full_width() const;
   int channel_width() const;
+  /// Whether the neighbours in some stream belong to neighbouring rows.
+  bool crosses_rows() const;
   /// The bytes of the widest element of any stream.
   std::int64_t widest_element() const;
   /// The slots that a thread can hold within about this many registers.
@@ -28,8 +30,6 @@ class Demand {
   std::int64_t bytes_read(const Layout&) const;
   /// The words of the states of the batches that count.
   std::int64_t state(const Layout&, const std::function<bool(const Batch&)>& counts) const;
-  /// The words of the largest state of one batch.
-  std::int64_t widest_state(const Layout&) const;
 
  private:
   std::int64_t scan_state(const Layout&, int from_phase) const;
@@ -44,6 +44,8 @@ class Demand {
   Exprs exprs_;
   /// How many of them come before the stages.
   std::size_t early_ = 0;
+  /// The reads that both stages and stores need.
+  Exprs kept_;
   std::vector<Access> streams_;
 };
 

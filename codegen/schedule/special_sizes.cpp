@@ -96,25 +96,38 @@ bool ask_for_typical_lengths(const Draft& draft, SpecialSizes& special) {
   return !special.conditions.empty();
 }
 
-/// A length of which nothing is known gets teams of a few lanes and of a warp, beside the draft's blocks.
+/// A length of which nothing is known gets teams of a few lanes and of a warp, beside the draft's blocks, and
+/// round rows of the usual lengths stay in registers.
 std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes& base) {
   bool is_wide = true;
+  bool rereads = false;
   NamedSizes sizes = length_sizes(draft, [&](const Group& group) {
     if (group.family->keeps_rows || draft.request.typical(group.extents.rows * group.extents.channels) < 64)
       return false;
     is_wide &= group.is_wide();
+    rereads |= group.reads_totals();
     return true;
   });
   std::erase_if(sizes, [&](const auto& entry) { return !draft.request.sizes[entry.first].is_guess; });
   std::vector<SpecialSizes> all;
   if (sizes.empty()) return all;
-  for (const std::int64_t most : is_wide ? std::vector{64} : std::vector{256, 8192}) {
+  const auto add = [&](std::int64_t most, bool in_registers) {
     SpecialSizes& special = all.emplace_back(base);
     for (const auto& [slot, size] : sizes) {
-      special.request.sizes[slot].typical = most / 4;
+      SizeBounds& bounds = special.request.sizes[slot];
+      bounds.typical = in_registers ? most : most / 4;
+      if (in_registers) bounds.range.high = most;
       ask_at_most(special, size, most);
     }
+    if (in_registers) ask_for_round_sizes(draft, special);
+  };
+  add(is_wide ? 64 : 256, false);
+  if (is_wide) return all;
+  // One walk is as fast as a row in registers.
+  if (rereads) {
+    for (const std::int64_t most : {1024, 4096}) add(most, true);
   }
+  add(8192, false);
   return all;
 }
 

@@ -69,8 +69,20 @@ Value softmax_share(const Value& mine, const Value& other) {
   return where(mine == -HUGE_VAL, 0, sigmoid(margin));
 }
 
-/// The derivative of sigmoid(x). As z (1 - z) it would be 0 wherever z rounds to 1.
-Value sigmoid_slope(const Value& x) { return sigmoid(x) * sigmoid(-x); }
+/// sigmoid(x) and its derivative. As z (1 - z) that would be 0 wherever z rounds to 1, so both come from the
+/// sigmoid of -|x|.
+struct Sigmoid {
+  explicit Sigmoid(const Value& x)
+      : lesser(sigmoid(where(x < 0, x, -x))), value(where(x < 0, lesser, 1 - lesser)), slope(lesser * (1 - lesser)) {}
+  Value lesser;
+  Value value;
+  Value slope;
+};
+
+Value silu_slope(const Value& x) {
+  const Sigmoid gate(x);
+  return gate.value + absorbing_product(x, gate.slope);
+}
 
 /// Two numbers as multiples of the larger, so that their squares neither overflow nor vanish.
 struct Scaled {
@@ -199,13 +211,12 @@ constexpr FunctionInfo table[] = {
     {MATH(log1p), {D(g / (x + 1))}},
     {ROW(logaddexp, 2, floating), REAL("logaddexp({0}, {1})", real_logaddexp(x, y)), NO_INTEGER,
      {D(g * softmax_share(x, y)), D(g * softmax_share(y, x))}},
-    // x - y for a y that is the largest of some values and has no gradient, but 0 for equal infinities.
-    {ROW(excess, 2, floating), REAL("{0} == {1} ? 0 : {0} - {1}", x == y ? 0 : x - y), NO_INTEGER,
-     {D(where(x == -HUGE_VAL, 0, g))}},
-    {ROW(sigmoid, 1, floating), REAL("1 / (1 + exp{f}(-{0}))", 1 / (1 + std::exp(-x))), NO_INTEGER,
-     {D(g * sigmoid_slope(x))}},
+    // x - y for a y that is the largest of some values and has no gradient, but 0 where that would be NaN.
+    {ROW(excess, 2, floating), REAL("fmin{f}({0} - {1}, 0)", std::fmin(x - y, 0)), NO_INTEGER, {D(g)}},
+    {ROW(sigmoid, 1, floating), REAL("sigmoid({0})", 1 / (1 + std::exp(-x))), NO_INTEGER,
+     {D(g * Sigmoid(x).slope)}},
     {ROW(silu, 1, floating), REAL("silu({0})", above_infinity(x) / (1 + std::exp(-x))), NO_INTEGER,
-     {D(g * (sigmoid(x) + absorbing_product(x, sigmoid_slope(x))))}},
+     {D(g * silu_slope(x))}},
     {ROW(gelu, 1, floating), REAL("gelu({0})", 0.5 * above_infinity(x) * std::erfc(x * (-sqrt2 / 2))), NO_INTEGER,
      {D(g * gelu_slope(x))}},
     {MATH(sqrt), {D(g / (2 * z))}},
@@ -222,7 +233,7 @@ constexpr FunctionInfo table[] = {
     {MATH2(atan2), {D(g * angle_slope(y, x)), D(-g * angle_slope(x, y))}},
     {MATH(sinh), {D(g * cosh(x))}},
     {MATH(cosh), {D(g * sinh(x))}},
-    {MATH(tanh), {D(g * (4 * sigmoid_slope(2 * x)))}},
+    {MATH(tanh), {D(g * (4 * Sigmoid(2 * x).slope))}},
     {MATH(asinh), {D(g / hypot(x, 1))}},
     {MATH(acosh), {D(g * (rsqrt(x - 1) * rsqrt(x + 1)))}},
     {MATH(atanh), {D(g / ((1 - x) * (1 + x)))}},

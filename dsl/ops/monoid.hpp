@@ -32,4 +32,7 @@ Values reduce_with(const Values&, const TracedMonoid&, const Axis&, bool keep);
 /// The mean of floats whose sum cannot overflow.
 Value plain_mean(const Value&, const Axis&, Reduce);
 
+/// A sum of exponentials of `Function::excess`, which drops NaN. This puts it back, for the gradient's sake.
+Value with_nan_of(const Value& total, const Value& top);
+
 }  // namespace kerf::dsl

@@ -1,6 +1,7 @@
 #include "kerf/reductions.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/membership.hpp"
@@ -80,6 +81,8 @@ Value over_axes(std::string_view name, AlongOneAxis reduce, const Value& x, std:
 
 }  // namespace
 
+Value dsl::with_nan_of(const Value& total, const Value& top) { return total + where(isnan(top), top, 0); }
+
 Value dsl::plain_mean(const Value& real, const Axis& along, Reduce options) {
   if (!along.segments) return sum(real, along, options) / as_value(real.size(along.index));
   if (options.keep && !along.segments->count()) {
@@ -120,7 +123,9 @@ Value logsumexp(const Value& x, const Axis& along, Reduce options, Where where) 
   const auto kept = [&](const Value& totals) {
     return spreads && x.rank() > 0 ? spread(totals, x, along) : totals;
   };
-  const Value result = top + log(sum(exp(apply(Function::excess, {real, kept(top)})), along, own));
+  const Value total = sum(exp(apply(Function::excess, {real, kept(top)})), along, own);
+  // A row of -inf gets no gradient.
+  const Value result = top + log(kerf::where(top == -HUGE_VAL, 1, with_nan_of(total, top)));
   return options.keep ? kept(result) : result;
 }
 
@@ -141,8 +146,9 @@ Value mean(const Value& x, const Axis& along, Reduce options, Where where) {
   if (real.dtype() == f16) return plain_mean(real, along, own);
   // A power of two below 1 / length changes no digit, and keeps the sum of large values finite.
   const Value length = maximum(cast(as_value(real.size(along.index)), f32), 1);
-  const Value bits = convert(ceil(log2(length)), real.dtype());
-  return plain_mean(real * exp2(-bits), along, own) * exp2(bits);
+  constexpr int one_exponent = 1 << 23;
+  const Value power = bitcast((bitcast(length, i32) + (one_exponent - 1)) & -one_exponent, f32);
+  return plain_mean(real * convert(1 / power, real.dtype()), along, own) * convert(power, real.dtype());
 }
 
 Value cutoff(const Value& x, const Value& weight, const Value& target, int axis, Reduce options,

@@ -1,5 +1,7 @@
 #include "kerf/scans.hpp"
 
+#include <cmath>
+
 #include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/membership.hpp"
 #include "dsl/ops/monoid.hpp"
@@ -46,23 +48,28 @@ Value logcumsumexp(const Value& x, const Axis& along, const Scan& options, Where
   // small terms beside a large one, and with them their gradients.
   const Value real = to_float(x);
   const bool reverse = options.reverse;
+  // An element of -inf has no share, even where all before it are -inf too.
+  const auto share = [](const Value& value, const Value& top) {
+    return exp(apply(Function::excess, {kerf::where(value == -HUGE_VAL, stop_gradient(value), value), top}));
+  };
   std::optional<Value> init_top;
   Values init_sum;
   if (options.init) {
     const Value init = convert(*options.init, real.dtype());
     init_top = stop_gradient(init);
-    init_sum = {1, exp(apply(Function::excess, {init, *init_top}))};
+    init_sum = {1, share(init, *init_top)};
   }
   const Value top_before = cummax(stop_gradient(real), along, {true, reverse, init_top});
   const Value top = maximum(top_before, stop_gradient(real));
   const Values terms{exp(apply(Function::excess, {top_before, top})),
-                     exp(apply(Function::excess, {real, top}))};
+                     share(real, top)};
   const auto rescale_and_add = [](const Values& earlier, const Values& later) {
     return Values{later[0] * earlier[0], later[0] * earlier[1] + later[1]};
   };
   const Value sums = scan_with(terms, trace({{1, 0}, rescale_and_add}, terms, MonoidKind::linear), along,
                                {options.exclusive, reverse, init_sum})[1];
-  return zero_gaps((options.exclusive ? top_before : top) + log(sums), along);
+  const Value base = options.exclusive ? top_before : top;
+  return zero_gaps(base + log(with_nan_of(sums, base)), along);
 }
 
 Value linear_scan(const Value& a, const Value& b, const Axis& along, const Scan& options, Where where) {

@@ -11,7 +11,7 @@ namespace kerf::test {
 namespace {
 
 constexpr const char* two_profiles =
-    " --profile=1 --minShapes=x:1 --optShapes=x:50000 --maxShapes=x:100000"
+    " --profile=1 --minShapes=x:1 --optShapes=x:300000 --maxShapes=x:1000000"
     " --profile=0 --minShapes=x:1 --optShapes=x:64 --maxShapes=x:128 ";
 
 std::string plan_with(const Shell& shell, const std::string& flags) {
@@ -42,7 +42,7 @@ TEST_CASE("--useProfile chooses the kernels, and the shapes that nothing else gi
   const Shell shell;
   const std::string model = std::string("chain.json") + two_profiles;
   CHECK(shell.output_of(model).size() == 64);
-  CHECK(shell.output_of(model + "--useProfile=1").size() == 50000);
+  CHECK(shell.output_of(model + "--useProfile=1").size() == 300000);
   const auto launches = [&](const std::string& flags) {
     shell.ok("kerf run $ONCE --device=emulator --check --exportProfile=p.json --shapes=x:100 " + model +
              flags);
@@ -133,7 +133,7 @@ TEST_CASE("precompile fills the cache, which the cache command lists, verifies, 
 
 TEST_CASE("explain prints the plan, and on request the source and a drawing") {
   const Shell shell;
-  const std::string plan = shell.ok("kerf explain chain.json --shapes=x:100000 --dot=g.dot").out;
+  const std::string plan = shell.ok("kerf explain chain.json --shapes=x:1000000 --dot=g.dot").out;
   check_contains(plan, "input \"x\": f32 [n]\noutput \"y\": f32 [n]\n");
   CHECK(occurrences(plan, "KERF_KERNEL") == 0);
   const std::string drawing = shell.read("g.dot");

@@ -83,7 +83,7 @@ TEST_CASE("--device chooses, and without it the command says what it chose") {
 TEST_CASE("--exportProfile and --exportLayerInfo have a row for each kernel") {
   const Shell shell;
   const std::string run =
-      "$GPU kerf run chain.json $ONCE --iterations=4 --shapes=x:100000 --exportLayerInfo=l.json";
+      "$GPU kerf run chain.json $ONCE --iterations=4 --shapes=x:1000000 --exportLayerInfo=l.json";
   const std::string out = shell.ok(run + " --exportProfile=p.json --dumpProfile --dumpLayerInfo").out;
   const Json::Array names = shell.json("l.json")["Layers"].array();
   const Json::Array profile = shell.json("p.json").array();

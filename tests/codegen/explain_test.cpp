@@ -65,8 +65,8 @@ TEST_CASE("bytes count the gathered rows of a table, and each pass over a tensor
 }
 
 TEST_CASE("a boundary names a cure that works") {
-  const Profile long_rows{{"rows", 1, 100, 100}, {"n", 1, 1000, 100'000}};
-  check_contains(explained(softmax_of_rows(), long_rows), "separate because");
+  const Profile long_row{{"rows", 1, 1, 1}, {"n", 1, 1'000'000, 1'000'000}};
+  check_contains(explained(softmax_of_rows(), long_row), "separate because");
   check_contains(explained(softmax_of_rows()),
                  "cure: a profile in which n is at most 16384 keeps each row of softmax");
   check_contains(explained(softmax_of_rows(), {{"rows", 1, 1, 1}, {"n", 1, 16384, 16384}}), "\n1 kernel,");

@@ -209,7 +209,7 @@ TEST_CASE("integers wrap, and division by zero gives 0") {
   e.check();
 }
 
-TEST_CASE("casts saturate and round, and halves are otherwise rounded only when stored or compared") {
+TEST_CASE("casts saturate and round, and halves are otherwise rounded only when stored") {
   Examples e;
   const Value x = e.given(f32, {1e10, -1e10, not_a_number, -2.9, 2049});
   e.expect(cast(x, i8), vector_of(i8, {127, -128, 0, -2, 127}));
@@ -219,8 +219,9 @@ TEST_CASE("casts saturate and round, and halves are otherwise rounded only when 
   const Value half = e.given(f16, {2048});
   e.expect_values(half + 1 - half, {1});
   e.expect_values(cast(half + 1, f16) - half, {0});
-  e.expect_values(half + 1 == half, {1});
-  e.expect_values(maximum(half + 1, half) - half, {0});
+  e.expect_values(half + 1 == half, {0});
+  e.expect_values(cast(half + 1, f16) == half, {1});
+  e.expect_values(maximum(half + 1, half) - half, {1});
   e.check();
 }
 

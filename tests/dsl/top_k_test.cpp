@@ -92,12 +92,14 @@ TEST_CASE("top-k keeps every bit of a NaN") {
   }
 }
 
-TEST_CASE("top-k compares computed 16-bit floats once they are rounded") {
+TEST_CASE("top-k compares computed 16-bit floats unrounded, unless they are cast") {
   Examples e;
   // Each sum rounds to 256.
-  e.expect_values(topk(e.given(bf16, {0, 0.25, 0.5, 0.125}) + 256, 3, 0).indices, {0, 1, 2});
+  const Value sums = e.given(bf16, {0, 0.25, 0.5, 0.125}) + 256;
+  e.expect_values(topk(sums, 3, 0).indices, {2, 1, 3});
+  e.expect_values(topk(cast(sums, bf16), 3, 0).indices, {0, 1, 2});
   const HostTensor fractions = uniform(bf16, {2500}, 1, 0, 0.5);
-  e.expect_values(topk(e.given(fractions) + 256, 2500, 0).indices, counting(i32, {2500}).reals());
+  e.expect_values(topk(cast(e.given(fractions) + 256, bf16), 2500, 0).indices, counting(i32, {2500}).reals());
   e.check();
 }
 

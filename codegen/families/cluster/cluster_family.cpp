@@ -27,7 +27,7 @@ class ClusterFamily final : public Family {
   Layout layout(const Context& context, const Group& group, bool /*is_alone*/) const override {
     const Policy::Cluster& policy = context.request.policy().cluster;
     const Demand demand(context, group);
-    Layout layout{.threads = policy.threads, .elements = demand.full_width()};
+    Layout layout{.threads = policy.threads, .elements = std::max(demand.full_width(), static_cast<int>(longest_subrow(group) / warp_size))};
     layout.peels = should_peel(context.request, group, layout.elements);
     const std::int64_t vectors =
         divide_up(longest_row(group) + (layout.peels ? layout.elements - 1 : 0), layout.elements);
@@ -38,7 +38,7 @@ class ClusterFamily final : public Family {
     layout.cluster = std::clamp(power_at_least(divide_up(threads, layout.threads)), 2,
                                 context.request.target->cluster_blocks);
     layout.threads =
-        std::clamp(power_at_least(divide_up(threads, layout.cluster)), policy.threads, policy.most_threads);
+        std::clamp(power_at_least(divide_up(threads, 2 * layout.cluster)), policy.threads, policy.most_threads);
     layout.team = layout.threads;
     layout.runs = static_cast<int>(divide_up(vectors, std::int64_t{layout.team} * layout.cluster));
     layout.resident_blocks = static_cast<int>(divide_up(

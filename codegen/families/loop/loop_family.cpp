@@ -31,10 +31,7 @@ double loop_slowness(const Context& context, const Group& group, const Layout& l
   // The teams of a warp wait for its longest segment, and single elements cost more instructions than
   // vectors.
   const double usual = !group.descriptor ? 1.12 : group.is_wide() ? 1.2 : layout.elements > 1 ? 1.3 : 1.5;
-  if (!group.is_wide() || context.request.typical(channel_slices(group, layout)) == 1) return usual;
-  // Memory is slower for parts of cache lines.
-  const std::int64_t slice_bytes = layout.slice_width() * Demand(context, group).widest_element();
-  return usual * (slice_bytes <= sector_bytes ? 1.4 : slice_bytes < cache_line_bytes ? 1.1 : 1);
+  return usual * slice_slowness(context, group, layout);
 }
 
 class LoopFamily final : public Family {
@@ -42,7 +39,7 @@ class LoopFamily final : public Family {
   LoopFamily() : Family({.name = "loop", .owns_rows = true, .needs_many_rows = true}) {}
 
   Fit fit(const Request& /*request*/, const Node& node, const Extents& /*extents*/) const override {
-    const bool fits = (node.op == Op::scan || node.op == Op::reduce) &&
+    const bool fits = (node.op == Op::scan || node.op == Op::reduce || node.op == Op::membership) &&
                       (!node.is_ragged() || node.form == SegmentForm::offsets);
     return fits ? Fit::possible : Fit::none;
   }
@@ -91,7 +88,7 @@ class LoopFamily final : public Family {
                                        : std::vector{emit_row_loop(arguments, scheduled)};
   }
 
-  /// Either there are enough blocks, or none has many steps to take.
+  /// Either there are enough blocks, or none has many steps to take, or the run is about as planned.
   Dim enough_rows(const Context& context, const ScheduledGroup& scheduled) const override {
     const Group& group = *scheduled.group;
     const Policy::Loop& policy = context.request.policy().loop;
@@ -99,8 +96,11 @@ class LoopFamily final : public Family {
     Group nonempty = group;
     nonempty.extents.rows = max(group.extents.rows, 1);
     const Dim blocks = loop_blocks(nonempty, scheduled.layout);
-    return max(blocks - std::min(policy.fewest_blocks, context.request.typical(blocks)),
-               policy.most_team_steps * scheduled.layout.positions() - group.extents.length);
+    const Dim& length = group.extents.length;
+    const Request& request = context.request;
+    const Dim as_planned = min(blocks - request.typical(blocks), 2 * request.typical(length) - length);
+    return max(max(blocks - policy.fewest_blocks, as_planned),
+               policy.most_team_steps * scheduled.layout.positions() - length);
   }
 
   /// Each 64 channels or so have blocks of their own.

@@ -48,7 +48,7 @@ Layout narrow_loop(const Context& context, const Group& group, const Demand& dem
     // Segments start anywhere, and most of their vectors would be cut. Their lengths vary too, and the teams
     // of a warp wait for the longest, so steps are short.
     layout = {.team = std::clamp(power_at_most(length / policy.segment_share), 2, warp_size),
-              .runs = has_scan(group) ? 1 : 2};
+              .runs = std::min(has_scan(group) ? 2 : 4, demand.slots_within(32, layout))};
     return with_block(layout);
   }
   // A row should take a few steps, so that the last, which is partly idle, matters little.
@@ -66,13 +66,16 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   const Request& request = context.request;
   const Policy::Loop& policy = request.policy().loop;
   Layout layout{.channels = demand.channel_width()};
-  while (layout.channels > 1 && demand.slots_within(64, layout) < 4) layout.channels /= 2;
+  // Threads along the axis must exchange a scan's states, which long runs of few channels make up for.
+  const bool has_long_runs = has_scan(group) && usual_length(request, group) >= 256 && true;
+  while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 || (has_long_runs && layout.channels * demand.widest_element() > 4)))
+    layout.channels /= 2;
   const std::int64_t columns = divide_up(request.typical(group.extents.channels), layout.channels);
   const std::int64_t column_bytes = layout.channels * std::max<std::int64_t>(demand.widest_element(), 1);
   layout.channel_lanes =
       std::min({power_at_most(cache_line_bytes / column_bytes), power_at_least(columns), warp_size});
   const std::int64_t length = usual_length(request, group);
-  layout.elements = std::min({step_slots(context, demand, layout), power_at_most(length / 4), 8});
+  layout.elements = std::min({step_slots(context, demand, layout), power_at_most(length / 4), has_long_runs ? long_run : 8});
 
   const Dim owners = group.descriptor ? group.segment_count : group.extents.rows;
   const std::int64_t rows = request.is_guess(owners) && length > 256 ? 1 : request.typical(owners);

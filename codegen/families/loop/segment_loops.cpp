@@ -17,7 +17,9 @@ enum SegmentVariable : std::uint8_t {
   start_variable,
   end_variable,
   origin_variable,
-  mine_variable
+  mine_variable,
+  dealt_variable,
+  ahead_variable
 };
 
 /// About as many blocks as a GPU holds at once.
@@ -104,10 +106,59 @@ class UsualSegments final : public SegmentEmitter {
   using SegmentEmitter::SegmentEmitter;
 
  private:
+  int teams_in_warp() const { return warp_size / layout_.team_threads(); }
+  bool deals() const { return teams_in_warp() > 1 && channel_slices(group_, layout_) == 1 && true; }
+
+  /// How many segments each team takes.
+  Dim rounds() const {
+    const std::int64_t fewest = context_.request.policy().loop.fewest_warps * teams_in_warp();
+    return max(min(group_.segment_count / fewest, layout_.team_threads()), 1);
+  }
+
   Dim begin() override {
-    const Dim blocks = declare_team(group_.segment_count);
-    code_.line("auto bounds = bounds_of<{}>({}, {}, {});", index_, offsets_,
-               body_.printer().index(stretch_.owner), positions_);
+    if (!deals()) return declare_team(group_.segment_count);
+    declare_column("0");
+    return ceil_div(group_.segment_count, rounds() * (layout_.threads / layout_.team_threads()));
+  }
+
+  void emit_work() override {
+    if (!deals()) {
+      code_.line("auto bounds = bounds_of<{}>({}, {}, {});", index_, offsets_,
+                 body_.printer().index(stretch_.owner), positions_);
+      return take_segment();
+    }
+    shared_members_.push_back(fmt::format("u8 order[{}];", layout_.threads));
+    code_.line("const int rounds = {};", arguments_.size(rounds()));
+    code_.line("const i64 lot = (i64(block) * {} + thread_index() / 32) * (rounds * {});", layout_.threads / warp_size, teams_in_warp());
+    code_.line("const Dealer<Threads, {}, {}> dealer({}, lot, rounds, {}, {}, shared.order);", index_, layout_.positions(),
+               offsets_, positions_, longest_ > 0 ? std::to_string(longest_) : positions_);
+    if (true) prefetch_lot();
+    const auto each = code_.open("KERF_ROLLED for (int round = 0; round < rounds; ++round)");
+    code_.add("const int holder = dealer.holder(round);");
+    code_.add("auto bounds = dealer.bounds(holder);");
+    stretch_.owner = declare_variable(code_, dealt_variable, "dealt", group_.segment_count + layout_.threads * warp_size, "lot + holder");
+    stretch_.owns = {group_.segment_count - 1 - stretch_.owner};
+    take_segment();
+  }
+
+  /// The teams wait for each step's loads, so the warp first asks the cache for what all of its rounds read.
+  void prefetch_lot() {
+    constexpr int most_lines = 4;
+    const Dim ahead = index_symbol(slot::first_variable + ahead_variable, "ahead", group_.extents.length);
+    for (const Expr* x : post_order(roots_of(context_.pool, group_))) {
+      if (x->kind != ExprKind::read || x->sources.size() != 1 || !x->guard.empty()) continue;
+      const std::int64_t step_bytes = step_along(context_, *x, slot::position) * bytes_of(x->dtype);
+      const int buffer = context_.memory.buffer_of(x->sources[0].node);
+      if (step_bytes == 0 || step_bytes > cache_line_bytes || !proves_less(0, group_.extents.channels)) continue;
+      const Indices indices = substitute_all(x->sources[0].indices, [&](const Atom& atom) {
+        return atom.slot == slot::position ? ahead : Dim(0);
+      });
+      const auto each = code_.open(fmt::format("dealer.for_each_line<{}, {}>([&]({} ahead)", cache_line_bytes / step_bytes, most_lines, index_), "});");
+      code_.line("prefetch({} + ({}));", arguments_.pointer(buffer), body_.printer().index(arguments_.addressing.offset(buffer, indices)));
+    }
+  }
+
+  void take_segment() {
     if (longest_ > 0) {
       const std::string is_short = fmt::format("bounds.end - bounds.start <= {}", longest_);
       stretch_.owns.push_back(declare_variable(code_, mine_variable, "is_mine", 2, is_short) - 1);
@@ -118,10 +169,10 @@ class UsualSegments final : public SegmentEmitter {
                                       body_.printer().index(stretch_.owner));
     stretch_.truths = tests_for_gaps(context_.pool, group_);
     declare_stretch();
-    return blocks;
+    emit_passes();
   }
 
-  void emit_work() override { emit_passes(); }
+  std::vector<std::string> headers() const override { return {"dealing"}; }
 };
 
 class LongSegments final : public SegmentEmitter {
@@ -200,7 +251,7 @@ std::vector<Routine> emit_segment_loops(Arguments& arguments, const ScheduledGro
   if (longest > 0)
     routines.push_back(as_helper(LongSegments(arguments, by_blocks, longest).emit(), "long segments"));
   routines.push_back(UsualSegments(arguments, scheduled, longest).emit());
-  if (std::ranges::count(group.stores, nullptr, &GroupStore::per_total_of) > 0) {
+  if (group.stores_elements()) {
     by_blocks.layout.loads_ahead = false;
     routines.push_back(as_helper(Gaps(arguments, by_blocks, 0).emit(), "the elements in no segment"));
   }
@@ -212,7 +263,7 @@ Routine emit_probe(Arguments& arguments, const Probe& probe, int threads) {
   code.add("struct Shared {};");
   {
     const auto function = code.open(routine_head);
-    code.line("probe_spans<{}>({}, {}, {} + {});", threads,
+    code.line("probe_spans<{}>({}, {}, {}, {} + {});", threads, arguments.size(probe.may_fire),
               arguments.column(arguments.context.memory.buffer_of(probe.descriptor)),
               arguments.size(probe.longest_span), arguments.pointer(probe.buffer), probe.word);
   }

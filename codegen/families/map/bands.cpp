@@ -19,17 +19,21 @@ constexpr std::size_t max_stores_per_piece = 16;
 constexpr std::size_t max_ops_per_piece = 600;
 /// Up to this many bands get code of their own. More share code through tables.
 constexpr std::size_t few_bands = 8;
+constexpr std::int64_t max_period = 48;
 
 Dim rows_of(const Piece& piece) { return product(std::span(piece.extents).first(piece.whole_axes)); }
 
-/// Stands for each tensor of which the piece reads only a part of each sector, leaving the rest to others.
-Exprs thinly_read(const Context& context, const Piece& piece, const Exprs& work) {
+/// Stands for each tensor that the piece had best read together with others: one of which it reads only a part
+/// of each sector, or with `are_few`, a part of each row that is too short for a warp.
+Exprs thinly_read(const Context& context, const Piece& piece, const Exprs& work, bool are_few) {
   Exprs marks;
   for (const Expr* x : work) {
     if (x->kind != ExprKind::read || piece.extents.empty()) continue;
     const Node* node = x->sources[0].node;
     const std::int64_t step = step_along(context, *x, static_cast<int>(piece.extents.size()) - 1);
-    if (step > 1 && step * bytes_of(x->dtype) <= sector_bytes)
+    const bool is_short = are_few && step == 1 && product(node->shape) != product(piece.extents) &&
+                          context.request.typical(piece.extents.back()) < warp_size * per_vector(x->dtype);
+    if (is_short || (step > 1 && step * bytes_of(x->dtype) <= sector_bytes))
       marks.push_back(context.pool.intern({.kind = ExprKind::held, .node = node}));
   }
   return marks;
@@ -45,7 +49,7 @@ std::vector<Piece> share_work(const Context& context, std::vector<Piece> pieces)
     const bool is_whole = piece.stores[0].mode == StoreMode::report ||
                           piece.extents == context.memory[piece.stores[0].buffer].shape;
     const Exprs thin =
-        piece.stores[0].mode == StoreMode::assign ? thinly_read(context, piece, work) : Exprs{};
+        piece.stores[0].mode == StoreMode::assign ? thinly_read(context, piece, work, is_whole && pieces.size() <= few_bands) : Exprs{};
     std::erase_if(work,
                   [&](const Expr* x) { return x->kind != (is_whole ? ExprKind::read : ExprKind::function); });
     work.insert(work.end(), thin.begin(), thin.end());
@@ -135,26 +139,78 @@ Band band_of(const Context& context, const Cluster& pieces) {
   return band;
 }
 
-/// A piece alone is best walked as one line, unless walking its rows gives it vectors that the line lacks.
+/// All the index arithmetic of a stripe.
+std::vector<Dim> arithmetic_of(const Context& context, const Stripe& stripe) {
+  const Addressing fast(context, true);
+  const Exprs roots = roots_of(context.pool, stripe.stores);
+  std::vector<Dim> all;
+  for (const Access& access : fast.streams(roots, stripe.stores, 0)) all.push_back(access.offset);
+  for (const Expr* x : post_order(roots)) {
+    all.insert(all.end(), x->guard.begin(), x->guard.end());
+    all.insert(all.end(), x->dims.begin(), x->dims.end());
+  }
+  return all;
+}
+
+/// Whether a thread that takes so many neighbours needs no division for each. With 0, whether it needs none
+/// wherever it starts.
+bool is_regular(const Context& context, const Stripe& stripe, std::int64_t neighbours) {
+  const Dim element = index_symbol(slot::element, "e", neighbours == 0 ? stripe.width : neighbours);
+  const Dim first = neighbours == 0 ? 0 : index_symbol(slot::first_variable, "j", ceil_div(stripe.width, neighbours)) * neighbours;
+  return std::ranges::all_of(arithmetic_of(context, stripe), [&](const Dim& x) {
+    bool divides = false;
+    const Dim own = substitute(x, slot::position, first + element);
+    for (const Term& term : terms_of(own)) {
+      for (const AtomRef& atom : term.factors) {
+        if (atom->is_symbol() || !uses_index(from_atom(atom), slot::element)) continue;
+        for_each_symbol(from_atom(atom), [&](const Atom& symbol) { divides |= neighbours == 0 || symbol.slot != slot::element || symbol.kind != AtomKind::index; });
+      }
+    }
+    return !divides;
+  });
+}
+
+/// A piece alone is best walked as one line, unless each element would then need its own divisions, or lose
+/// its vector. Then it is walked by the longest rows that do better.
 Band band_of_one(const Context& context, Piece piece) {
   const Stripe line = stripe_of(context.pool, piece, 0);
-  const Band flat{1, {line}, true, piece.needed, piece.purpose, has_full_vectors(context, 1, line, 0)};
-  if (flat.has_full_vectors || piece.extents.size() < 2 || context.request.typical(piece.extents.back()) < 16)
-    return flat;
-  piece.whole_axes = static_cast<int>(piece.extents.size()) - 1;
-  const Band by_rows = band_of(context, {&piece});
-  return !by_rows.has_full_vectors && has_full_vectors(context, 1, line, 0, true) ? flat : by_rows;
+  const std::int64_t vector = stripe_vector(context, 1, line, 0, true);
+  const bool is_line_regular = is_regular(context, line, period_of(context, line, vector));
+  const Band flat{1, {line}, true, piece.needed, piece.purpose, is_line_regular && has_full_vectors(context, 1, line, 0)};
+  if (flat.has_full_vectors || (is_line_regular && has_full_vectors(context, 1, line, 0, true))) return flat;
+
+  const Store& first = piece.stores[0];
+  const std::int64_t full = per_vector(context.memory[first.buffer].dtype);
+  const bool may_peel = first.mode == StoreMode::assign && true;
+  const std::int64_t shortest = context.request.small_tiles ? full : 4 * full;
+  for (int axes = 0; axes < std::ssize(piece.extents); ++axes) {
+    piece.whole_axes = axes;
+    Band by_rows = band_of(context, {&piece});
+    const Stripe& row = by_rows.stripes[0];
+    if (has_full_vectors(context, by_rows.rows, row, known_divisor(row.width), true) && is_regular(context, row, vector) && axes > 0)
+      return by_rows;
+    by_rows.peels = may_peel && context.request.typical(row.width) >= shortest && is_regular(context, row, 0) &&
+                    step_along(context.request, row.stores[0].indices, context.memory[first.buffer].shape, slot::position) == 1;
+    if (by_rows.peels) return by_rows;
+  }
+  const bool has_long_rows = piece.extents.size() > 1 && context.request.typical(piece.extents.back()) >= 16;
+  return has_long_rows && !has_full_vectors(context, 1, line, 0, true) ? band_of(context, {&piece}) : flat;
 }
 
 /// Whether the pieces are whole tensors of narrow elements, which as lines could store vectors, and side by
-/// side cannot. Each must be wide enough to use most of the sectors that it reads.
+/// side cannot. Each must be wide enough to use most of the sectors that it reads. Pieces with long rows gain
+/// too, since alone they can be peeled.
 bool is_better_apart(const Context& context, const Cluster& pieces, const Band& together) {
   const auto gains = [&](const Piece* piece) {
     const Buffer& target = context.memory[piece->stores[0].buffer];
     return piece->extents == target.shape && size_of(target.dtype) < 4 && !target.shape.empty() &&
            context.request.typical(target.shape.back()) * bytes_of(target.dtype) >= cache_line_bytes;
   };
-  return !together.has_full_vectors && std::ranges::all_of(pieces, gains);
+  const auto is_long = [&](const Stripe& stripe) {
+    return context.request.typical(stripe.width) * bytes_of(context.memory[stripe.stores[0].buffer].dtype) >=
+           context.request.policy().map.long_row_bytes;
+  };
+  return !together.has_full_vectors && (std::ranges::all_of(pieces, gains) || std::ranges::any_of(together.stripes, is_long));
 }
 
 }  // namespace
@@ -167,6 +223,14 @@ std::int64_t stripe_vector(const Context& context, const Dim& rows, const Stripe
   const auto stores = fast.streams({}, stripe.stores, elements);
   if (!stores_only || stores.empty()) return fast.vector_width(all, slot::position, stripe.width, multiple);
   return fast.vector_width(stores, slot::position, stripe.width, std::gcd(multiple, fast.full_width(all)));
+}
+
+std::int64_t period_of(const Context& context, const Stripe& stripe, std::int64_t vector) {
+  if (vector == 1 || is_regular(context, stripe, vector)) return vector;
+  for (const std::int64_t vectors : {3, 2, 5}) {
+    if (vectors * vector <= max_period && is_regular(context, stripe, vectors * vector)) return vectors * vector;
+  }
+  return vector;
 }
 
 std::vector<Band> make_bands(const Context& context, std::vector<Piece> pieces) {

@@ -27,12 +27,18 @@ struct Band {
   /// For a transposition, which has one stripe: the extent of the channel symbol, along which it stores. It
   /// loads along the position symbol.
   Dim channels = 1;
+  /// Whether its one stripe starts each row early, at the aligned place before its first store.
+  bool peels = false;
 };
 
 /// The elements of the widest vectors in which a stripe can make all of its large accesses, or only its
 /// stores. `multiple` divides its width, and is 0 if any vector may be cut short.
 std::int64_t stripe_vector(const Context&, const Dim& rows, const Stripe&, std::int64_t multiple,
                            bool stores_only);
+
+/// The elements that a thread of a flat band should take: a vector, or as many as the places of its loads
+/// need to repeat.
+std::int64_t period_of(const Context&, const Stripe&, std::int64_t vector);
 
 std::vector<Band> make_bands(const Context&, std::vector<Piece>);
 

@@ -7,6 +7,7 @@
 #include "codegen/families/map/piece_table.hpp"
 #include "codegen/families/map/transposition.hpp"
 #include "dsl/symbolic/bounds.hpp"
+#include "dsl/symbolic/division.hpp"
 #include "support/check.hpp"
 #include "support/text.hpp"
 
@@ -34,14 +35,21 @@ std::int64_t vector_for(const Arguments& arguments, const Band& band, const Stri
 
 class MapEmitter {
  public:
-  MapEmitter(Arguments& arguments, const Band& band, int threads)
+  /// With `whole_rows`, a thread takes all of a row.
+  MapEmitter(Arguments& arguments, const Band& band, int threads, bool whole_rows = false)
       : arguments_(arguments),
         context_(arguments.context),
         band_(band),
         threads_(threads),
         table_(arguments, tables_) {
-    choose_vectors();
-    choose_unroll();
+    const Stripe& first = band.stripes[0];
+    if (whole_rows || band.peels) {
+      vectors_ = {whole_rows ? offset_of(first.width) : per_vector(context_.memory[first.stores[0].buffer].dtype)};
+      starts_.push_back(whole_rows ? 1 : ceil_div(first.width - 1, vectors_[0]) + 1);
+    } else {
+      choose_vectors();
+    }
+    if (!band.peels) choose_unroll();
   }
 
   Routine emit() {
@@ -93,6 +101,11 @@ class MapEmitter {
       const Exprs exprs = post_order(roots_of(context_.pool, band_.stripes[i].stores));
       std::int64_t loaded = 0;
       for (const Expr* x : exprs) loaded += x->kind == ExprKind::read ? bytes_of(x->dtype) : 0;
+      // A row that is looked up first waits twice, with only its own elements in flight.
+      const auto gather = std::ranges::find_if(exprs, [&](const Expr* x) {
+        return x->kind == ExprKind::read && !x->inputs.empty() && !x->sources[0].indices.empty() && uses_index(x->sources[0].indices.back(), slot::position);
+      });
+      if (gather != exprs.end()) loaded = std::min(loaded, 1 * bytes_of((*gather)->dtype));
       bytes = std::max(bytes, std::max<std::int64_t>(loaded, 2) * vectors_[i]);
       ops = std::max(ops, std::ssize(exprs) * vectors_[i]);
     }
@@ -125,6 +138,16 @@ class MapEmitter {
     }
   }
 
+  /// Moves the thread's elements back to where the first store is aligned.
+  void peel(Placement& at) {
+    const Stripe& stripe = band_.stripes[0];
+    const Store& store = stripe.stores[0];
+    const Dim start = substitute(flatten(store.indices, context_.memory[store.buffer].shape), slot::position, 0);
+    const std::string place = Printer(arguments_, code_).index(substitute(start, slot::row, at.row));
+    at.position = at.position - declare_variable(code_, 4, "skew", at.loops.elements, fmt::format("u32({}) % {}", place, at.loops.elements));
+    at.bounds.insert(at.bounds.end(), {at.position, stripe.width - 1 - at.position});
+  }
+
   void emit_stripes(const Dim& row, bool all_rows_exist) {
     std::vector<std::vector<std::vector<BoundStore>>> forms;
     std::unordered_map<std::string, std::size_t> numbers;
@@ -136,13 +159,13 @@ class MapEmitter {
       const Dim columns = starts_[i + 1] - starts_[i];
       const Dim column = index_symbol(slot::first_variable + 3, "j", columns);
       if (widest == 1 || range_of(columns).high > range_of(widest).high) widest = columns;
-      Binder bind(arguments_, {loops,
-                               row,
-                               column * loops.elements + loops.element(),
-                               0,
-                               all_rows_exist ? Guard{} : Guard{band_.rows - 1 - row},
-                               {},
-                               vectors_.size() == 1});
+      Placement at{.loops = loops,
+                   .row = row,
+                   .position = column * loops.elements + loops.element(),
+                   .bounds = all_rows_exist ? Guard{} : Guard{band_.rows - 1 - row},
+                   .folds = vectors_.size() == 1};
+      if (band_.peels) peel(at);
+      Binder bind(arguments_, at);
       std::vector<BoundStore> stores;
       for (const Store& store : band_.stripes[i].stores) stores.push_back(bind(store));
       const std::size_t form = numbers.emplace(form_of(arguments_, stores), forms.size()).first->second;
@@ -166,6 +189,8 @@ class MapEmitter {
     for (std::size_t form = 0; form < forms.size(); ++form) {
       const auto branch = code_.open_if(forms.size() > 1 ? fmt::format("form == {}", form) : "");
       Body body(arguments_, code_);
+      body.expects_alignment = band_.peels;
+      body.predicates = band_.peels && arguments_.addressing.is_fast();
       body.store(table_.generalise(forms[form], forms.size() > 1 ? "entry" : "piece", code_, body));
     }
   }
@@ -221,10 +246,10 @@ std::vector<Routine> emit_map(Arguments& arguments, const Band& band, int thread
   if (band.channels != 1) return {emit_transposition(arguments, band, threads)};
   if (!band.is_flat) return {MapEmitter(arguments, band, threads).emit()};
   const Dim& count = band.stripes[0].width;
-  std::int64_t width = vector_for(arguments, band, band.stripes[0], 0);
+  std::int64_t width = period_of(arguments.context, band.stripes[0], vector_for(arguments, band, band.stripes[0], 0));
   if (range_of(count).high < width) width = 1;
   std::vector<Routine> routines{
-      MapEmitter(arguments, fold(arguments, band, 0, count / width, width), threads).emit()};
+      MapEmitter(arguments, fold(arguments, band, 0, count / width, width), threads, true).emit()};
   if (count % width != 0) {
     routines.push_back(
         MapEmitter(arguments, fold(arguments, band, count / width * width, count % width, 1), threads)

@@ -185,17 +185,6 @@ Routine emit_transposition(Arguments& arguments, const Band& band, int threads) 
   return TranspositionEmitter(arguments, band, threads).emit();
 }
 
-std::int64_t step_along(const Context& context, const Expr& read, int slot) {
-  if (!read.inputs.empty()) return 0;
-  const Source& source = read.sources[0];
-  const auto offset_at = [&](int step) {
-    const auto at = [&](const Atom& atom) { return Dim(atom.slot == slot ? step : 0); };
-    return flatten(substitute_all(source.indices, at), source.node->shape);
-  };
-  const Dim step = offset_at(1) - offset_at(0);
-  return std::max(context.request.typical(step), context.request.typical(-step));
-}
-
 std::optional<Band> as_transposition(const Context& context, const Piece& piece) {
   const Request& request = context.request;
   const Dim elements = product(piece.extents);

@@ -5,10 +5,6 @@
 
 namespace kerf::codegen {
 
-/// By how many elements a read moves with the first step of an index symbol, at the typical sizes. 0 for a
-/// read whose place comes from data.
-std::int64_t step_along(const Context&, const Expr& read, int slot);
-
 /// Nothing unless a large read of the piece runs across its stores.
 std::optional<Band> as_transposition(const Context&, const Piece&);
 

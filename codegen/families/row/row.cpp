@@ -170,6 +170,8 @@ class RowEmitter final : public StageEmitter {
     const Extents& extents = batch.stages[0]->extents;
     const Loops loops = loops_for(extents);
     if (batch.kind == BatchKind::select) return select(*batch.stages[0], number);
+    if (batch.kind == BatchKind::subrow)
+      return code_.line("reduce_subrows<{0}>(items{1}, combine{1});", batch.stages[0]->subrow, number);
     std::string heads;
     if (batch.mode().reverse && !batch.commutes() && !proves_nonnegative(place(extents).bounds.back())) {
       const std::string length = arguments_.size(extents.length);

@@ -71,10 +71,15 @@ int run_length(const Group& group, const Layout& layout, std::int64_t scanned) {
 }
 
 /// The threads that share a row, of which none should hold more than `most_runs`.
-int team_size(const Context& context, const Group& group, std::int64_t vectors, int elements, int most_runs) {
+int team_size(const Context& context, const Group& group, std::int64_t vectors, int elements,
+              int most_runs) {
   const std::int64_t winners = most_winners(group);
-  // Eight lanes of vectors fill a cache line.
-  const std::int64_t least = std::max<std::int64_t>(32 / std::min(elements, 4), selection_threads(group));
+  // Eight lanes of vectors fill a cache line. Single elements need more lanes for that, but only where they
+  // are stored, and a short row would leave those lanes little to do but shuffle.
+  const int coalescing = group.stores_elements() ? 32 / std::min(elements, 4) : 8;
+  const std::int64_t lanes = std::clamp(power_at_most(vectors * elements / 8), 2, coalescing);
+  const std::int64_t least = std::max({winners > 0 ? std::max<std::int64_t>(32 / std::min(elements, 4), selection_threads(group)) : lanes,
+                                       longest_subrow(group) / elements});
   int team = power_at_least(std::max(divide_up(vectors, most_runs), std::min(vectors, least)));
   // Few rows spread over more threads, though a selection's many barriers soon undo the gain.
   const std::int64_t rows =
@@ -84,22 +89,41 @@ int team_size(const Context& context, const Group& group, std::int64_t vectors, 
   return std::min(team, winners > 256 ? 1024 : 512);
 }
 
+/// Lanes lie across a sector's worth of rows, as they lie across the channels of a wide group.
+Layout crossed_layout(const Context& context, const Group& group, const Demand& demand) {
+  Layout layout{.channel_lanes = power_at_most(sector_bytes / std::max<std::int64_t>(demand.widest_element(), 2)),
+                .elements = demand.full_width()};
+  layout.elements = run_length(group, layout, 0);
+  const std::int64_t vectors = divide_up(longest_row(group), layout.elements);
+  const int runs = std::max(demand.slots_within(context.request.policy().row.registers, layout) / layout.elements, 1);
+  layout.team = std::min(power_at_least(divide_up(vectors, runs)), 512 / layout.channel_lanes);
+  layout.threads = std::max(layout.team_threads(), 128);
+  layout.runs = static_cast<int>(divide_up(vectors, layout.team));
+  return layout;
+}
+
 Layout row_layout(const Context& context, const Group& group, const Demand& demand, bool is_alone) {
   const bool selects = most_winners(group) > 0;
+  const auto is_shorter = [&](const GroupStore& store) {
+    return !store.per_total_of && range_of(store.extents.length).high <= longest_row(group) / 2;
+  };
+  const std::int64_t subrow = longest_subrow(group);
   Layout layout{.elements = demand.full_width(),
-                .shrinks = selects && !shares_slots_across_lengths(context.pool, group)};
+                .shrinks = (selects || std::ranges::any_of(group.stores, is_shorter)) && subrow == 0 &&
+                           !shares_slots_across_lengths(context.pool, group)};
   const std::int64_t scanned =
       demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
   layout.peels = should_peel(context.request, group, layout.elements);
   if (!layout.peels) layout.elements = run_length(group, layout, scanned);
+  layout.elements = std::max(layout.elements, static_cast<int>(subrow / warp_size));
   const std::int64_t longest = longest_row(group) + (layout.peels ? layout.elements - 1 : 0);
   const std::int64_t vectors = divide_up(longest, layout.elements);
   const Policy::Row& policy = context.request.policy().row;
 
-  // Elements of 16 bits share their registers, unless a scan widens them all. A selection does so too,
-  // but gains more from a team of fewer warps.
-  const bool holds_more = layout.elements == 8 && scanned == 0;
-  const int slots = demand.slots_within(holds_more ? policy.packed_registers : policy.registers, layout);
+  // A selection gains much from a team of fewer warps, and its 16-bit elements share their registers. A scan
+  // with a large state spreads its shuffles over more elements.
+  const bool holds_more = (selects && layout.elements == 8 && scanned == 0) || scanned > 2;
+  const int slots = demand.slots_within(holds_more ? 2 * policy.registers : policy.registers, layout);
   const int runs =
       group.teams ? std::max(policy.summed_slots / layout.elements, 1) : std::max(slots / layout.elements, 2);
   // A quarter more is allowed, since a row just past a power of two would leave twice the team half idle.
@@ -133,7 +157,8 @@ class RowFamily final : public Family {
   Fit fit(const Request& request, const Node& node, const Extents& extents) const override {
     if (node.op == Op::least) return Fit::best;
     if (node.is_ragged() || request.tiles_only) return Fit::none;
-    if (fits_row_family(extents)) return Fit::best;
+    // The longest rows fit only if few tensors are read beside each other.
+    if (fits_row_family(extents)) return range_of(extents.length).high <= max_row_elements / 2 ? Fit::best : Fit::possible;
     const bool is_wide = !is_narrow(extents.channels);
     return is_wide && range_of(extents.length).high <= max_shared_column_length ? Fit::possible : Fit::none;
   }
@@ -142,8 +167,11 @@ class RowFamily final : public Family {
 
   Layout layout(const Context& context, const Group& group, bool is_alone) const override {
     const Demand demand(context, group);
-    return group.is_wide() ? column_layout(context, group, demand)
-                           : row_layout(context, group, demand, is_alone);
+    if (group.is_wide()) return column_layout(context, group, demand);
+    const bool is_plain = row_buffer_bytes(group) == 0 && longest_subrow(group) == 0 && !group.teams;
+    return is_plain && longest_row(group) <= max_crossed_length && demand.crosses_rows()
+               ? crossed_layout(context, group, demand)
+               : row_layout(context, group, demand, is_alone);
   }
 
   double seconds(const Context& context, const ScheduledGroup& scheduled, double bytes) const override {
@@ -156,7 +184,8 @@ class RowFamily final : public Family {
     const double unused =
         static_cast<double>(layout.positions()) /
         static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
-    return streaming_seconds(request, bytes * std::max(unused / 2, 1.0),
+    const bool spills = Demand(context, group).registers(layout) * layout.threads > 40 << 10;
+    return streaming_seconds(request, bytes * std::max(unused / 2, 1.0) * slice_slowness(context, group, layout) * (spills ? 3 : 1),
                              divide_up(teams, layout.threads / layout.team));
   }
 
@@ -175,7 +204,7 @@ const Family& row_family() {
 bool should_peel(const Request& request, const Group& group, int elements) {
   const Extents& extents = group.extents;
   const auto is_plain_total = [&](const Stage& stage) {
-    return stage.node->op == Op::reduce && !stage.is_down_columns && stage.extents.length == extents.length;
+    return stage.gives_totals() && stage.extents.length == extents.length;
   };
   const auto is_as_long = [&](const GroupStore& store) {
     return store.per_total_of || store.extents.length == extents.length;

@@ -1,6 +1,7 @@
 #include "codegen/families/row/row_limits.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "codegen/families/select/selection.hpp"
 #include "codegen/plan.hpp"
@@ -25,6 +26,19 @@ bool fits_row_family(const Extents& extents) {
   return longest <= (is_narrow(extents.channels)
                          ? max_row_elements / std::max<std::int64_t>(offset_of(extents.channels), 1)
                          : max_column_length);
+}
+
+bool is_subrow_of(const Extents& rows, const Node& collective) {
+  const Extents own = extents_around(collective.values()[0]->shape, collective.axis);
+  const std::int64_t length = own.length.constant().value_or(0);
+  return collective.op == Op::reduce && !collective.is_ragged() && commutes(collective.collective.kind) &&
+         rows.channels == 1 && own.channels == 1 && length > 1 && length <= max_subrow_length &&
+         std::has_single_bit(static_cast<std::uint64_t>(length)) && rows.length != length &&
+         rows.length % length == 0 && own.rows * length == rows.rows * rows.length;
+}
+
+std::int64_t longest_subrow(const Group& group) {
+  return group.stages.empty() ? 0 : std::ranges::max(group.stages, {}, &Stage::subrow).subrow;
 }
 
 std::int64_t longest_row(const Group& group) {

@@ -16,24 +16,21 @@ constexpr std::int64_t max_wide_state_words = 32;
 
 constexpr int max_tile_threads = 512;
 
-bool stores_elements(const Group& group) {
-  return std::ranges::any_of(group.stores, [](const GroupStore& store) { return !store.per_total_of; });
-}
-
-bool stores_a_scan(const Group& group) { return !group.stages.empty() && stores_elements(group); }
+bool stores_a_scan(const Group& group) { return !group.stages.empty() && group.stores_elements(); }
 
 std::int64_t all_state_words(const Demand& demand, const Layout& layout) {
   return demand.state(layout, [](const Batch&) { return true; });
 }
 
 /// Whether a scan's carries would take over 1% of the bytes that it reads, which a longer tile would mend.
+/// A scan by ids leaves a fifth of that to the reduction that checks them.
 bool is_too_short(const Context& context, const Group& group, const Demand& demand, const Layout& layout) {
-  if (context.request.small_tiles || !stores_a_scan(group) || layout.positions() >= max_positions_with_ids)
+  if (context.request.small_tiles || ((group.is_wide() || group.descriptor) && !stores_a_scan(group)) || layout.positions() >= max_positions_with_ids)
     return false;
   // A word takes 8 bytes with its flags, and the upper levels add to that.
-  const std::int64_t tree_bytes = 8 * demand.widest_state(layout) * layout.fan_out;
+  const std::int64_t tree_bytes = 8 * all_state_words(demand, layout) * layout.fan_out;
   const std::int64_t bytes_read = demand.bytes_read(layout) * layout.positions() * (layout.fan_out - 1);
-  return bytes_read > 0 && 100 * tree_bytes > bytes_read;
+  return bytes_read > 0 && (!stores_a_scan(group) ? 500 : group.key ? 125 : 100) * tree_bytes > bytes_read;
 }
 
 /// How a wide tile's channels are dealt to the lanes of a warp.
@@ -96,10 +93,10 @@ Layout along_axis(Layout layout, const Context& context, const Group& group, con
   // Lanes that store less than a sector between them should lie close together.
   const std::int64_t width =
       std::min<std::int64_t>(layout.slice_width(), context.request.typical(group.extents.channels));
-  const bool is_thin = stores_elements(group) && width < 2 * demand.full_width();
+  const bool is_thin = group.stores_elements() && width < 2 * demand.full_width();
   const int thin_run = std::max(std::max(demand.full_width(), 4) / layout.channels, 2);
   layout.elements = is_small ? 2 : std::min(slots, is_thin ? thin_run : long_run);
-  if (stores_elements(group)) layout.runs = is_small ? 2 : slots / layout.elements;
+  if (group.stores_elements()) layout.runs = is_small ? 2 : slots / layout.elements;
   return layout;
 }
 
@@ -120,7 +117,7 @@ Layout wide_layout(const Context& context, const Group& group, const Demand& dem
   }
 
   const std::vector<Batch> batches = make_batches(group);
-  if (batches.size() == 1 && batches[0].kind == BatchKind::walk && !stores_elements(group) && !group.key)
+  if (batches.size() == 1 && batches[0].kind == BatchKind::walk && !group.stores_elements() && !group.key)
     return streaming(layout, context, group, demand);
   if (demand.registers(layout) >= 64) layout.resident_blocks = 512 / layout.threads;
   return layout;
@@ -138,7 +135,7 @@ bool stores_long_runs(const Context& context, const Group& group, const Demand& 
 
 /// With one run of narrow elements to a thread, a tile reads too few bytes for its search and its carries.
 bool is_underfed(const Context& context, const Group& group, const Demand& demand, const Layout& layout) {
-  return !stores_elements(group) && is_counted(group.form) && demand.widest_element() <= 2 &&
+  return !group.stores_elements() && is_counted(group.form) && demand.widest_element() <= 2 &&
          layout.runs == 1 &&
          context.request.typical(group.extents.length) / layout.slots() >= saturating_threads;
 }
@@ -156,7 +153,7 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
   if (needs_segment_ids(context.pool, group))
     slots = std::min(slots, max_positions_with_ids / layout.threads);
   // Long runs save shuffles. Only stores need them short, since the cache makes up for scattered loads.
-  if (!stores_elements(group) && is_counted(group.form)) layout.elements = 8;
+  if (!group.stores_elements() && is_counted(group.form)) layout.elements = 8;
   layout.elements = std::min(layout.elements, std::max(slots, 2));
   layout.runs = std::max(slots / layout.elements, 1);
   // One tile needs no carry at all. Failing that, a small job needs enough tiles to spread out.
@@ -177,6 +174,7 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
   while (layout.runs > 1 && is_too_large()) layout.runs /= 2;
   while (!is_one_tile && layout.threads < max_tile_threads && is_too_short(context, group, demand, layout))
     layout.team = layout.threads *= 2;
+  while (!is_one_tile && stores_a_scan(group) && is_too_short(context, group, demand, layout)) layout.runs *= 2;
   if (is_underfed(context, group, demand, layout)) layout.team = layout.threads *= 2;
   if (stores_long_runs(context, group, demand, layout)) {
     layout.runs = layout.slots() / long_run;

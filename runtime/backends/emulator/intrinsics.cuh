@@ -156,6 +156,15 @@ void store_chunk(void* memory, const void* registers) {
   memcpy(memory, registers, Bytes);
 }
 
+template <class Bits>
+void load_bits_if(bool wanted, Bits& bits, const void* memory) {
+  if (wanted) load_chunk<sizeof bits, false>(&bits, memory);
+}
+template <class Bits>
+void store_bits_if(bool wanted, void* memory, Bits bits) {
+  if (wanted) store_chunk<sizeof bits>(memory, &bits);
+}
+
 // A hint reads nothing, but these do, so that one beyond its tensor is caught.
 inline void prefetch(const void* word) { (void)*static_cast<const volatile char*>(word); }
 inline void prefetch(const void* first, int bytes) {

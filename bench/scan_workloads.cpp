@@ -130,7 +130,7 @@ std::vector<Entry> scan_workloads() {
       {"scan_step_indices", 1.6, 4, [](Workload& w) { scan_step(w, true); }},
       {"prod_grad", 1.7, 3, prod_grad},
       {"render", 2.0, 4, render},
-      {"jagged_pool", 1.5, 4, jagged_pool},
+      {"jagged_pool", 1.5, 2, jagged_pool},
       {"recurrence", 1.1, 1, recurrence},
       // The extremes of the shapes above, held to the limits of their nearest relatives.
       {"cumsum_unit_rows", 1.04, 1, [](Workload& w) { dense_cumsum(w, {w.rows(large), 1}, 1); }},

@@ -79,7 +79,7 @@ class Planner {
 
   std::unique_ptr<Draft> stand_in_for(const Draft& draft) const {
     Request request = draft.request;
-    request.is_stand_in = true;
+    request.is_stand_in = request.is_spare = true;
     return cheapest_draft(draft.graph, request, plan_, false);
   }
 

@@ -29,6 +29,8 @@ struct Policy {
     int summed_slots = 16;
     /// With more slots than this, 16-bit elements are unpacked again for each stage.
     int most_unpacked_slots = 32;
+    /// A value that several stages need stays in registers if it takes this many instructions.
+    std::int64_t least_kept_cost = 2;
     /// The two ends of a peeled row take one element at a time, which a row of this many vectors makes up
     /// for.
     std::int64_t shortest_peeled = 64;
@@ -36,8 +38,8 @@ struct Policy {
 
   struct Cluster {
     std::int64_t longest_row = 1 << 18;
-    int threads = 256;
-    /// What a thread holds of the row. More than twice that makes a larger block, up to `most_threads`.
+    int threads = 128;
+    /// What a thread holds of the row. More makes a larger block, up to `most_threads`.
     std::int64_t bytes_held = 128;
     int most_threads = 512;
     /// While one block waits for its peers, the others of its SM keep memory busy.
@@ -56,6 +58,9 @@ struct Policy {
     std::int64_t segment_share = 4;
     /// A warp takes several segments for each of its teams only where that leaves this many warps.
     std::int64_t fewest_warps = 4096;
+    /// And only where they read at most this in one round. Neighbours share cache lines, which L2 must keep
+    /// until the last round.
+    std::int64_t dealt_bytes = 512;
     /// A segment that would take its team more steps than this goes to a whole block.
     std::int64_t most_team_steps = 32;
     /// One block may own up to this fraction of all elements, or `always_owned` of them. Past that, tiles

@@ -36,6 +36,8 @@ struct Request {
   std::string family = {};
   /// For kernels that seldom run, and so should above all compile quickly.
   bool is_stand_in = false;
+  /// For those too, and for the kernels that are there because nothing is known of a length.
+  bool is_spare = false;
 
   /// By slot.
   std::vector<std::int64_t> typical_sizes() const;

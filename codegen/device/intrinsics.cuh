@@ -76,10 +76,6 @@ KERF_INLINE int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
 KERF_INLINE int count_bits(unsigned bits) { return __popc(bits); }
 KERF_INLINE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
 
-KERF_INLINE unsigned long long multiply_high(unsigned long long a, unsigned long long b) {
-  return __umul64hi(a, b);
-}
-
 /// Has the compiler forget where the word came from, and so what else it has made of it.
 KERF_INLINE void make_opaque(unsigned& word) { asm volatile("" : "+r"(word)); }
 

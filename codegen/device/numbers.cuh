@@ -173,6 +173,12 @@ KERF_INLINE T modulo(T a, T b) {
   return T(Unsigned<T>(a) % Unsigned<T>(b == 0 ? 1 : b));
 }
 
+/// The upper half of the product. The compiler would repeat CUDA's own function for each use.
+KERF_INLINE u64 multiply_high(u64 a, u64 b) {
+  const u64 middle = (a >> 32) * u32(b) + (u64(u32(a)) * u32(b) >> 32);
+  return (a >> 32) * (b >> 32) + (middle >> 32) + ((u32(a) * (b >> 32) + u32(middle)) >> 32);
+}
+
 // The same by a multiplication, with the host's `reciprocal` of 2^62 / b.
 template <class T>
 KERF_INLINE T quotient(T a, T b, u64 reciprocal) {

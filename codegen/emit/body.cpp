@@ -16,23 +16,9 @@ Loops restricted(const Loops& loops, unsigned varies) {
           (varies & channel_loop) != 0 ? loops.channels : 1};
 }
 
-/// The places that searches have found, and that several expressions use. The compiler would search again for
-/// each use.
-std::unordered_set<const Expr*> found_places(const std::vector<Need>& needs) {
-  Exprs roots;
-  for (const Need& need : needs) roots.insert(roots.end(), need.roots.begin(), need.roots.end());
-  std::unordered_set<const Expr*> searched;
-  std::unordered_set<const Expr*> used;
-  std::unordered_set<const Expr*> places;
-  for (const Expr* x : post_order(roots)) {
-    if (x->kind == ExprKind::buffered && !x->inputs.empty()) searched.insert(x);
-    for (const Expr* input : x->inputs) {
-      if (!searched.contains(input)) continue;
-      searched.insert(x);
-      if (!used.insert(input).second && input->kind == ExprKind::function && input->dtype == i32) places.insert(input);
-    }
-  }
-  return places;
+/// Whether its place may rest on a value that is computed after the plain loads.
+bool needs_floats(const Expr& read) {
+  return std::ranges::any_of(post_order(read.inputs), [](const Expr* x) { return x->kind == ExprKind::function && is_float(x->dtype); });
 }
 
 }  // namespace
@@ -45,8 +31,10 @@ Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsigned va
   for (const Source& source : sources) buffers.push_back(buffers_of(source));
   Transfer transfer =
       plan_transfer(arguments_, sources, buffers, std::move(guard), restricted(loops, varies));
-  // Only the last tile is at the edge, so its speed is not worth more code.
-  if (!at_edge && sources.size() == 1)
+  // Only the last tile is at the edge, and few runs take a spare kernel on odd tensors. Neither is worth more
+  // code.
+  const bool is_rare = at_edge || (arguments_.context.request.is_spare && !arguments_.addressing.is_fast());
+  if (!is_rare && sources.size() == 1)
     transfer.attempt = plan_attempt(arguments_, transfer, buffers[0], expects_alignment);
   return transfer;
 }
@@ -157,8 +145,12 @@ void Body::for_whole_and_edge(const std::function<void(bool)>& emit) {
 std::vector<Body::Fragment> Body::declare(const std::vector<Need>& needs, const Wanted& wanted,
                                           std::string_view suffix) {
   std::vector<Fragment> fragments;
-  const auto places = wanted ? std::unordered_set<const Expr*>() : found_places(needs);
-  const auto is_fragment = [&](const Expr* x) { return x->kind == ExprKind::read || places.contains(x); };
+  Exprs every_root;
+  for (const Need& need : needs) every_root.insert(every_root.end(), need.roots.begin(), need.roots.end());
+  const ExprSet hoisted = wanted ? ExprSet() : values_to_hoist(every_root);
+  const auto is_fragment = [&](const Expr* x) {
+    return x->kind == ExprKind::read || (!wanted && (hoisted.contains(x) || kept.contains(x)));
+  };
   for (const auto& [roots, all] : needs) {
     Exprs chosen = post_order(roots);
     std::erase_if(chosen, [&](const Expr* x) { return !is_fragment(x) || (wanted && !wanted(x)); });
@@ -176,7 +168,7 @@ std::vector<Body::Fragment> Body::declare(const std::vector<Need>& needs, const 
   return fragments;
 }
 
-void Body::load(const std::vector<Fragment>& fragments) {
+void Body::load(std::vector<Fragment> fragments) {
   const auto load_one = [&](const Fragment& fragment, bool at_edge) {
     const auto& [read, loops, name] = fragment;
     const auto runs = code_.open_loop("r", loops.runs);
@@ -189,7 +181,9 @@ void Body::load(const std::vector<Fragment>& fragments) {
          fmt::format("{}[{}]", name, to_string(loops.run())), "load");
   };
   // A gather by the kernel's own results has a guard for each element anyway, so one copy of it will do.
-  const auto late = std::ranges::find_if(fragments, [](const Fragment& x) { return x.read->is_late; });
+  const auto late = std::ranges::stable_partition(fragments, [](const Fragment& x) {
+                      return x.value->kind == ExprKind::read && !x.value->is_late && !needs_floats(*x.value);
+                    }).begin();
   if (late != fragments.begin()) {
     for_whole_and_edge([&](bool at_edge) {
       for (const Fragment& fragment : std::span(fragments.begin(), late)) load_one(fragment, at_edge);
@@ -211,12 +205,12 @@ void Body::take_ahead(const std::vector<Fragment>& fragments) {
 
 void Body::load_ahead(std::vector<Fragment> fragments) {
   for (Fragment& fragment : fragments) fragment.name += "_ahead";
-  load(fragments);
+  load(std::move(fragments));
 }
 
 void Body::keep_packed() {
   for (const auto& [read, loops, name] : declared_) {
-    if (is_half(read->dtype) && loops.elements * loops.channels % 2 == 0)
+    if (read->kind == ExprKind::read && is_half(read->dtype) && loops.elements * loops.channels % 2 == 0)
       code_.line("keep_packed({});", name);
   }
 }

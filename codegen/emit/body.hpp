@@ -1,12 +1,13 @@
 // Emits the loads and stores of one thread, as wide as their addresses allow.
 //
-// Each read becomes a fragment: a register array over the loops that it depends on. All fragments
-// of a step are loaded before any is used, and all else but the result of a search is computed where
-// it is needed.
+// Each read becomes a fragment: a register array over the loops that it depends on. So does a value that would
+// otherwise be computed several times. All fragments of a step are loaded before any is used, and everything
+// else is computed where it is needed.
 #pragma once
 #include "codegen/emit/binder.hpp"
 #include "codegen/emit/printer.hpp"
 #include "codegen/emit/transfer.hpp"
+#include "codegen/ir/kept_values.hpp"
 
 namespace kerf::codegen {
 
@@ -30,8 +31,11 @@ class Body {
   /// Whether narrow accesses go under predicates, which pays where many share an address and few are left out.
   bool predicates = false;
 
+  /// The values that become fragments when they are first needed.
+  ExprSet kept;
+
   struct Fragment {
-    const Expr* read;
+    const Expr* value;
     Loops loops;
     std::string name;
   };
@@ -59,7 +63,7 @@ class Body {
 
  private:
   std::vector<Fragment> declare(const std::vector<Need>&, const Wanted&, std::string_view suffix);
-  void load(const std::vector<Fragment>&);
+  void load(std::vector<Fragment>);
   Transfer plan(const std::vector<Source>&, Guard, unsigned varies, const Loops&, bool at_edge);
   std::vector<int> buffers_of(const Source&) const;
   bool is_any_written(const std::vector<Source>&) const;

@@ -202,6 +202,12 @@ void StageEmitter::call_collective(const Batch& batch, int number, const std::st
              exchange(number, "turn"), carry, regroups ? ", shared.staging" : "");
 }
 
+void StageEmitter::total_over_cluster(int number) {
+  if (!std::exchange(has_met_cluster_, true)) code_.add("wait_for_cluster_to_start();");
+  shared_members_.push_back(fmt::format("State{0} of_blocks{0}[{1}][Threads::stride];", number, layout_.cluster));
+  code_.line("total{0} = reduce_cluster(total{0}, combine{0}, shared.of_blocks{0}, block);", number);
+}
+
 Dim StageEmitter::declare_skew(int variable, const Dim& row) {
   return declare_variable(code_, variable, "skew", layout_.elements,
                           fmt::format("u32({}) * u32({}) % {}", body_.printer().index(row),
@@ -237,6 +243,14 @@ bool StageEmitter::comes_from_far(const Expr* read) const {
 }
 
 void StageEmitter::run(const Work& work) {
+  if (group_.family->owns_rows && layout_.slots() * layout_.channels <= context_.request.policy().row.most_unpacked_slots) {
+    std::vector<Exprs> steps;
+    for (const Need& need : work.of_stages) steps.push_back(need.roots);
+    Exprs& of_stores = steps.emplace_back();
+    for (const Need& need : std::span(work.all).subspan(work.of_stages.size()))
+      of_stores.insert(of_stores.end(), need.roots.begin(), need.roots.end());
+    body_.kept = values_to_keep(steps, context_.request.policy().row.least_kept_cost, [](const Expr* x) { return x->loops != 0; }).values;
+  }
   body_.fetch(loads_for_stores_late(group_) ? work.of_stages : work.all,
               [&](const Expr* x) { return comes_from_far(x); });
   after_first_loads(work.all);

@@ -58,6 +58,8 @@ class StageEmitter {
   void emit_walk(
       const std::string& turns, const Work&, const std::function<void(const std::string&)>& stand,
       const std::function<void()>& finish_turn = [] {});
+  /// Turns a block's total into that of its cluster.
+  void total_over_cluster(int number);
   /// Declares by how many elements a row starts past an aligned vector.
   Dim declare_skew(int variable, const Dim& row);
   void emit_monoid(const Batch&, int number);
@@ -100,6 +102,7 @@ class StageEmitter {
   std::string exchange(int number, const std::string& turn) const;
   bool comes_from_far(const Expr* read) const;
   GroupSummary summary() const;
+  bool has_met_cluster_ = false;
 };
 
 }  // namespace kerf::codegen

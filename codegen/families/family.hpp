@@ -40,6 +40,8 @@ class Family : public FamilyTraits {
   virtual Fit fit(const Request&, const dsl::Node&, const Extents&) const = 0;
   /// Whether a thread can read a scan's results at other positions of its row.
   virtual bool shares_results(const Group&) const { return false; }
+  /// Whether the group can take in a reduction of a few neighbours, along its rows or across its channels.
+  virtual bool reduces_subrows(const Group&, const dsl::Node&) const { return false; }
   /// `is_alone` says that the group's level has no other.
   virtual Layout layout(const Context&, const Group&, bool is_alone) const = 0;
   /// Gives the group the scratch memory that it needs.

@@ -106,7 +106,7 @@ bool try_anchor(ExprPool& pool, Group& group, const Piece& piece, const Anchor& 
 bool try_in_order(ExprPool& pool, Group& group, const Piece& piece, std::int64_t spacing) {
   const Extents& extents = group.extents;
   const Dim row_elements = extents.length * extents.channels;
-  if (!group.family->owns_rows || group.descriptor || product(piece.extents) * spacing != extents.rows * row_elements)
+  if (!group.family->owns_rows || (group.descriptor && longest_subrow(group) == 0) || product(piece.extents) * spacing != extents.rows * row_elements)
     return false;
   const Coordinates own = symbols_of(extents);
   const Dim flat = own.row * row_elements + own.position * extents.channels + own.channel;
@@ -114,7 +114,7 @@ bool try_in_order(ExprPool& pool, Group& group, const Piece& piece, std::int64_t
   const Dim number = flatten(axis_symbols(piece.extents), piece.extents) * spacing;
   localiser.anchor = {number / row_elements, -1, -1};
   GroupStore placed{rewritten(localiser.rewrite, piece.stores[0]), extents};
-  add_condition(placed.store.guard, -(own.position % spacing));
+  add_condition(placed.store.guard, -((group.is_wide() ? own.channel : own.position) % spacing));
   if (!localiser.fits()) return false;
   localiser.commit(group);
   group.stores.push_back(std::move(placed));

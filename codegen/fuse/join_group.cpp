@@ -1,7 +1,6 @@
 #include "codegen/fuse/join_group.hpp"
 
 #include "codegen/families/family.hpp"
-#include "codegen/families/row/row_limits.hpp"
 #include "codegen/fuse/locality.hpp"
 #include "codegen/plan.hpp"
 
@@ -40,8 +39,7 @@ bool has_room_for(const ExprPool& pool, const Group& group, const Piece& piece) 
 
 std::optional<std::string> join_group(ExprPool& pool, Group& group, Stage stage, const Group& alone) {
   const Node& node = *stage.node;
-  if (!stage.is_down_columns && group.family->keeps_rows && !group.teams && !group.stages.empty() &&
-      is_subrow_of(group.extents, node))
+  if (!stage.is_down_columns && !group.stages.empty() && !has_same_axis(group, alone) && group.family->reduces_subrows(group, node))
     stage.subrow = offset_of(stage.extents.length);
   if (!stage.is_down_columns && stage.subrow == 0 && !has_same_axis(group, alone)) {
     const bool same_rows =

@@ -15,7 +15,9 @@ namespace {
 bool is_winners(const Node* node) { return node->op == Op::part && node->operands[0]->op == Op::least; }
 
 Dim subrow_at(const Group& group, const Coordinates& at, std::int64_t length) {
-  return at.row * (group.extents.length / length) + at.position / length;
+  const Extents& own = group.extents;
+  return group.is_wide() ? (at.row * own.length + at.position) * (own.channels / length) + at.channel / length
+                         : at.row * (own.length / length) + at.position / length;
 }
 
 }  // namespace
@@ -120,10 +122,12 @@ const Expr* Localiser::take(const Node* node, const Coordinates& at, const Expr&
   Expr held{.kind = ExprKind::held, .dtype = read.dtype, .dims = {at.channel}, .node = node};
   if (stage && stage->subrow > 0) {
     is_local &= !per_total_of_ && at.row == subrow_at(group_, own_, stage->subrow);
+    held.dims = {own_.channel};
     return pool_.intern(std::move(held));
   }
-  is_local &=
-      (at.row == own_.row || (is_total(node) && is_own_segment(at.row))) && reaches_channel(node, at.channel);
+  // The elements of a ragged group all lie in its one row, whose number says nothing about their segments.
+  const bool is_by_segment = is_total(node) && node->operands[0]->is_ragged() && !per_total_of_;
+  is_local &= (is_by_segment ? is_own_segment(at.row) : at.row == own_.row) && reaches_channel(node, at.channel);
   if (is_total(node)) {
     // In a tile, only the thread at a segment's end has its total.
     if (!group_.family->owns_rows) {
@@ -165,7 +169,7 @@ bool try_add_stage(ExprPool& pool, Group& group, Stage stage) {
     stage.extents = group.extents;
     own = symbols_of(stage.extents);
     replace = [row = subrow_at(group, own, stage.subrow),
-               position = own.position % stage.subrow](const Atom& atom) -> std::optional<Dim> {
+               position = (group.is_wide() ? own.channel : own.position) % stage.subrow](const Atom& atom) -> std::optional<Dim> {
       if (atom.kind != AtomKind::index || (atom.slot != slot::row && atom.slot != slot::position))
         return std::nullopt;
       return atom.slot == slot::row ? row : position;

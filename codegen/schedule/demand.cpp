@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "codegen/families/family.hpp"
+#include "codegen/fuse/locality.hpp"
+#include "codegen/ir/kept_values.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
@@ -55,7 +57,19 @@ Demand::Demand(const Context& context, const Group& group)
   for (const Expr* root : roots_of(context.pool, stores)) roots.push_back(root);
   exprs_ = post_order(roots);
   for (const Expr* x : post_order(roots_of(context.pool, stores))) {
-    if (x->kind == ExprKind::read && std::ranges::count(of_stages, x) > 0) kept_.push_back(x);
+    if (x->kind == ExprKind::read && std::ranges::count(of_stages, x) > 0) stored_reads_.push_back(x);
+  }
+  if (group.family->keeps_rows) {
+    std::vector<Exprs> steps;
+    for (const Stage& stage : group.stages) steps.push_back(stage.operands);
+    steps.push_back(roots_of(context.pool, stores));
+    ExprSet varying;
+    for (const Expr* x : exprs_) {
+      const bool is_own = x->kind == ExprKind::read ? depends_on_position(x) : x->kind == ExprKind::held && !is_total(x->node);
+      if (is_own || std::ranges::any_of(x->operands, [&](const Expr* operand) { return varying.contains(operand); }))
+        varying.insert(x);
+    }
+    kept_values_ = values_to_keep(steps, context.request.policy().row.least_kept_cost, [&](const Expr* x) { return varying.contains(x); }).most_live;
   }
   early_ = loads_for_stores_late(group) ? of_stages.size() : exprs_.size();
   streams_ = fast_.streams(roots, stores, group.extents.rows * group.extents.length * group.extents.channels);
@@ -119,8 +133,8 @@ std::int64_t Demand::scan_state(const Layout& layout, int from_phase) const {
 std::int64_t Demand::words(const Layout& layout) const {
   const std::int64_t loaded = words_read(std::span(exprs_).first(early_), layout);
   const std::int64_t late = words_read(std::span(exprs_).subspan(early_), layout);
-  const std::int64_t kept = 1 * words_read(kept_, layout);
-  return std::max({loaded, scan_state(layout, 0) + kept, (loaded + scan_state(layout, 1) + 1) / 2, late + 1});
+  const std::int64_t kept = words_read(stored_reads_, layout);
+  return std::max({loaded, scan_state(layout, 0) + kept, (loaded + scan_state(layout, 1) + 1) / 2, late + 1, kept_values_ * (group_.is_wide() ? layout.channels : 1)});
 }
 
 std::int64_t Demand::bytes_read(const Layout& layout) const {

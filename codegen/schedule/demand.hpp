@@ -45,7 +45,9 @@ class Demand {
   /// How many of them come before the stages.
   std::size_t early_ = 0;
   /// The reads that both stages and stores need.
-  Exprs kept_;
+  Exprs stored_reads_;
+  /// The computed values that a slot holds at once.
+  std::int64_t kept_values_ = 0;
   std::vector<Access> streams_;
 };
 

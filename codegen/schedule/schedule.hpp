@@ -46,6 +46,8 @@ struct Layout {
   bool peels = false;
   /// Whether a walk loads its next step before it works on this one.
   bool loads_ahead = false;
+  /// The most segments that one team takes in turn.
+  int most_rounds = 1;
 
   /// The layout for a stage or store of this length.
   Layout along(const Dim& length) const;

@@ -53,7 +53,7 @@ void ask_for_round_sizes(const Draft& draft, SpecialSizes& special) {
   }
   for (const auto& [slot, size] : sizes) {
     SizeBounds& bounds = special.request.sizes[slot];
-    if (bounds.typical % widest[slot] != 0) continue;
+    if (bounds.typical % widest[slot] != 0 || bounds.multiple == widest[slot]) continue;
     bounds.multiple = widest[slot];
     special.conditions.push_back(-(size % bounds.multiple));
     special.descriptions.push_back(fmt::format("{} is a multiple of {}", to_string(size), bounds.multiple));
@@ -113,6 +113,7 @@ std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes
   if (sizes.empty()) return all;
   const auto add = [&](std::int64_t most, bool in_registers) {
     SpecialSizes& special = all.emplace_back(base);
+    special.request.is_spare = true;
     for (const auto& [slot, size] : sizes) {
       SizeBounds& bounds = special.request.sizes[slot];
       bounds.typical = in_registers ? most : most / 4;

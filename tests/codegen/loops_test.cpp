@@ -31,6 +31,24 @@ TEST_CASE("teams own short segments, blocks own long ones, and tiles stand in fo
                small_family("loop"));
 }
 
+TEST_CASE("the blocks of a cluster share the walk along a few long rows") {
+  const Options few_rows{.profiles = {{{"rows", 0, 2, 3}}}, .schedule = {.small_tiles = true, .family = "loop"}};
+  for (const Sizes& rest : {Sizes{2051}, Sizes{700, 24}}) {
+    Graph graph;
+    Shape shape = as_shape(rest);
+    shape.insert(shape.begin(), graph.dim("rows"));
+    const Value x = graph.input("x", f32, shape);
+    graph.output_list("out", {x - amax(x, 1, {.keep = true}), sum(x, 1), argmin(x, 1)});
+    const Programs programs(graph, few_rows);
+    check_contains(programs.reference().explain({.source = true}), "reduce_cluster(");
+    for (const std::int64_t rows : {0, 3}) {
+      Sizes sizes = rest;
+      sizes.insert(sizes.begin(), rows);
+      programs.check({{"x", whole_numbers(f32, sizes, 1, -999, 999)}});
+    }
+  }
+}
+
 TEST_CASE("all skeletons can share a kernel") {
   std::string source;
   for (const auto& header : codegen::device_headers())
@@ -65,6 +83,14 @@ TEST_CASE("many long rows get teams, and a few get tiles") {
   check_contains(many, "\n  loop: ");
   check_contains(many, "if rows are many or short: those below\nelse: 2 other kernels");
   check_contains(plan_for(graph, {{"rows", 1, 2, 512}}), "\n  tile: ");
+}
+
+TEST_CASE("a row far longer than its profile expects is not left to one block") {
+  Graph graph;
+  graph.output("y", cumsum(graph.input("x", f32, {graph.dim("n")}), 0));
+  const Program program = compile(graph, Device::emulator(), {.profiles = {{{"n", 0, 1000, 1 << 24}}}});
+  CHECK(program.kernel_count({{"x", View(nullptr, f32, {1000})}}) == 1);
+  CHECK(program.kernel_count({{"x", View(nullptr, f32, {1 << 24})}}) == 2);
 }
 
 TEST_CASE("a softmax within segments reads and writes its values once") {

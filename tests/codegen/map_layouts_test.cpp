@@ -43,6 +43,32 @@ TEST_CASE("pads, stacks and strided slices store whole vectors") {
     programs.check({{"image", uniform(f16, {count, 6, 16}, 1)}, {"points", uniform(f32, {count, 3}, 2)}});
 }
 
+TEST_CASE("long rows are peeled, and short periods taken whole") {
+  Graph graph;
+  const Dim rows = graph.dim("rows");
+  const Dim n = graph.dim("n");
+  const Value x = graph.input("x", f16, {rows, 3, n});
+  const Value planes = graph.input("planes", u8, {rows, 3, 32});
+  graph.output("padded", pad(x, 2, 3, 1, 7));
+  graph.output("rolled", cat({slice(x, 2, n / 2, to_end), slice(x, 2, 0, n / 2)}, 2));
+  graph.output("scaled", x * graph.input("gain", f16, {n}));
+  graph.output("pixels", flip(transpose(planes, 1, 2), 2));
+  const Programs programs(graph, small_maps);
+  check_contains(programs.reference().explain({.source = true}), " skew = ");
+  for (const auto& [count, size] : {std::pair{0, 9}, {2, 0}, {3, 1}, {5, 8}, {4, 77}}) {
+    programs.check({{"x", whole_numbers(f16, {count, 3, size}, 1, -9, 9)},
+                    {"gain", whole_numbers(f16, {size}, 2, -9, 9)},
+                    {"planes", whole_numbers(u8, {count, 3, 32}, 3, 0, 255)}});
+  }
+}
+
+TEST_CASE("a costly value that many elements read is computed once") {
+  Graph graph;
+  const Value angles = graph.input("places", f32, {4096, 1, 1}) * graph.input("rates", f32, {64});
+  graph.output("y", graph.input("x", f32, {4096, 32, 64}) * cos(angles));
+  check_contains(compile(graph, Device::cpu()).explain(), "\n2 kernels, workspace 1.0 MB");
+}
+
 TEST_CASE("indices are divided by named sizes exactly") {
   for (const std::int64_t most : {std::int64_t{100}, std::int64_t{1} << 40}) {
     Graph graph;
@@ -56,11 +82,11 @@ TEST_CASE("indices are divided by named sizes exactly") {
 }
 
 TEST_CASE("results in 16 bits take quicker functions, and are still right to their last bit or two") {
-  Reals numbers{-HUGE_VAL, -1e30, -100, -90, 0, 1e-30, 88, 1e30, HUGE_VAL, NAN};
+  Reals numbers{-HUGE_VAL, -1e30, -100, -90, 0, 1e-30, 1e-4, -0.039, 0.041, 88, 1e30, HUGE_VAL, NAN};
   for (double x = -13; x < 13; x += 0.0625) numbers.push_back(x);
   Graph graph;
   const Value x = graph.input("x", bf16, {std::ssize(numbers)});
-  graph.output_list("out", {exp(x), sigmoid(x), silu(x), gelu(x), 3 / x});
+  graph.output_list("out", {exp(x), sigmoid(x), silu(x), gelu(x), tanh(x), erfc(x), 3 / x});
   const Programs programs(graph);
   check_contains(programs.reference().explain({.source = true}), "quick_gelu(");
   programs.check({{"x", vector_of(bf16, numbers)}}, {}, {.tolerance = {.epsilons = 1, .scale = 1e-35}});

@@ -23,6 +23,10 @@ class ClusterFamily final : public Family {
     return fits ? Fit::possible : Fit::none;
   }
 
+  bool reduces_subrows(const Group& group, const Node& node) const override {
+    return !group.teams && is_subrow_of(group.extents, node);
+  }
+
   /// As many blocks as leave each thread its share, and larger blocks where that is not enough.
   Layout layout(const Context& context, const Group& group, bool /*is_alone*/) const override {
     const Policy::Cluster& policy = context.request.policy().cluster;
@@ -38,7 +42,7 @@ class ClusterFamily final : public Family {
     layout.cluster = std::clamp(power_at_least(divide_up(threads, layout.threads)), 2,
                                 context.request.target->cluster_blocks);
     layout.threads =
-        std::clamp(power_at_least(divide_up(threads, 2 * layout.cluster)), policy.threads, policy.most_threads);
+        std::clamp(power_at_least(divide_up(threads, layout.cluster)), policy.threads, policy.most_threads);
     layout.team = layout.threads;
     layout.runs = static_cast<int>(divide_up(vectors, std::int64_t{layout.team} * layout.cluster));
     layout.resident_blocks = static_cast<int>(divide_up(
@@ -57,7 +61,9 @@ class ClusterFamily final : public Family {
     const double unused =
         static_cast<double>(layout.positions() * layout.cluster) /
         static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
-    return streaming_seconds(request, bytes * crowding * std::max(unused / 1.5, 1.0),
+    // Holding a row that is read once only costs registers, and code that is too long for its cache.
+    const double needless = group.reads_totals() ? 1 : 1.3;
+    return streaming_seconds(request, bytes * needless * crowding * std::max(unused / 1.5, 1.0),
                              request.typical(group.extents.rows) * layout.cluster);
   }
 

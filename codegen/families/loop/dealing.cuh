@@ -41,17 +41,6 @@ struct Dealer {
   /// The lane whose segment this thread's team takes in a round.
   KERF_INLINE int holder(int round) const { return lanes[round * teams + thread_index() % 32 / (32 / teams)]; }
   KERF_INLINE Bounds<Index> bounds(int lane) const { return state_of_lane(own, lane); }
-
-  /// Spreads every `Step`th position of the warp's segments over its lanes, up to `Most` for each.
-  template <int Step, int Most, class Visit>
-  KERF_INLINE void for_each_line(Visit visit) const {
-    const Index start = bounds(0).start;
-    const Index count = bounds(highest_bit(ballot(own.end > 0) | 1)).end - start;
-    KERF_FOR (i, Most) {
-      const int place = (i * 32 + thread_index() % 32) * Step;
-      if (place < count) visit(start + place);
-    }
-  }
 };
 
 }  // namespace kerf

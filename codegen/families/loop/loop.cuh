@@ -28,6 +28,27 @@ KERF_INLINE void accumulate(State& total, const State (&items)[Runs][Elements], 
   total = combine(total, step);
 }
 
+/// Gives each channel the total of the `Length` neighbours among which it lies. A thread holds `Channels` of
+/// them, as one word in each part of its state. The monoid commutes.
+template <int Length, int Channels, class State, int Runs, int Elements, class Combine>
+KERF_INLINE void reduce_channels(State (&items)[Runs][Elements], Combine combine) {
+  constexpr int count = sizeof(State) / 4;
+  KERF_FOR (slot, Runs * Elements) {
+    State& item = items[slot / Elements][slot % Elements];
+    KERF_UNROLL for (int by = 1; by < Length; by *= 2) {
+      u32 own[count], other[count];
+      memcpy(own, &item, sizeof item);
+      KERF_FOR (i, count) {
+        // Once a thread's own channels agree, the first of them stands for all.
+        other[i] = by < Channels ? own[i ^ by] : i % Channels == 0 ? shuffle_xor(own[i], by / Channels) : other[i - 1];
+      }
+      State partner;
+      memcpy(&partner, other, sizeof partner);
+      item = combine(item, partner);
+    }
+  }
+}
+
 /// The carry of a scan from step to step. Each thread keeps its own copy of the total so far.
 template <class State>
 struct Running {

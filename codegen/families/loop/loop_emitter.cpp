@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/families/loop/loop_family.hpp"
+#include "codegen/fuse/locality.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/text.hpp"
 
@@ -11,7 +12,7 @@ using namespace dsl;
 namespace {
 
 /// The variables that every walk has. Those of subclasses follow.
-enum WalkVariable : std::uint8_t { team_variable, column_variable, first_of_step, skew_variable };
+enum WalkVariable : std::uint8_t { team_variable, column_variable, first_of_step, skew_variable, part_variable };
 
 /// Walks along one dense row.
 class RowLoopEmitter final : public LoopEmitter {
@@ -26,7 +27,18 @@ class RowLoopEmitter final : public LoopEmitter {
     stretch_.end = extents.length;
     stretch_.exists = stretch_.owns;
     if (layout_.peels) stretch_.origin = -declare_skew(skew_variable, stretch_.row);
-    return blocks;
+    if (layout_.cluster > 1) share_row();
+    return blocks * layout_.cluster;
+  }
+
+  /// Each block of the cluster takes as many whole steps, and the first stores the totals.
+  void share_row() {
+    code_.add("announce_to_cluster();");
+    const Dim part = declare_variable(code_, part_variable, "part", layout_.cluster, fmt::format("block % {}", layout_.cluster));
+    const Dim padded = group_.extents.length + (layout_.peels ? layout_.elements - 1 : 0);
+    stretch_.count = ceil_div(padded, layout_.cluster * layout_.positions()) * layout_.positions();
+    stretch_.origin = stretch_.origin + part * *stretch_.count;
+    stretch_.owns.push_back(-part);
   }
 
   void emit_work() override { emit_passes(); }
@@ -47,7 +59,7 @@ Dim LoopEmitter::declare_team(const Dim& owners) {
   const Dim blocks = ceil_div(owners * slices, per_block);
   const Dim team = declare_variable(
       code_, team_variable, "team", blocks * per_block,
-      per_block == 1 ? "block"
+      layout_.cluster > 1 ? fmt::format("block / {}", layout_.cluster) : per_block == 1 ? "block"
                      : fmt::format("{}(block) * {} + quotient(thread_index(), {})",
                                    index_type(blocks * per_block), per_block, layout_.team_threads()));
   declare_column(body_.printer().index(slices == 0 ? 0 : team % slices));
@@ -84,6 +96,7 @@ Guard LoopEmitter::padding_bounds(const Batch& batch, const Extents& extents) {
   const Dim position = place(extents).position;
   const bool is_total = batch.kind == BatchKind::total;
   Guard inside;
+  if (batch.kind == BatchKind::subrow) return inside;
   if (is_total || (batch.commutes() && batch.mode().reverse)) inside.push_back(stretch_.end - 1 - position);
   if (layout_.peels && (is_total || (batch.commutes() && !batch.mode().reverse)))
     inside.push_back(position - stretch_.start);
@@ -106,6 +119,8 @@ void LoopEmitter::combine(const Batch& batch, int number, const std::vector<Need
   if (batch.kind == BatchKind::scan) {
     call_collective(batch, number, heads_of(batch),
                     fmt::format("Running<State{0}>{{total{0}, turn > 0}}", number));
+  } else if (batch.kind == BatchKind::subrow) {
+    code_.line("reduce_channels<{0}, {1}>(items{2}, combine{2});", batch.stages[0]->subrow, layout_.channels, number);
   } else if (batch.commutes()) {
     code_.line("accumulate(total{0}, items{0}, combine{0});", number);
   } else {
@@ -140,7 +155,7 @@ std::vector<BoundStore> LoopEmitter::bind_stores(const Pass& pass) {
   for (const GroupStore* placed : pass.stores)
     stores.push_back(binder(place(placed->extents))(placed->store));
   for (const Node* part : pass.spilled) {
-    const Extents own = extents_around(part->shape, part->operands[0]->axis);
+    const Extents& own = stage_of(group_, part)->extents;
     const Indices indices{row_symbol(own.rows), position_symbol(own.length), channel_symbol(own.channels)};
     const Expr* value = context_.pool.intern(
         {.kind = ExprKind::held, .dtype = compute_type(part->dtype), .dims = {indices[2]}, .node = part});
@@ -153,13 +168,14 @@ void LoopEmitter::emit_pass(const Pass& pass) {
   pass_ = &pass;
   const Work work = bind_work(pass.batches, bind_stores(pass));
   const bool shuffles = std::ranges::any_of(pass.batches, [&](int number) {
-    return batches_[number].kind == BatchKind::scan || !batches_[number].commutes();
+    return batches_[number].kind == BatchKind::subrow ||
+           (layout_.team > 1 && (batches_[number].kind == BatchKind::scan || !batches_[number].commutes()));
   });
-  const Dim count = stretch_.end - stretch_.origin;
+  const Dim count = stretch_.count.value_or(stretch_.end - stretch_.origin);
   const std::string steps = fmt::format("steps_for<{}, {}>({})", layout_.positions(), index_type(count),
                                         body_.printer().index(count));
   const Dim first = place(group_.extents).position - stretch_.origin;
-  emit_walk(shuffles && layout_.team > 1 ? fmt::format("most_in_warp<Threads>({})", steps) : steps, work,
+  emit_walk(shuffles ? fmt::format("most_in_warp<Threads>({})", steps) : steps, work,
             [&](const std::string& turn) {
               code_.line("const int step = {};", pass.reverse ? fmt::format("turns - 1 - ({})", turn) : turn);
               code_.line("const {0} first = {0}(step) * {1} + (Threads::warp() * {2} + Threads::lane());",
@@ -181,6 +197,7 @@ void LoopEmitter::emit_passes() {
       code_.line("State{0} own{0}[1][1] = {{{{total{0}}}}};", number);
       code_.line("total{} = {};", number,
                  reduction_call(batches_[number], number, fmt::format("own{}", number), "NoCarry{}", "0"));
+      if (layout_.cluster > 1) total_over_cluster(number);
     }
     if (!pass.spilled.empty()) code_.add("sync_team<Threads>();");
   }
@@ -201,7 +218,7 @@ void LoopEmitter::store_totals() {
 }
 
 std::string LoopEmitter::describe_layout() const {
-  return fmt::format("{} to a {}{}; {} in steps of {}", counted(layout_.team_threads(), "thread"),
+  return fmt::format("{} to a {}{}; {} in steps of {}", counted(layout_.team_threads() * layout_.cluster, "thread"),
                      group_.descriptor ? "segment" : "row",
                      group_.is_wide() ? " for each " + counted(layout_.slice_width(), "channel") : "",
                      counted(passes_.size(), "walk"), layout_.positions());

@@ -22,6 +22,8 @@ class LoopEmitter : public StageEmitter {
     Guard exists = {};
     Guard owns = {};
     Exprs truths = {};
+    /// The positions to walk from the origin on, if not all up to the end.
+    std::optional<Dim> count = {};
   };
 
   /// Declares `owner` and the thread's place across the channels, for teams that take one owner each.
@@ -35,7 +37,9 @@ class LoopEmitter : public StageEmitter {
 
   Placement place(const Extents&) override;
   Expr provide(Expr, const Placement&) override;
-  std::vector<std::string> headers() const override { return {"loop"}; }
+  std::vector<std::string> headers() const override {
+ return layout_.cluster > 1 ? std::vector<std::string>{"cluster", "loop"} : std::vector<std::string>{"loop"}; }
+  bool is_in_registers(const dsl::Node* part) const override;
   std::string describe_layout() const override;
 
   Stretch stretch_;
@@ -45,7 +49,6 @@ class LoopEmitter : public StageEmitter {
   Guard padding_bounds(const Batch&, const Extents&) override;
   void combine(const Batch&, int number, const std::vector<Need>& operands) override;
   void store_totals() override;
-  bool is_in_registers(const dsl::Node* part) const override;
 
   int scratch_of(const dsl::Node* part) const;
   std::vector<BoundStore> bind_stores(const Pass&);

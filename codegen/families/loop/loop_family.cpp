@@ -5,6 +5,9 @@
 
 #include "codegen/families/loop/loop_layout.hpp"
 #include "codegen/families/loop/passes.hpp"
+#include "codegen/families/row/row_limits.hpp"
+#include "codegen/fuse/locality.hpp"
+#include "dsl/ir/scalar.hpp"
 #include "codegen/schedule/cost.hpp"
 #include "codegen/schedule/demand.hpp"
 
@@ -15,7 +18,7 @@ namespace {
 Dim owners_of(const Group& group) { return group.descriptor ? group.segment_count : group.extents.rows; }
 
 Dim loop_blocks(const Group& group, const Layout& layout) {
-  return ceil_div(owners_of(group) * channel_slices(group, layout), layout.threads / layout.team_threads());
+  return ceil_div(owners_of(group) * channel_slices(group, layout), layout.threads / layout.team_threads()) * layout.cluster;
 }
 
 /// What reading the operands once more costs, as a share of reading them from memory.
@@ -44,6 +47,13 @@ class LoopFamily final : public Family {
     return fits ? Fit::possible : Fit::none;
   }
 
+  bool reduces_subrows(const Group& group, const Node& node) const override {
+    const auto is_one_word = [](const Node* value) { return words_of(value->dtype) == 1; };
+    const Extents& own = group.extents;
+    return group.is_wide() && is_subrow_of({own.rows * own.length, own.channels, 1}, node, warp_size) &&
+           std::ranges::all_of(node.values(), is_one_word);
+  }
+
   /// A neighbour in a ragged group could lie in another team's segment.
   bool shares_results(const Group& group) const override { return !group.descriptor; }
 
@@ -55,7 +65,7 @@ class LoopFamily final : public Family {
     const Group& group = *scheduled.group;
     for (const Pass& pass : make_passes(context.pool, group, make_batches(group))) {
       for (const Node* part : pass.spilled) {
-        const Extents own = extents_around(part->shape, part->operands[0]->axis);
+        const Extents& own = stage_of(group, part)->extents;
         scheduled.scratch.emplace_back(
             part, context.memory.add_workspace(describe(*part), compute_type(part->dtype),
                                                {own.rows, own.length, own.channels}));
@@ -77,8 +87,8 @@ class LoopFamily final : public Family {
     const double slowness = loop_slowness(context, group, layout);
     const double moved =
         bytes * slowness + (passes - 1) * std::min(read, bytes) *
-                               cost_of_rereading(*request.target, layout, read_by_team * length);
-    const double steps = passes * std::ceil(length / layout.positions());
+                               cost_of_rereading(*request.target, layout, read_by_team * length / layout.cluster);
+    const double steps = passes * std::ceil(length / layout.positions() / layout.cluster);
     return std::max(streaming_seconds(request, moved, request.typical(loop_blocks(group, layout))),
                     steps * request.target->load_time);
   }
@@ -100,7 +110,7 @@ class LoopFamily final : public Family {
     const Request& request = context.request;
     const Dim as_planned = min(blocks - request.typical(blocks), 2 * request.typical(length) - length);
     return max(max(blocks - policy.fewest_blocks, as_planned),
-               policy.most_team_steps * scheduled.layout.positions() - length);
+               policy.most_team_steps * scheduled.layout.positions() * scheduled.layout.cluster - length);
   }
 
   /// Each 64 channels or so have blocks of their own.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "codegen/families/loop/loop_family.hpp"
 #include "codegen/families/row/row_family.hpp"
+#include "codegen/families/row/row_limits.hpp"
 #include "codegen/schedule/demand.hpp"
 
 namespace kerf::codegen {
@@ -15,6 +17,12 @@ constexpr int threads_of_small_teams = 128;
 
 bool has_scan(const Group& group) {
   return std::ranges::any_of(group.stages, [](const Stage& stage) { return stage.node->op == Op::scan; });
+}
+
+/// How many blocks of a cluster may share a row. They cannot wait for each other's scans.
+std::int64_t most_sharing_blocks(const Request& request, const Group& group) {
+  const auto is_free_total = [](const Stage& stage) { return stage.gives_totals() && commutes(stage.node->collective.kind); };
+  return !group.descriptor && std::ranges::all_of(group.stages, is_free_total) ? request.target->cluster_blocks : 1;
 }
 
 /// The slots of one step: enough bytes, within the registers that the next step's loads leave.
@@ -48,7 +56,7 @@ Layout narrow_loop(const Context& context, const Group& group, const Demand& dem
     // Segments start anywhere, and most of their vectors would be cut. Their lengths vary too, and the teams
     // of a warp wait for the longest, so steps are short.
     layout = {.team = std::clamp(power_at_most(length / policy.segment_share), 2, warp_size),
-              .runs = std::min(has_scan(group) ? 2 : 4, demand.slots_within(32, layout))};
+              .runs = std::min(has_scan(group) ? 4 : 4, demand.slots_within(32, layout))};
     return with_block(layout);
   }
   // A row should take a few steps, so that the last, which is partly idle, matters little.
@@ -68,28 +76,32 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   Layout layout{.channels = demand.channel_width()};
   // Threads along the axis must exchange a scan's states, which long runs of few channels make up for.
   const bool has_long_runs = has_scan(group) && usual_length(request, group) >= 256 && true;
+  if (longest_subrow(group) > 0) layout.channels = static_cast<int>(std::min<std::int64_t>(longest_subrow(group), 8));
   while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 || (has_long_runs && layout.channels * demand.widest_element() > 4)))
     layout.channels /= 2;
   const std::int64_t columns = divide_up(request.typical(group.extents.channels), layout.channels);
   const std::int64_t column_bytes = layout.channels * std::max<std::int64_t>(demand.widest_element(), 1);
+  // The lanes of one warp must hold all of a subrow.
+  const std::int64_t subrow = longest_subrow(group);
   layout.channel_lanes =
       std::min({power_at_most(cache_line_bytes / column_bytes), power_at_least(columns), warp_size});
+  layout.channel_lanes = std::max(layout.channel_lanes, static_cast<int>(subrow / layout.channels));
   const std::int64_t length = usual_length(request, group);
   layout.elements = std::min({step_slots(context, demand, layout), power_at_most(length / 4), has_long_runs ? long_run : 8});
 
   const Dim owners = group.descriptor ? group.segment_count : group.extents.rows;
   const std::int64_t rows = request.is_guess(owners) && length > 256 ? 1 : request.typical(owners);
   // Uneven segments end at different times, so they need more threads to keep memory busy.
-  const std::int64_t wanted = policy.busy_threads * (group.descriptor ? 4 : 1);
+  const std::int64_t wanted = policy.busy_threads * (group.descriptor ? 4 : has_long_runs ? 2 : 1);
   const auto team_for_lanes = [&] {
     return std::min({power_at_least(divide_up(wanted, std::max<std::int64_t>(rows * columns, 1))),
                      power_at_most(length / layout.elements),
                      std::max(std::min(policy.most_threads, 256) / layout.channel_lanes, 1)});
   };
   // Too few strips for the SMs are cut narrower, down to a sector.
-  while (layout.channel_lanes * column_bytes > sector_bytes && layout.channel_lanes > 1 &&
+  while (layout.channel_lanes * column_bytes > sector_bytes && layout.channel_lanes > 1 && subrow == 0 &&
          !request.is_guess(owners) &&
-         rows * divide_up(columns, layout.channel_lanes) < request.target->multiprocessors * 3 / 4)
+         rows * divide_up(columns, layout.channel_lanes) * most_sharing_blocks(request, group) < request.target->multiprocessors * 3 / 4)
     layout.channel_lanes /= 2;
   layout.team = team_for_lanes();
   // A warp waits for the longest of its segments, so it takes as few as it can.
@@ -114,13 +126,25 @@ std::int64_t usual_length(const Request& request, const Group& group) {
 
 Layout loop_layout(const Context& context, const Group& group) {
   const Demand demand(context, group);
-  return group.is_wide() ? wide_loop(context, group, demand) : narrow_loop(context, group, demand);
+  Layout layout = group.is_wide() ? wide_loop(context, group, demand) : narrow_loop(context, group, demand);
+  if (group.descriptor && layout.team_threads() < warp_size && channel_slices(group, layout) == 1) {
+    const std::int64_t round_bytes = demand.bytes_read(layout) * usual_length(context.request, group) * warp_size / layout.team;
+    if (round_bytes <= context.request.policy().loop.dealt_bytes) layout.most_rounds = layout.team_threads();
+  }
+  if (layout.team_threads() == layout.threads && layout.team >= context.request.target->cluster_blocks) {
+    const std::int64_t blocks = context.request.typical(group.extents.rows * channel_slices(group, layout));
+    layout.cluster = power_at_most(std::min<std::int64_t>(
+        {most_sharing_blocks(context.request, group), 2 * context.request.policy().loop.busy_threads * 4 / layout.threads / std::max<std::int64_t>(blocks, 1),
+         usual_length(context.request, group) / layout.positions() / 2}));
+  }
+  return layout;
 }
 
 Layout block_layout(const Context& context, const Group& group, const Layout& usual) {
   Layout layout = group.is_wide() ? usual : vectors_along_axis(context, group, Demand(context, group));
   // The usual segments' routine shares the kernel, and so would pay for more registers.
   layout.runs = 1;
+  layout.most_rounds = 1;
   layout.loads_ahead = usual.loads_ahead;
   layout.threads = usual.threads;
   layout.team = usual.threads / layout.channel_lanes;

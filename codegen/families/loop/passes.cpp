@@ -12,7 +12,7 @@ namespace {
 struct Dependence {
   int batch;
   const Node* part;
-  /// Whether the same step can give it: it is a scan's result at the reader's own position.
+  /// Whether the same step can give it: it is no total, and is read at the reader's own position.
   bool is_at_hand;
 };
 
@@ -64,7 +64,7 @@ class PassPlanner {
         return std::ranges::count(one.stages, x->node->operands[0], &Stage::node) > 0;
       });
       needs.push_back({static_cast<int>(batch - batches_.begin()), x->node,
-                       batch->kind == BatchKind::scan && x->kind == ExprKind::held});
+                       batch->kind != BatchKind::total && x->kind == ExprKind::held});
     }
     return needs;
   }
@@ -115,7 +115,7 @@ class PassPlanner {
       }
       for (const Dependence& need : task.needs) {
         Pass& maker = all[tasks_[need.batch].pass];
-        if (batches_[need.batch].kind == BatchKind::scan && &maker != &all[task.pass] &&
+        if (batches_[need.batch].kind != BatchKind::total && &maker != &all[task.pass] &&
             std::ranges::count(maker.spilled, need.part) == 0)
           maker.spilled.push_back(need.part);
       }

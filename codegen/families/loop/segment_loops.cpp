@@ -5,6 +5,7 @@
 #include "codegen/families/loop/loop_emitter.hpp"
 #include "codegen/families/loop/loop_family.hpp"
 #include "codegen/families/loop/loop_layout.hpp"
+#include "codegen/fuse/locality.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
@@ -13,13 +14,12 @@ namespace {
 
 /// They follow the variables of every walk.
 enum SegmentVariable : std::uint8_t {
-  segment_variable = 4,
+  segment_variable = 5,
   start_variable,
   end_variable,
   origin_variable,
   mine_variable,
-  dealt_variable,
-  ahead_variable
+  dealt_variable
 };
 
 /// About as many blocks as a GPU holds at once.
@@ -107,12 +107,12 @@ class UsualSegments final : public SegmentEmitter {
 
  private:
   int teams_in_warp() const { return warp_size / layout_.team_threads(); }
-  bool deals() const { return teams_in_warp() > 1 && channel_slices(group_, layout_) == 1 && true; }
+  bool deals() const { return layout_.most_rounds > 1; }
 
   /// How many segments each team takes.
   Dim rounds() const {
     const std::int64_t fewest = context_.request.policy().loop.fewest_warps * teams_in_warp();
-    return max(min(group_.segment_count / fewest, layout_.team_threads()), 1);
+    return max(min(group_.segment_count / fewest, layout_.most_rounds), 1);
   }
 
   Dim begin() override {
@@ -132,30 +132,12 @@ class UsualSegments final : public SegmentEmitter {
     code_.line("const i64 lot = (i64(block) * {} + thread_index() / 32) * (rounds * {});", layout_.threads / warp_size, teams_in_warp());
     code_.line("const Dealer<Threads, {}, {}> dealer({}, lot, rounds, {}, {}, shared.order);", index_, layout_.positions(),
                offsets_, positions_, longest_ > 0 ? std::to_string(longest_) : positions_);
-    if (true) prefetch_lot();
     const auto each = code_.open("KERF_ROLLED for (int round = 0; round < rounds; ++round)");
     code_.add("const int holder = dealer.holder(round);");
     code_.add("auto bounds = dealer.bounds(holder);");
     stretch_.owner = declare_variable(code_, dealt_variable, "dealt", group_.segment_count + layout_.threads * warp_size, "lot + holder");
     stretch_.owns = {group_.segment_count - 1 - stretch_.owner};
     take_segment();
-  }
-
-  /// The teams wait for each step's loads, so the warp first asks the cache for what all of its rounds read.
-  void prefetch_lot() {
-    constexpr int most_lines = 4;
-    const Dim ahead = index_symbol(slot::first_variable + ahead_variable, "ahead", group_.extents.length);
-    for (const Expr* x : post_order(roots_of(context_.pool, group_))) {
-      if (x->kind != ExprKind::read || x->sources.size() != 1 || !x->guard.empty()) continue;
-      const std::int64_t step_bytes = step_along(context_, *x, slot::position) * bytes_of(x->dtype);
-      const int buffer = context_.memory.buffer_of(x->sources[0].node);
-      if (step_bytes == 0 || step_bytes > cache_line_bytes || !proves_less(0, group_.extents.channels)) continue;
-      const Indices indices = substitute_all(x->sources[0].indices, [&](const Atom& atom) {
-        return atom.slot == slot::position ? ahead : Dim(0);
-      });
-      const auto each = code_.open(fmt::format("dealer.for_each_line<{}, {}>([&]({} ahead)", cache_line_bytes / step_bytes, most_lines, index_), "});");
-      code_.line("prefetch({} + ({}));", arguments_.pointer(buffer), body_.printer().index(arguments_.addressing.offset(buffer, indices)));
-    }
   }
 
   void take_segment() {
@@ -215,6 +197,11 @@ class Gaps final : public SegmentEmitter {
     for (const GroupStore& placed : group_.stores) {
       if (!placed.per_total_of) pass.stores.push_back(&placed);
     }
+    for (int number = 0; number < std::ssize(batches_); ++number) {
+      if (batches_[number].kind != BatchKind::subrow) continue;
+      emit_monoid(batches_[number], number);
+      pass.batches.push_back(number);
+    }
     const auto sides = code_.open("KERF_ROLLED for (int side = 0; side < 2; ++side)");
     code_.line("const auto bounds = part_of_gap<{}>({}, side, part, parts, {});", index_, offsets_,
                positions_);
@@ -222,9 +209,9 @@ class Gaps final : public SegmentEmitter {
     emit_pass(pass);
   }
 
-  bool is_in_registers(const Node* /*part*/) const override { return false; }
+  bool is_in_registers(const Node* part) const override { return stage_of(group_, part)->subrow > 0; }
 
-  /// An element in a gap has the id -1, and every other result is 0 there.
+  /// An element in a gap has the id -1, and every result along the segments is 0 there.
   Expr provide(Expr x, const Placement& /*at*/) override {
     const bool is_id = x.node->op == Op::membership && x.node->fact == SegmentFact::id;
     return *context_.pool.literal(Scalar::of_integer(is_id ? -1 : 0), x.dtype);

@@ -158,12 +158,6 @@ class RowEmitter final : public StageEmitter {
     code_.line("items{0}{1} = combine{0}(items{0}{1}, item{0});", number, at.loops.subscript());
   }
 
-  void total_over_cluster(int number) {
-    shared_members_.push_back(fmt::format("State{0} of_blocks{0}[{1}];", number, layout_.cluster));
-    if (number == 0) code_.add("wait_for_cluster_to_start();");
-    code_.line("total{0} = reduce_cluster(total{0}, combine{0}, shared.of_blocks{0}, block);", number);
-  }
-
   void combine(const Batch& batch, int number, const std::vector<Need>& operands) override {
     if (batch.kind == BatchKind::column) return add_to_columns(batch, number, operands);
     emit_items(batch, number, operands);

@@ -77,7 +77,8 @@ int team_size(const Context& context, const Group& group, std::int64_t vectors, 
   // Eight lanes of vectors fill a cache line. Single elements need more lanes for that, but only where they
   // are stored, and a short row would leave those lanes little to do but shuffle.
   const int coalescing = group.stores_elements() ? 32 / std::min(elements, 4) : 8;
-  const std::int64_t lanes = std::clamp(power_at_most(vectors * elements / 8), 2, coalescing);
+  const int share = group.stores_elements() ? 4 : elements > 1 ? 16 : 8;
+  const std::int64_t lanes = std::clamp(power_at_most(vectors * elements / share), 2, coalescing);
   const std::int64_t least = std::max({winners > 0 ? std::max<std::int64_t>(32 / std::min(elements, 4), selection_threads(group)) : lanes,
                                        longest_subrow(group) / elements});
   int team = power_at_least(std::max(divide_up(vectors, most_runs), std::min(vectors, least)));
@@ -120,10 +121,12 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   const std::int64_t vectors = divide_up(longest, layout.elements);
   const Policy::Row& policy = context.request.policy().row;
 
-  // A selection gains much from a team of fewer warps, and its 16-bit elements share their registers. A scan
-  // with a large state spreads its shuffles over more elements.
-  const bool holds_more = (selects && layout.elements == 8 && scanned == 0) || scanned > 2;
-  const int slots = demand.slots_within(holds_more ? 2 * policy.registers : policy.registers, layout);
+  // More registers pay for a selection, whose 16-bit elements share them, for a scan that would have few
+  // elements for its shuffles, and for a row that would take the largest team.
+  const int usual_slots = demand.slots_within(policy.registers, layout);
+  const bool holds_more = (selects && layout.elements == 8 && scanned == 0) || (scanned > 0 && usual_slots < 16) ||
+                          (!selects && longest > std::int64_t{256} * usual_slots * 5 / 4);
+  const int slots = holds_more ? demand.slots_within(2 * policy.registers, layout) : usual_slots;
   const int runs =
       group.teams ? std::max(policy.summed_slots / layout.elements, 1) : std::max(slots / layout.elements, 2);
   // A quarter more is allowed, since a row just past a power of two would leave twice the team half idle.
@@ -163,6 +166,10 @@ class RowFamily final : public Family {
     return is_wide && range_of(extents.length).high <= max_shared_column_length ? Fit::possible : Fit::none;
   }
 
+  bool reduces_subrows(const Group& group, const Node& node) const override {
+    return !group.teams && is_subrow_of(group.extents, node);
+  }
+
   bool shares_results(const Group& group) const override { return !group.is_wide(); }
 
   Layout layout(const Context& context, const Group& group, bool is_alone) const override {
@@ -184,7 +191,7 @@ class RowFamily final : public Family {
     const double unused =
         static_cast<double>(layout.positions()) /
         static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
-    const bool spills = Demand(context, group).registers(layout) * layout.threads > 40 << 10;
+    const bool spills = Demand(context, group).registers(layout) * layout.threads > 32 << 10;
     return streaming_seconds(request, bytes * std::max(unused / 2, 1.0) * slice_slowness(context, group, layout) * (spills ? 3 : 1),
                              divide_up(teams, layout.threads / layout.team));
   }

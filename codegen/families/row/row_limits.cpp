@@ -28,12 +28,12 @@ bool fits_row_family(const Extents& extents) {
                          : max_column_length);
 }
 
-bool is_subrow_of(const Extents& rows, const Node& collective) {
+bool is_subrow_of(const Extents& rows, const Node& collective, std::int64_t longest) {
   const Extents own = extents_around(collective.values()[0]->shape, collective.axis);
   const std::int64_t length = own.length.constant().value_or(0);
   return collective.op == Op::reduce && !collective.is_ragged() && commutes(collective.collective.kind) &&
-         rows.channels == 1 && own.channels == 1 && length > 1 && length <= max_subrow_length &&
-         std::has_single_bit(static_cast<std::uint64_t>(length)) && rows.length != length &&
+         rows.channels == 1 && own.channels == 1 && length > 1 && length <= longest &&
+         std::has_single_bit(static_cast<std::uint64_t>(length)) &&
          rows.length % length == 0 && own.rows * length == rows.rows * rows.length;
 }
 

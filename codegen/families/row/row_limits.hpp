@@ -19,7 +19,7 @@ inline constexpr std::int64_t max_row_buffer_bytes = 40 << 10;
 
 bool fits_row_family(const Extents&);
 /// Whether a collective reduces equal parts of these rows, such that a warp can do it within its registers.
-bool is_subrow_of(const Extents& rows, const dsl::Node& collective);
+bool is_subrow_of(const Extents& rows, const dsl::Node& collective, std::int64_t longest = max_subrow_length);
 /// The most that `length` can be in any stage or store of the group.
 std::int64_t longest_row(const Group&);
 /// 0 if no stage reduces subrows.

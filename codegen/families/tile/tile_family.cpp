@@ -15,13 +15,13 @@ double tile_slowness(const Context& context, const Group& group, const Layout& l
   const Demand demand(context, group);
   const std::vector<Batch> batches = make_batches(group);
   const bool walks = std::ranges::count(batches, BatchKind::walk, &Batch::kind) > 0;
-  const bool looks_up = group.descriptor && needs_segment_ids(context.pool, group);
+  const bool looks_up = group.descriptor && uses_fact(context.pool, group, SegmentFact::id);
   if (group.is_wide()) {
     // Each word of a scan's state goes through the carry tree, for every channel of every tile.
     const auto words = demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
     const auto bytes = std::max<std::int64_t>(demand.widest_element(), 2) * layout.channels;
     const double load = static_cast<double>(words) / static_cast<double>(bytes);
-    return (words == 0 ? 1.15 : 1 + 1.3 * load * std::min(load, 1.0)) + (looks_up ? 0.2 : 0);
+    return (words == 0 ? 1.15 : 1 + 1.3 * load * std::min(load, 1.0)) + (looks_up ? 1.5 : 0);
   }
   const bool has_rows = group.form == SegmentForm::dense && group.extents.rows != 1;
   // A reduction must look for the ends of rows or segments, and a slot finds its row by a division.

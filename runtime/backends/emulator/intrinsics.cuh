@@ -58,9 +58,6 @@ inline void store_in_peer(unsigned* word, int peer, unsigned value) {
   *static_cast<unsigned*>(kerf_hooks.in_peer(word, peer)) = value;
 }
 
-inline unsigned long long multiply_high(unsigned long long a, unsigned long long b) {
-  return static_cast<unsigned __int128>(a) * b >> 64;
-}
 inline void make_opaque(unsigned& /*word*/) {}
 
 inline float flushed(float x) { return fabsf(x) < __FLT_MIN__ ? 0 * x : x; }

@@ -77,14 +77,17 @@ void prod_grad(Workload& w) {
 }
 
 /// Volume rendering: the colour, opacity and depth of each ray.
-void render(Workload& w) {
-  const Dim n = elements(w, 1 << 24);
-  const Segments rays = by_offsets(w, Lengths::brief, n);
-  const Value starts = w.uniform("starts", w.real(), {n}, 0, 0.01);
-  const Value ends = w.uniform("ends", w.real(), {n}, 0.01, 0.02);
-  const Value tau = w.uniform("sigma", w.real(), {n}, 0, 10) * (ends - starts);
+/// The buffers have room for `spare` times the samples that are in use.
+void render(Workload& w, std::int64_t spare) {
+  const Dim used = elements(w, 1 << 24);
+  const Segments rays = by_offsets(w, Lengths::brief, used);
+  const Dim n = used * spare;
+  const double share = 1.0 / static_cast<double>(spare);
+  const Value starts = w.uniform("starts", w.real(), {n}, 0, 0.01, share);
+  const Value ends = w.uniform("ends", w.real(), {n}, 0.01, 0.02, share);
+  const Value tau = w.uniform("sigma", w.real(), {n}, 0, 10, share) * (ends - starts);
   const Value weight = exp(-cumsum(tau, rays, direction(w, true))) * (1 - exp(-tau));
-  w.graph.output_list("out", {sum(unsqueeze(weight, 1) * w.uniform("rgb", w.real(), {n, 3}, 0, 1), rays),
+  w.graph.output_list("out", {sum(unsqueeze(weight, 1) * w.uniform("rgb", w.real(), {n, 3}, 0, 1, share), rays),
                               sum(weight, rays), sum(weight * (starts + ends) / 2, rays)});
   w.mostly_reads = true;
   w.tolerance = f32_sums;
@@ -129,7 +132,9 @@ std::vector<Entry> scan_workloads() {
       {"scan_step", 1.3, 4, [](Workload& w) { scan_step(w, false); }},
       {"scan_step_indices", 1.6, 4, [](Workload& w) { scan_step(w, true); }},
       {"prod_grad", 1.7, 3, prod_grad},
-      {"render", 2.0, 4, render},
+      {"render", 2.0, 4, [](Workload& w) { render(w, 1); }},
+      // 1.5 times the limit of the row above.
+      {"render_spare", 3.0, 4, [](Workload& w) { render(w, 10); }},
       {"jagged_pool", 1.5, 2, jagged_pool},
       {"recurrence", 1.1, 1, recurrence},
       // The extremes of the shapes above, held to the limits of their nearest relatives.

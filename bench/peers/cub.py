@@ -1,7 +1,6 @@
 """CUB on the workloads that it has a call for."""
 
 import ctypes
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,14 +9,13 @@ from torch import Tensor
 
 from peers.workloads import TOP_K, Inputs, Job
 
+# It reads the counts of small and large segments back to the host.
+WAITING_PEER = "CUB segmented sort"
+
 
 class Cub:
-    def __init__(self, cccl: Path, folder: Path) -> None:
-        """Compiles cub_calls.cu into `folder`, with the CCCL whose `cub/` is in `cccl`."""
-        library = folder / "cub_calls.so"
-        source = Path(__file__).with_name("cub_calls.cu")
-        flags = ["-std=c++20", "-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", f"-I{cccl}"]
-        subprocess.run(["nvcc", *flags, source, "-o", library], check=True)
+    def __init__(self, library: Path) -> None:
+        """`library` is cub_calls.cu, compiled."""
         self._library = ctypes.CDLL(str(library.resolve()))
 
     def jobs(self, workload: str) -> dict[str, tuple[Job, Callable[..., Inputs]]]:
@@ -33,6 +31,10 @@ class Cub:
             }
         if workload in TOP_K:
             return {"CUB top-k, unsorted": (lambda x: self._top_k(x, TOP_K[workload][2]), lambda x: (x,))}
+        if workload == "compact":
+            return {"CUB select": (self._select_positive, lambda x: (x,))}
+        if workload.startswith("ragged_sort_"):
+            return {WAITING_PEER: (self._segmented_sort, lambda x, offsets, ids: (offsets, x))}
         return {}
 
     def _call(self, name: str, *arguments: Tensor | int) -> None:
@@ -59,6 +61,16 @@ class Cub:
     def _segmented_scan(self, offsets: Tensor, x: Tensor) -> Tensor:
         y = torch.empty_like(x)
         self._call("segmented_scan", offsets, x, y, len(offsets) - 1)
+        return y
+
+    def _select_positive(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        y, count = torch.empty_like(x), x.new_empty(1, dtype=torch.int32)
+        self._call("select_positive", x, y, count, len(x))
+        return y, count
+
+    def _segmented_sort(self, offsets: Tensor, x: Tensor) -> Tensor:
+        y = torch.empty_like(x)
+        self._call("segmented_sort", offsets, x, y, len(x), len(offsets) - 1)
         return y
 
     def _top_k(self, x: Tensor, k: int) -> tuple[Tensor, Tensor]:

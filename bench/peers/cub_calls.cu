@@ -1,7 +1,9 @@
-// CUB's scans and top-k behind a C interface. As in CUB, a call with no scratch gives the size that it needs.
+// CUB's algorithms behind a C interface. As in CUB, a call with no scratch gives the size that it needs.
 #include <cub/device/device_batched_topk.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_scan.cuh>
+#include <cub/device/device_segmented_sort.cuh>
+#include <cub/device/device_select.cuh>
 #include <cub/device/device_topk.cuh>
 #include <cuda/iterator>
 
@@ -18,6 +20,10 @@ template <class T>
 auto rows_of(T* first, int length) {
   return cuda::make_strided_iterator(cuda::make_counting_iterator(first), length);
 }
+
+struct IsPositive {
+  __device__ bool operator()(float x) const { return x > 0; }
+};
 
 }  // namespace
 
@@ -41,6 +47,16 @@ int segmented_scan(void* scratch, size_t* bytes, cudaStream_t stream, const int6
                    float* y, int segments) {
   return cub::DeviceSegmentedScan::InclusiveSegmentedSum(scratch, *bytes, x, y, offsets, offsets + 1,
                                                          segments, stream);
+}
+
+int select_positive(void* scratch, size_t* bytes, cudaStream_t stream, const float* x, float* y, int* count,
+                    int n) {
+  return cub::DeviceSelect::If(scratch, *bytes, x, y, count, n, IsPositive(), stream);
+}
+
+int segmented_sort(void* scratch, size_t* bytes, cudaStream_t stream, const int64_t* offsets, const float* x,
+                   float* y, int n, int segments) {
+  return cub::DeviceSegmentedSort::SortKeys(scratch, *bytes, x, y, n, segments, offsets, offsets + 1, stream);
 }
 
 /// The winners come in no order, which is all that CUB offers.

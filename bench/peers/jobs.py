@@ -105,8 +105,8 @@ def sampler(rows: int, k: int) -> Workload:
     return Workload(lambda: (3 * normal((rows, VOCABULARY))[0], *uniform((rows, 1))), partial(sample, k=k))
 
 
-def topk_2048(x: Tensor) -> object:
-    values, indices = x.topk(2048)
+def topk_2048(x: Tensor, in_order: bool = True) -> object:
+    values, indices = x.topk(2048, sorted=in_order)
     return values, indices.int()
 
 

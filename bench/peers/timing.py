@@ -45,15 +45,24 @@ def replayed_us(job: Job, sets: list[Inputs]) -> float:
     return statistics.median(times[2:])
 
 
-def inductor_us(job: Job, sets: list[Inputs]) -> float:
-    torch.compiler.reset()
-    return replayed_us(torch.compile(job, dynamic=False), sets)
+def waited_us(job: Job, sets: list[Inputs]) -> float:
+    """For a job that waits for the GPU, and so cannot be captured: the median by the host's clock."""
+    times: list[float] = []
+    for inputs in sets * 5:
+        began = time.perf_counter()
+        job(*inputs)
+        torch.cuda.synchronize()
+        times.append((time.perf_counter() - began) * 1e6)
+    return statistics.median(times)
 
 
-def xla_us(job: Job, sets: list[Inputs]) -> float:
+def as_jax_arrays(inputs: Inputs) -> list[jax.Array]:
+    return [jax.numpy.from_dlpack(x, copy=True) for x in inputs]
+
+
+def xla_us(compiled: Job, sets: list[Inputs]) -> float:
     """JAX cannot be captured. This is the sum of its kernels' durations, without the gaps between them."""
-    compiled = jax.jit(job)
-    arrays = [[jax.numpy.asarray(x.cpu().numpy()) for x in inputs] for inputs in sets[:8]]
+    arrays = [as_jax_arrays(inputs) for inputs in sets[:8]]
     jax.block_until_ready([compiled(*inputs) for inputs in arrays[:3]])
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as trace:
         jax.block_until_ready([compiled(*inputs) for inputs in arrays])

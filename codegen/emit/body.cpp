@@ -192,7 +192,11 @@ void Body::load(std::vector<Fragment> fragments) {
   for (const Fragment& fragment : std::span(late, fragments.end())) load_one(fragment, edge.has_value());
 }
 
-void Body::fetch(const std::vector<Need>& needs, const Wanted& wanted) { load(declare(needs, wanted, "")); }
+void Body::fetch(const std::vector<Need>& needs, const Wanted& wanted, const std::string& condition) {
+  std::vector<Fragment> fragments = declare(needs, wanted, "");
+  const auto guarded = code_.open_if(fragments.empty() ? "" : condition);
+  load(std::move(fragments));
+}
 
 std::vector<Body::Fragment> Body::declare_ahead(const std::vector<Need>& needs, const Wanted& wanted) {
   return declare(needs, wanted, "_ahead");

@@ -41,8 +41,9 @@ class Body {
   };
   using Wanted = std::function<bool(const Expr*)>;
 
-  /// Loads the reads behind these needs that are not loaded yet, and for which `wanted` holds.
-  void fetch(const std::vector<Need>&, const Wanted& wanted = {});
+  /// Loads the reads behind these needs that are not loaded yet, and for which `wanted` holds. Where the code
+  /// `condition` is false, they are 0.
+  void fetch(const std::vector<Need>&, const Wanted& wanted = {}, const std::string& condition = "");
   /// The same for the current run alone, inside a loop over the runs.
   void fetch_run(std::vector<Need>);
   // A loop that loads a step ahead declares second registers before it starts. In each step it takes over

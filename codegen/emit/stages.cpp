@@ -242,6 +242,19 @@ bool StageEmitter::comes_from_far(const Expr* read) const {
                                          group_.extents.rows * group_.extents.length);
 }
 
+void StageEmitter::make_first_loads(const Work& work) {
+  const auto is_far = [&](const Expr* x) { return comes_from_far(x); };
+  if (const std::string condition = has_elements(); !condition.empty() && !layout_.streams) {
+    // Stores are made in the gaps too, and need their operands there.
+    ExprSet stored;
+    for (const Need& need : std::span(work.all).subspan(work.of_stages.size()))
+      std::ranges::copy(post_order(need.roots), std::inserter(stored, stored.end()));
+    body_.fetch(work.of_stages, [&](const Expr* x) { return stored.contains(x) && !x->is_late; });
+    body_.fetch(work.of_stages, is_far, condition);
+  }
+  body_.fetch(loads_for_stores_late(group_) ? work.of_stages : work.all, is_far);
+}
+
 void StageEmitter::run(const Work& work) {
   if (group_.family->owns_rows && layout_.slots() * layout_.channels <= context_.request.policy().row.most_unpacked_slots) {
     std::vector<Exprs> steps;
@@ -251,8 +264,7 @@ void StageEmitter::run(const Work& work) {
       of_stores.insert(of_stores.end(), need.roots.begin(), need.roots.end());
     body_.kept = values_to_keep(steps, context_.request.policy().row.least_kept_cost, [](const Expr* x) { return x->loops != 0; }).values;
   }
-  body_.fetch(loads_for_stores_late(group_) ? work.of_stages : work.all,
-              [&](const Expr* x) { return comes_from_far(x); });
+  make_first_loads(work);
   after_first_loads(work.all);
   for (std::size_t i = 0; i < work.batches.size(); ++i) {
     code_.add("");

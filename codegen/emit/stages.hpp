@@ -27,6 +27,8 @@ class StageEmitter {
   /// More for the first loads, and what to do while those are in flight.
   virtual std::vector<Need> early_needs() { return {}; }
   virtual void after_first_loads(const std::vector<Need>& /*all*/) {}
+  /// The code for whether the stages have any element to work on. Empty if they always have.
+  virtual std::string has_elements() const { return ""; }
   /// Where the elements past the end must count as the identity, the condition for the others.
   virtual Guard padding_bounds(const Batch&, const Extents&) = 0;
   /// Runs batch `number` on these operands.
@@ -101,6 +103,7 @@ class StageEmitter {
   std::vector<Need> bind_operands(const Batch&);
   std::string exchange(int number, const std::string& turn) const;
   bool comes_from_far(const Expr* read) const;
+  void make_first_loads(const Work&);
   GroupSummary summary() const;
   bool has_met_cluster_ = false;
 };

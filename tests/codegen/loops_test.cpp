@@ -49,6 +49,16 @@ TEST_CASE("the blocks of a cluster share the walk along a few long rows") {
   }
 }
 
+TEST_CASE("one element of each row's scan is looked up after the walk") {
+  Graph graph;
+  const Dim rows = graph.dim("rows");
+  const Value sums = cumsum(graph.input("x", f32, {rows, graph.dim("n")}), 1);
+  graph.output("y", gather(sums, graph.input("at", i32, {rows, 1}), 1));
+  Programs(graph, small_family("loop"))
+      .check({{"x", filled(f32, {3, 700}, 1)}, {"at", HostTensor(i32, {3, 1}, {699, -1, 300})}},
+             {{"y", HostTensor(f32, {3, 1}, {700, 0, 301})}});
+}
+
 TEST_CASE("all skeletons can share a kernel") {
   std::string source;
   for (const auto& header : codegen::device_headers())

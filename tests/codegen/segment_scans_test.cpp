@@ -62,19 +62,19 @@ TEST_CASE("ids with a count become offsets only for few segments, or for a reduc
   options.profiles = {few};
   check_ragged(ops, {.form = Form::sorted_ids}, options);
 
-  const auto plan_for = [](const Profile& profile, bool reduces) {
+  const auto searches_ids = [](const Profile& profile, bool reduces) {
     Graph graph;
     const Value x = graph.input("x", f32, {graph.dim("n")});
     const Segments segments = declare_segments(graph, Form::sorted_ids, x.size(0));
     graph.output("y", cumsum(x, segments));
     if (reduces) graph.output("totals", sum(x, segments));
-    return precompile(graph, {"sm_90"}, {.profiles = {profile}}).explain({.source = true});
+    const std::string plan = compile(graph, Device::cpu(), {.profiles = {profile}}).explain({.source = true});
+    return plan.find("work_search") != std::string::npos;
   };
-  check_contains(plan_for({}, false), "Mine::compare");
-  check_contains(plan_for({}, true), "mark_offsets");
-  check_contains(plan_for(few, false), "mark_offsets");
-  check_contains(plan_for({{"n", 1 << 24, 1 << 24, 1 << 26}, {"count", 0, 1 << 16, 1 << 16}}, false),
-                 "mark_offsets");
+  CHECK_FALSE(searches_ids({}, false));
+  CHECK(searches_ids({}, true));
+  CHECK(searches_ids(few, false));
+  CHECK(searches_ids({{"n", 1 << 24, 1 << 24, 1 << 26}, {"count", 0, 1 << 16, 1 << 16}}, false));
 }
 
 TEST_CASE("a scan on which ptxas 13.0 first runs out of predicates compiles for sm_90") {

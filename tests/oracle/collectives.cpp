@@ -163,6 +163,8 @@ void add_linear_scan(Draft& d, const Array& b, const Lanes& lanes) {
                      terms.push_back(product_of(d.tape, b.dtype, factors));
                    }
                    Cells lane = cells_at(a.cells, lanes.places[number]);
+                   // The first factor meets a state of 0, and its cotangent may overflow with this product.
+                   lane.push_back(d.tape.detached(product_of(d.tape, b.dtype, lane)));
                    for (const Cell term : cells_at(b.cells, lanes.places[number])) lane.push_back(term);
                    return entangled(d.tape, sum_of(d.tape, b.dtype, terms), lane);
                  });

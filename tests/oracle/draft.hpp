@@ -112,6 +112,8 @@ void add_pointwise(Draft&, const Array& x);
 void add_view(Draft&, const Array& x);
 void add_indexing(Draft&, const Array& x);
 void add_collective(Draft&, const Array& x);
+void add_ragged(Draft&, const Array& x);
+void add_serving_op(Draft&, const Array& x);
 void add_gradients(Draft&, const Array& x);
 
 /// Adds several ops of one kind on an input with extreme values, each with its gradient.

@@ -7,11 +7,6 @@ namespace {
 
 enum class Form : std::uint8_t { offsets, lengths, packed_info, counted_ids, ids, flags };
 
-struct Span {
-  std::int64_t start;
-  std::int64_t end;
-};
-
 /// Segments within `n` elements, with the gaps and the empty segments that the form allows.
 std::vector<Span> any_spans(Draft& d, Form form, std::int64_t n) {
   const bool covers_all = form >= Form::ids;
@@ -69,7 +64,7 @@ Lanes ragged_lanes(Draft& d, const Array& x) {
   const auto form = static_cast<Form>(d.between(0, 5));
   const std::vector<Span> spans = any_spans(d, form, x.sizes[0]);
   const Size count = d.size_that_is(std::ssize(spans));
-  Lanes lanes{described(d, form, spans, x.size(0), count), "segments", {}};
+  Lanes lanes{described(d, form, spans, x.size(0), count), "segments", {}, {}, {}, spans};
   const std::vector<Sizes> channels = rows_along(x.sizes, 0);
   std::vector<bool> is_inside(x.sizes[0]);
   for (const auto [start, end] : spans) {

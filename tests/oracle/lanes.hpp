@@ -5,6 +5,11 @@
 
 namespace kerf::oracle {
 
+struct Span {
+  std::int64_t start;
+  std::int64_t end;
+};
+
 struct Lanes {
   Axis along;
   std::string text;
@@ -14,6 +19,8 @@ struct Lanes {
   Sizes gaps = {};
   /// The extents of the totals, unless the segments have no count.
   std::optional<Extents> totals = {};
+  /// The rows of each segment.
+  std::vector<Span> spans = {};
 };
 
 Lanes dense_lanes(Draft&, const Array&);

@@ -27,7 +27,9 @@ void grow(Draft& d) {
     const Array& x = d.operand();
     const auto add = d.one_of<void (*)(Draft&, const Array&)>(
         {add_pointwise, add_pointwise, add_pointwise, add_view, add_view, add_collective, add_collective});
-    (d.one_in(16) ? add_indexing : d.one_in(16) ? add_gradients : add)(d, x);
+    const auto add_rarer = d.one_of<void (*)(Draft&, const Array&)>(
+        {add_indexing, add_gradients, add_ragged, add_ragged, add_serving_op});
+    (d.one_in(4) ? add_rarer : add)(d, x);
   }
   if (!d.one_in(3)) add_gradients(d, d.operand());
 }
@@ -48,6 +50,22 @@ std::vector<Array> add_outputs(Draft& d) {
     d.graph.output("y" + std::to_string(x.step), x.value);
   }
   return outputs;
+}
+
+/// Now and then overwrites an input with a value of its kind. By the input's name: what it must hold then.
+std::map<std::string, Array> add_updates(Draft& d) {
+  std::map<std::string, Array> updates;
+  for (const Array& x : d.arrays) {
+    if (x.kind != Array::Kind::input || x.step % 3 != 0) continue;
+    for (const Array& next : d.arrays) {
+      const bool fits = next.kind >= Array::Kind::input && next.dtype == x.dtype && next.value.shape() == x.value.shape();
+      if (!fits || &next == &x || !d.one_in(4)) continue;
+      d.graph.update(x.value, next.value);
+      updates.emplace("v" + std::to_string(x.step), next);
+      break;
+    }
+  }
+  return updates;
 }
 
 Options any_options(Draft& d) {
@@ -82,14 +100,15 @@ std::string fault_in(const test::HostTensor& actual, const Array& expected, cons
 
 std::string find_fault(Draft& d, Device device, Tally& tally) try {
   grow(d);
-  const std::vector<Array> outputs = add_outputs(d);
+  std::map<std::string, Array> expected = add_updates(d);
+  for (const Array& x : add_outputs(d)) expected.emplace("y" + std::to_string(x.step), x);
   const Options options = any_options(d);
   const auto layout = d.one_of<test::Layout>({test::all_layouts.begin(), test::all_layouts.end()});
   const test::Results results = test::run(compile(d.graph, device, options), d.inputs, layout);
   if (d.must_be_refused) return "a number that does not fit was accepted";
-  for (const Array& x : outputs) {
-    const std::string fault = fault_in(results.at("y" + std::to_string(x.step)), x, d.tape, tally);
-    if (!fault.empty()) return fmt::format("v{} {}", x.step, fault);
+  for (const auto& [name, x] : expected) {
+    const std::string fault = fault_in(results.at(name), x, d.tape, tally);
+    if (!fault.empty()) return fmt::format("v{}, as {}, {}", x.step, name, fault);
   }
   return "";
 } catch (const std::exception& error) {

@@ -193,7 +193,7 @@ void add_indexing(Draft& d, const Array& x) {
   };
   const std::int64_t count = extents[axis].n;
   if (is_take || d.one_in(2)) {
-    const Value value = (is_take ? take : gather)(x.value, index.value, axis, Where::here());
+    const Value value = is_take ? take(x.value, index.value, axis) : gather(x.value, index.value, axis);
     d.add(fmt::format("{} (axis {})", is_take ? "take" : "gather", axis), {&x, &index},
           with_rows(x, value, axis, count, [&](std::size_t number, const Cells& row) {
             Cells cells;

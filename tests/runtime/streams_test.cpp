@@ -114,6 +114,46 @@ TEST_CASE("a captured run replays with new inputs after a larger run") {
   }
 }
 
+/// Offsets of `count` segments of uneven lengths, which end at `used`.
+HostTensor offsets_to(std::int64_t used, std::int64_t count) {
+  Integers offsets(count + 1);
+  for (std::int64_t i = 0; i <= count; ++i) offsets[i] = used * i * i / (count * count);
+  return {i32, {count + 1}, offsets};
+}
+
+TEST_CASE("one captured run of ragged ops replays at any fill") {
+  constexpr std::int64_t capacity = 6000;
+  constexpr std::int64_t count = 40;
+  Graph graph;
+  const kerf::Ragged x{graph.input("x", f32, {capacity}),
+                 Segments::from_offsets(graph.input("offsets", i32, {count + 1}))};
+  const kerf::Ragged both = cat({x, slice(x, 1, 100)});
+  const Value sums = cumsum(both.values, both.segments);
+  const kerf::Ragged kept = compact(kerf::Ragged{sums, both.segments}, sums > 0);
+  graph.output("y", sort(kept.values, kept.segments));
+
+  for (const Device device : kernel_devices()) {
+    const Program program = compile(graph, device);
+    const HostTensor values = whole_numbers(f32, {capacity}, 1, -3, 3);
+    const Tensor offsets = offsets_to(0, count).to(device);
+    const Tensor y = Tensor::empty(f32, {2 * capacity}, device);
+    const Args args{{"x", values.to(device)}, {"offsets", offsets}, {"y", y}};
+    const auto bytes = static_cast<std::int64_t>(program.workspace_bytes(args));
+    const Tensor workspace = Tensor::empty(u8, {bytes}, device);
+    const runtime::Stream stream(device);
+    const runtime::CapturedGraph captured(
+        stream, [&] { program.run(args, {stream.get(), workspace.data(), workspace.size()}); });
+    for (const std::int64_t used : {capacity, capacity / 10, std::int64_t{0}, capacity - 1}) {
+      CAPTURE(used);
+      const HostTensor fill = offsets_to(used, count);
+      stream.upload(offsets.data(), fill.bytes.data(), fill.bytes.size());
+      captured.replay(stream);
+      device.synchronize(stream.get());
+      CHECK(difference(to_host(y), run_reference(graph, {{"x", values}, {"offsets", fill}}).at("y")) == "");
+    }
+  }
+}
+
 TEST_CASE("a capture in the global mode survives another thread's compile" * doctest::skip(!has_gpu())) {
   const Program program = compile(running_sum());
   const Job job(program, filled(f32, {100000}, 1));

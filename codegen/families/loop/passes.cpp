@@ -37,9 +37,13 @@ class PassPlanner {
         task.reverse = batch.kind == BatchKind::scan && batch.mode().reverse;
     }
     for (const GroupStore& placed : group.stores) {
-      if (placed.per_total_of) continue;
-      tasks_.emplace_back(needs_of(roots_of(pool, placed.store)));
-      stores_.push_back(&placed);
+      std::vector<Dependence> needs = needs_of(roots_of(pool, placed.store));
+      if (placed.per_total_of) {
+        std::ranges::copy(needs, std::back_inserter(needs_of_totals_));
+      } else {
+        tasks_.push_back({std::move(needs)});
+        stores_.push_back(&placed);
+      }
     }
   }
 
@@ -106,6 +110,12 @@ class PassPlanner {
 
   std::vector<Pass> passes() const {
     std::vector<Pass> all(std::ranges::max(tasks_, {}, &Task::pass).pass + 1);
+    const auto keep_for = [&](const Pass* reader, const Dependence& need) {
+      Pass& maker = all[tasks_[need.batch].pass];
+      if (batches_[need.batch].kind != BatchKind::total && &maker != reader &&
+          std::ranges::count(maker.spilled, need.part) == 0)
+        maker.spilled.push_back(need.part);
+    };
     for (int number = 0; number < std::ssize(tasks_); ++number) {
       const Task& task = tasks_[number];
       if (number < batch_count()) {
@@ -113,13 +123,9 @@ class PassPlanner {
       } else {
         all[task.pass].stores.push_back(stores_[number - batch_count()]);
       }
-      for (const Dependence& need : task.needs) {
-        Pass& maker = all[tasks_[need.batch].pass];
-        if (batches_[need.batch].kind != BatchKind::total && &maker != &all[task.pass] &&
-            std::ranges::count(maker.spilled, need.part) == 0)
-          maker.spilled.push_back(need.part);
-      }
+      for (const Dependence& need : task.needs) keep_for(&all[task.pass], need);
     }
+    for (const Dependence& need : needs_of_totals_) keep_for(nullptr, need);
     std::erase_if(all, [](const Pass& pass) { return pass.batches.empty() && pass.stores.empty(); });
     // A pass that is free to do so starts where the one before ended, which the cache still holds.
     for (bool reverse = false; Pass & pass : all) {
@@ -131,6 +137,8 @@ class PassPlanner {
 
   const std::vector<Batch>& batches_;
   std::vector<const GroupStore*> stores_;
+  /// Of the stores that are made once for a row, after all passes.
+  std::vector<Dependence> needs_of_totals_;
   /// The batches, and then the stores.
   std::vector<Task> tasks_;
 };

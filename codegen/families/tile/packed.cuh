@@ -78,6 +78,19 @@ KERF_INLINE void summarise(PackedRows<T> rows, i64* summary, i64 block, Span (&s
   store_chunk<8>(summary + 2 * rows.blocks() + block * 32 + Warp::lane(), rounded);
 }
 
+/// A position past which no segment reaches. It is the least such, unless that is close to `n`.
+KERF_INLINE i64 used_end(const i64* summary, i64 blocks, i64 n) {
+  const auto end_of = [&](i64 block) {
+    i64 end = 0;
+    if (block >= 0) load_chunk<8, /*Written*/ true>(&end, summary + 2 * block + 1);
+    return end;
+  };
+  if (end_of(blocks - 1) >= n - n / 16) return n;
+  i64 ends[1][1] = {{0}};
+  for (i64 block = thread_index() % 32; block < blocks; block += 32) ends[0][0] = maximum(ends[0][0], end_of(block));
+  return reduce_warp<Team<32, 32, 1>, true>(ends, i64(0), [](i64 a, i64 b) { return maximum(a, b); });
+}
+
 /// Calls `visit` with each of 64 numbers that is voted for: a lane's own by `low`, and 32 more by `high`.
 template <class Visit>
 KERF_INLINE void for_votes(bool low, bool high, Visit visit) {

@@ -97,8 +97,9 @@ void prefetch_for_later_tile(Arguments& arguments, Code& code, const ScheduledGr
   const std::int64_t distance = (arguments.context.request.small_tiles ? 2 : bytes_ahead / bytes + 1) * tile;
   const std::string n = arguments.size(group.extents.rows * group.extents.length);
   const auto guard =
-      code.open(fmt::format("if (const i64 ahead = base {} {}; ahead >= 0 && ahead + {} <= {})",
-                            group.reverse.value_or(false) ? '-' : '+', distance, tile, n));
+      code.open(fmt::format("if (const i64 ahead = base {} {}; ahead >= 0 && ahead + {} <= {}{})",
+                            group.reverse.value_or(false) ? '-' : '+', distance, tile, n,
+                            is_counted(group.form) ? " && ahead < used" : ""));
   prefetch(arguments, code, streams, "ahead", tile);
   if (group.form == SegmentForm::offsets) {
     code.line("prefetch_offsets<Mine>(ahead, {}, {});", n,

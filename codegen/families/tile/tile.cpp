@@ -27,6 +27,7 @@ class TileEmitter final : public StageEmitter {
   bool is_one_row() const { return group_.form == SegmentForm::dense && group_.extents.rows == 1; }
   bool has_bitmap() const { return !group_.key && !is_one_row(); }
   std::string size(const Dim& x) { return arguments_.size(x); }
+  std::string packed_info() { return packed_rows(arguments_, context_.memory.buffer_of(group_.descriptor)); }
   std::string carry(const Batch& batch, int number) {
     return carry_of(arguments_, scheduled_, tiling_, batch, number);
   }
@@ -46,6 +47,10 @@ class TileEmitter final : public StageEmitter {
     if (group_.form == SegmentForm::offsets) {
       code_.line("const OffsetSearch<Mine, {}> search{{{}}};", type_name(group_.descriptor->dtype),
                  arguments_.column(context_.memory.buffer_of(group_.descriptor)));
+      code_.add("const i64 used = search.end;");
+    } else if (group_.form == SegmentForm::packed_info) {
+      code_.line("const i64 used = used_end({}, {}.blocks(), {});", arguments_.pointer(group_.summary), packed_info(),
+                 size(group_.extents.length));
     }
     if (tiling_.carries) {
       shared_members_.emplace_back("u32 ticket;");
@@ -63,6 +68,8 @@ class TileEmitter final : public StageEmitter {
                group_.is_wide() ? fmt::format("quotient<u32>(block, {})", size(tiling_.slices)) : "block");
     code_.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step",
                layout_.positions());
+    // No tile that has work waits for a later one.
+    if (is_counted(group_.form) && !reverse_ && !group_.stores_elements()) code_.add("if (base >= used) return;");
     code_.line("const i64 left = {} - base;", size(tiling_.positions));
     code_.line("const bool whole = left >= {};", layout_.positions());
     const int run_step = layout_.streams ? 1 : layout_.lanes();
@@ -167,8 +174,7 @@ class TileEmitter final : public StageEmitter {
     } else if (group_.form == SegmentForm::offsets) {
       code_.line("const u64 inside = mark_offsets({}, search);", start);
     } else {
-      code_.line("const u64 inside = mark_packed({}, {}, {});", start,
-                 packed_rows(arguments_, context_.memory.buffer_of(group_.descriptor)),
+      code_.line("const u64 inside = mark_packed({}, {}, {});", start, packed_info(),
                  arguments_.pointer(group_.summary));
     }
     if (needs_firsts()) code_.add("const u64 firsts = Mine::read(shared.boundaries.cuts);");
@@ -192,6 +198,8 @@ class TileEmitter final : public StageEmitter {
     }
     if (tiling_.carries) prefetch_for_own_tile(arguments_, code_, scheduled_, pending, own);
   }
+
+  std::string has_elements() const override { return is_counted(group_.form) ? "base < used" : ""; }
 
   /// Heads keep the padding out of scans. A total has none.
   Guard padding_bounds(const Batch& batch, const Extents& /*extents*/) override {

@@ -1,0 +1,61 @@
+// Buffers with far more room than their segments use.
+#include <doctest/doctest.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "harness/along.hpp"
+#include "harness/ragged.hpp"
+#include "kerf/kerf.hpp"
+
+namespace kerf::test {
+namespace {
+
+constexpr std::int64_t capacity = 1 << 17;
+
+/// Two scans and a sum, which read `x` only within its segments.
+Graph over_segments(Form form) {
+  Graph graph;
+  const Segments segments = declare_segments(graph, form, capacity);
+  const Value x = graph.input("x", f32, {capacity});
+  graph.output_list("out", {cumsum(x, segments), cummax(x, segments, {.reverse = true}), sum(x * x, segments)});
+  return graph;
+}
+
+TEST_CASE("what lies far past the last segment is not loaded") {
+  // Only a quarter of this memory can be read.
+  void* const memory = mmap(nullptr, 4 * capacity, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  REQUIRE(mprotect(memory, capacity, PROT_READ | PROT_WRITE) == 0);
+  const HostTensor x = whole_numbers(f32, {capacity}, 1, -3, 3);
+  std::copy_n(x.bytes.begin(), capacity, static_cast<std::byte*>(memory));
+
+  for (const auto& [form, family] : {std::pair(Form::offsets, "loop"), {Form::offsets, "tile"}, {Form::packed_info, "tile"}}) {
+    CAPTURE(name_of(form));
+    const Graph graph = over_segments(form);
+    const Ragged segments = tight(form, {3000, 0, 17, 1079, 0});
+    Inputs inputs = describe(segments, form);
+    inputs.emplace_back("x", x);
+    const Results expected = run_reference(graph, inputs);
+    const Device device = Device::emulator();
+    const Outputs outputs = compile(graph, device, small_family(family))(
+        {{"x", View(memory, f32, {capacity})}, {"segments", descriptor_of(segments, form).to(device)}});
+    for (const auto& [name, wanted] : expected) CHECK(difference(to_host(outputs[name]), wanted) == "");
+  }
+  munmap(memory, 4 * capacity);
+}
+
+TEST_CASE("a store in the gap after the last segment still sees its operands") {
+  for (const Form form : {Form::offsets, Form::packed_info}) {
+    Graph graph;
+    const Segments segments = declare_segments(graph, form, 5000);
+    const Value x = graph.input("x", f32, {5000});
+    graph.output("y", x + cumsum(x * graph.input("gain", f32, {5000}), segments));
+    Inputs inputs = describe(tight(form, {300, 212}), form);
+    inputs.emplace_back("x", whole_numbers(f32, {5000}, 1, -3, 3));
+    inputs.emplace_back("gain", whole_numbers(f32, {5000}, 2, -3, 3));
+    Programs(graph, small_family("tile")).check(inputs);
+  }
+}
+
+}  // namespace
+}  // namespace kerf::test

@@ -13,7 +13,8 @@ const Policy& policy_for(bool is_tiny) {
                                     .fewest_warps = 1, .dealt_bytes = 2048,
                                     .most_team_steps = 4,
                                     .owned_fraction = 2,
-                                    .always_owned = 256}};
+                                    .always_owned = 256},
+ .tile = {}};
   return is_tiny ? tiny : usual;
 }
 

@@ -68,6 +68,24 @@ struct Policy {
     std::int64_t owned_fraction = 64;
     std::int64_t always_owned = 1 << 14;
   } loop;
+
+  struct Tile {
+    /// A block's threads, for narrow and for wide tiles. Large carries lead to more, up to `most_threads`.
+    int threads = 128;
+    int wide_threads = 256;
+    int most_threads = 512;
+    /// The registers that a thread spends on its elements: in a narrow tile, a wide one, and a narrow one whose
+    /// segments are shorter than `short_segment`.
+    std::int64_t registers = 64;
+    std::int64_t wide_registers = 72;
+    std::int64_t registers_if_short = 40;
+    std::int64_t short_segment = 128;
+    /// The threads that an SM must hold, so that tiles cover each other's waits. A lone stage leaves room for more.
+    int resident_threads = 512;
+    int resident_threads_of_one_stage = 640;
+    /// How far ahead a tile prefetches: enough to cover the latency of memory, and little beside the cache.
+    std::int64_t bytes_ahead = 4 << 20;
+  } tile;
 };
 
 /// With `is_tiny`, small inputs take the paths that large ones take otherwise.

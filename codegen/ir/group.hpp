@@ -114,6 +114,8 @@ struct Group {
   bool is_wide() const { return !is_narrow(extents.channels); }
   /// Whether it makes any store for each element, and not only for totals.
   bool stores_elements() const;
+  /// Whether its segments may leave gaps, and no stage takes what lies there.
+  bool stages_skip_gaps() const;
   /// Whether its elements need the totals of their rows or segments.
   bool reads_totals() const;
   bool takes_channels(const Dim& channels) const {

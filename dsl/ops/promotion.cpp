@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-
 #include <tuple>
+
 #include "dsl/ops/build.hpp"
 #include "kerf/pointwise.hpp"
 
@@ -38,6 +38,12 @@ bool always_fits(const Value& x, DType type) {
 }
 
 bool is_zero_or_infinite(double x) { return x == 0 || std::isinf(x); }
+
+/// Only the run can tell whether such a number is too large or too small for f32.
+bool is_run_time_double(const Value& x) {
+  const auto is_double_scalar = [](const Node* node) { return node->op == Op::scalar && node->dtype == f64; };
+  return is_host_number(x) && x.dtype() == f64 && std::ranges::any_of(reachable_from(&node_of(x)), is_double_scalar);
+}
 
 /// A type in which these compare exactly, where their promoted type would change one of them.
 DType type_for_comparing(const Values& operands, DType promoted) {
@@ -105,6 +111,12 @@ Values promoted_operands(Function function, const Values& given) {
     const Value& other = operands[1 - side];
     if (is_host_number(operands[side]) && !is_host_number(other) && node_of(other).is_rounded)
       operands[side] = rounded_for_comparison(operands[side]);
+  }
+  for (const int side : {0, 1}) {
+    if (operands[side].dtype() == f64 || !is_run_time_double(given[side])) continue;
+    const Value& rounded = operands[side];
+    operands[side] = where(isinf(rounded) | (rounded == 0), given[side], convert(rounded, f64));
+    operands[1 - side] = convert(operands[1 - side], f64);
   }
   return operands;
 }

@@ -145,6 +145,15 @@ TEST_CASE("explain prints the plan, and on request the source and a drawing") {
   check_contains(shell.read("g.dot"), "subgraph cluster_1");
 }
 
+TEST_CASE("explain shows each step of the compiler on request") {
+  const Shell shell;
+  CHECK(occurrences(shell.ok("kerf explain chain.json").out, "-- after ") == 0);
+  const std::string steps = shell.ok("kerf explain chain.json --shapes=x:1000000 --passes").out;
+  CHECK(steps.starts_with("-- after building\n%0: f32 [n] = input"));
+  check_contains(steps, "-- after specialise\n%0: f32 [1000000] = input");
+  check_contains(steps.substr(steps.find("-- after fuse")), "-- after schedule");
+}
+
 TEST_CASE("doctor says what it found and where it looked") {
   const Shell shell;
   const std::string found = shell.ok("mkdir c; $GPU kerf doctor --cacheDir=c").out;

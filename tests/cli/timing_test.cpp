@@ -107,7 +107,7 @@ TEST_CASE("--exportProfile and --exportLayerInfo have a row for each kernel") {
   CHECK(info["Bindings"].dump() == R"(["x", "y"])");
   CHECK(
       info["Layers"].array().back()["Outputs"].dump() ==
-      R"([{"Name": "y", "Location": "Device", "Dimensions": [100000], "Format/Datatype": "Row major linear FP32"}])");
+      R"([{"Name": "y", "Location": "Device", "Dimensions": [1000000], "Format/Datatype": "Row major linear FP32"}])");
   shell.ok(run + " --profilingVerbosity=none");
   CHECK(shell.json("l.json")["Layers"].array().empty());
 }

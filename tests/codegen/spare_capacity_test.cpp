@@ -44,12 +44,13 @@ TEST_CASE("what lies far past the last segment is not loaded") {
   munmap(memory, 4 * capacity);
 }
 
-TEST_CASE("a store in the gap after the last segment still sees its operands") {
-  for (const Form form : {Form::offsets, Form::packed_info}) {
+TEST_CASE("stores and dense sums still see what lies past the last segment") {
+  for (const auto& [form, sums] : {std::pair(Form::offsets, false), {Form::packed_info, false}, {Form::offsets, true}}) {
     Graph graph;
     const Segments segments = declare_segments(graph, form, 5000);
     const Value x = graph.input("x", f32, {5000});
-    graph.output("y", x + cumsum(x * graph.input("gain", f32, {5000}), segments));
+    const Value y = x + cumsum(x * graph.input("gain", f32, {5000}), segments);
+    graph.output("y", sums ? sum(y) : y);
     Inputs inputs = describe(tight(form, {300, 212}), form);
     inputs.emplace_back("x", whole_numbers(f32, {5000}, 1, -3, 3));
     inputs.emplace_back("gain", whole_numbers(f32, {5000}, 2, -3, 3));

@@ -39,8 +39,8 @@ TEST_CASE("a maximum and a subtraction see the same 16-bit value") {
   }
 }
 
-TEST_CASE("16-bit data equals the number that it was rounded from, but no number beyond its type") {
-  for (const DType type : {f16, bf16}) {
+TEST_CASE("data equals the number that it was rounded from, but no number beyond its type") {
+  for (const DType type : {f16, bf16, f32}) {
     Examples e;
     const Value x = e.given(type, {0.1, 0, inf});
     e.inputs.emplace_back("tenth", 0.1);
@@ -50,6 +50,10 @@ TEST_CASE("16-bit data equals the number that it was rounded from, but no number
     e.expect_values(x > 1e5, {0, 0, 1});
     e.expect_values(x > 1e300, {0, 0, 1});
     e.expect_values(x >= 1e-300, {1, 0, 1});
+    e.inputs.insert(e.inputs.end(), {{"huge", 1e300}, {"tiny", 1e-300}, {"long_tenth", 0.1}});
+    e.expect_values(x > e.graph.scalar("huge", f64), {0, 0, 1});
+    e.expect_values(e.graph.scalar("tiny", f64) <= x, {1, 0, 1});
+    e.expect_values(x == e.graph.scalar("long_tenth", f64), {1, 0, 0});
     e.check();
   }
 }

@@ -43,6 +43,21 @@ TEST_CASE("a bundle and a Function's plan run in a process that never loads NVRT
   CHECK(Child("child: has only the driver", {"SHIPPED=" + folder.path().string()}).passes());
 }
 
+TEST_CASE("no size or scalar inside the profiles compiles again") {
+  Graph graph;
+  const Value x = graph.input("x", f32, {graph.dim("rows"), graph.dim("n")});
+  graph.output("y", cumsum(x, 1) * graph.scalar("gain", f32));
+  const Program program =
+      compile(graph, {.profiles = {{{"n", 1, 16, 64}}, {{"rows", 1, 1, 50}, {"n", 32, 50000, 100000}}}});
+  const CacheCounters before = cache_counters();
+  for (const std::int64_t n : {1, 3, 32, 64, 65, 1000, 100000}) {
+    for (const std::int64_t rows : {1, 50})
+      program({{"x", Tensor::empty(f32, {rows, n}, program.device())}, {"gain", n % 7}});
+  }
+  CHECK(cache_counters().compiles == before.compiles);
+  CHECK(cache_counters().disk_hits == before.disk_hits);
+}
+
 TEST_CASE("the driver's age is blamed only where it is the cause") {
   Graph graph;
   graph.output("y", graph.input("x", f32, {7}) - 580);

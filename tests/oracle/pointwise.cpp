@@ -136,8 +136,7 @@ Range as_compared(const Range& x, const Array& own, const Array& other) {
     return rounded.is_finite() && !rounded.is(0) ? rounded : exact;
   };
   const Range working = nearest(x, working_type(type));
-  const Range wide =
-      own.kind == Array::Kind::literal ? if_held(working, x) : hull(working, if_held(working, x));
+  const Range wide = if_held(working, x);
   const Range narrow = if_held(nearest(working, type), wide);
   return other.kind == Array::Kind::input ? narrow : hull(narrow, wide);
 }

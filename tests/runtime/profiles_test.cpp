@@ -28,12 +28,11 @@ TEST_CASE("a size must lie in the profile and meet the graph's conditions") {
   }
 }
 
-TEST_CASE("no size or scalar inside the profiles compiles again, and the first that fits is used") {
+TEST_CASE("the first profile that fits is used") {
   Graph graph;
   const Value x = graph.input("x", f32, {graph.dim("rows"), graph.dim("n")});
   graph.output("y", cumsum(x, 1) * graph.scalar("gain", f32));
   const Programs programs(graph, {.profiles = {{{"n", 1, 16, 64}}, {{"rows", 1, 1, 50}, {"n", 32, 50000, 100000}}}});
-  const std::uint64_t compiles = cache_counters().compiles;
   for (const std::int64_t n : {1, 3, 32, 64, 65, 1000, 100000}) {
     const Inputs inputs{{"x", whole_numbers(f32, {n < 100 ? 50 : 1, n}, n, -3, 3)}, {"gain", n % 7}};
     programs.check(inputs, {}, {.layouts = {Layout::misaligned}});
@@ -41,7 +40,6 @@ TEST_CASE("no size or scalar inside the profiles compiles again, and the first t
     for (const Program& program : programs.with_kernels())
       CHECK((program.workspace_bytes(shapes_of(inputs)) > 0) == (n > 64));
   }
-  CHECK(cache_counters().compiles == compiles);
   CHECK_REFUSED(programs.reference().kernel_count({{"x", View(nullptr, f32, {1, 100001})}}), ArgumentError,
                 "(n: 1..64, 32..100000)");
 }

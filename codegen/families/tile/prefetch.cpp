@@ -6,9 +6,6 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-/// Enough to cover the latency of memory, and little beside the cache.
-constexpr std::int64_t bytes_ahead = 4 << 20;
-
 /// A buffer that tiles read from end to end.
 struct Stream {
   int buffer;
@@ -94,12 +91,13 @@ void prefetch_for_later_tile(Arguments& arguments, Code& code, const ScheduledGr
     bytes += std::max<std::int64_t>(arguments.context.request.typical(stream.per_position), 1) *
              stream.element_bytes * tile;
 
-  const std::int64_t distance = (arguments.context.request.small_tiles ? 2 : bytes_ahead / bytes + 1) * tile;
+  const Request& request = arguments.context.request;
+  const std::int64_t distance = (request.small_tiles ? 2 : request.policy().tile.bytes_ahead / bytes + 1) * tile;
   const std::string n = arguments.size(group.extents.rows * group.extents.length);
   const auto guard =
       code.open(fmt::format("if (const i64 ahead = base {} {}; ahead >= 0 && ahead + {} <= {}{})",
                             group.reverse.value_or(false) ? '-' : '+', distance, tile, n,
-                            is_counted(group.form) ? " && ahead < used" : ""));
+                            group.stages_skip_gaps() ? " && ahead < used" : ""));
   prefetch(arguments, code, streams, "ahead", tile);
   if (group.form == SegmentForm::offsets) {
     code.line("prefetch_offsets<Mine>(ahead, {}, {});", n,

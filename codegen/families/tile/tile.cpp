@@ -69,7 +69,7 @@ class TileEmitter final : public StageEmitter {
     code_.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step",
                layout_.positions());
     // No tile that has work waits for a later one.
-    if (is_counted(group_.form) && !reverse_ && !group_.stores_elements()) code_.add("if (base >= used) return;");
+    if (group_.stages_skip_gaps() && !reverse_ && !group_.stores_elements()) code_.add("if (base >= used) return;");
     code_.line("const i64 left = {} - base;", size(tiling_.positions));
     code_.line("const bool whole = left >= {};", layout_.positions());
     const int run_step = layout_.streams ? 1 : layout_.lanes();
@@ -199,7 +199,7 @@ class TileEmitter final : public StageEmitter {
     if (tiling_.carries) prefetch_for_own_tile(arguments_, code_, scheduled_, pending, own);
   }
 
-  std::string has_elements() const override { return is_counted(group_.form) ? "base < used" : ""; }
+  std::string has_elements() const override { return group_.stages_skip_gaps() ? "base < used" : ""; }
 
   /// Heads keep the padding out of scans. A total has none.
   Guard padding_bounds(const Batch& batch, const Extents& /*extents*/) override {

@@ -14,7 +14,7 @@ constexpr int max_positions_with_ids = 4096;
 /// Each warp and channel lane has a state in shared memory.
 constexpr std::int64_t max_wide_state_words = 32;
 
-constexpr int max_tile_threads = 512;
+const Policy::Tile& tile_policy(const Context& context) { return context.request.policy().tile; }
 
 bool stores_a_scan(const Group& group) { return !group.stages.empty() && group.stores_elements(); }
 
@@ -53,7 +53,7 @@ Layout across_channels(const Context& context, const Group& group, const Demand&
     layout.channels /= 2;
   layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), lanes);
   const bool is_heavy = all_state_words(demand, layout) > max_wide_state_words;
-  layout.threads = context.request.small_tiles ? 64 : is_heavy ? 128 : 256;
+  layout.threads = context.request.small_tiles ? 64 : tile_policy(context).wide_threads / (is_heavy ? 2 : 1);
   return layout;
 }
 
@@ -89,7 +89,7 @@ Layout along_axis(Layout layout, const Context& context, const Group& group, con
   layout.team = layout.threads / layout.channel_lanes;
   layout.fan_out = wide_fan_out(context, group, demand, layout);
 
-  const int slots = std::min(demand.slots_within(72, layout), max_positions_with_ids / layout.team);
+  const int slots = std::min(demand.slots_within(tile_policy(context).wide_registers, layout), max_positions_with_ids / layout.team);
   // Lanes that store less than a sector between them should lie close together.
   const std::int64_t width =
       std::min<std::int64_t>(layout.slice_width(), context.request.typical(group.extents.channels));
@@ -104,7 +104,7 @@ Layout wide_layout(const Context& context, const Group& group, const Demand& dem
   Layout layout = along_axis(across_channels(context, group, demand), context, group, demand);
   while (is_too_short(context, group, demand, layout)) {
     // A narrower slice shares more sectors, so more threads come first. Vectors are the last to go.
-    if (layout.threads < max_tile_threads && all_state_words(demand, layout) <= max_wide_state_words) {
+    if (layout.threads < tile_policy(context).most_threads && all_state_words(demand, layout) <= max_wide_state_words) {
       layout.threads *= 2;
     } else if (layout.channels > 1 && (!layout.channels_adjoin || layout.channel_lanes == 1)) {
       layout.channels /= 2;
@@ -119,7 +119,7 @@ Layout wide_layout(const Context& context, const Group& group, const Demand& dem
   const std::vector<Batch> batches = make_batches(group);
   if (batches.size() == 1 && batches[0].kind == BatchKind::walk && !group.stores_elements() && !group.key)
     return streaming(layout, context, group, demand);
-  if (demand.registers(layout) >= 64) layout.resident_blocks = 512 / layout.threads;
+  if (demand.registers(layout) >= 64) layout.resident_blocks = tile_policy(context).resident_threads / layout.threads;
   return layout;
 }
 
@@ -142,14 +142,15 @@ bool is_underfed(const Context& context, const Group& group, const Demand& deman
 
 Layout narrow_layout(const Context& context, const Group& group, const Demand& demand) {
   if (context.request.small_tiles) return {.threads = 64, .team = 64, .elements = 4};
-  Layout layout{.threads = 128, .team = 128, .elements = std::max(demand.full_width(), 4)};
+  const Policy::Tile& policy = tile_policy(context);
+  Layout layout{.threads = policy.threads, .team = policy.threads, .elements = std::max(demand.full_width(), 4)};
   const Dim positions = group.extents.rows * group.extents.length;
   const std::int64_t typical = context.request.typical(positions);
   // Short segments keep a tile busy with their heads, which smaller tiles overlap better. A tile of narrow
   // elements is small enough.
   const bool is_short = is_counted(group.form) && layout.elements == 4 &&
-                        typical < 128 * context.request.typical(group.segment_count);
-  int slots = demand.slots_within(is_short && !needs_segment_ids(context.pool, group) ? 40 : 64, layout);
+                        typical < policy.short_segment * context.request.typical(group.segment_count);
+  int slots = demand.slots_within(is_short && !needs_segment_ids(context.pool, group) ? policy.registers_if_short : policy.registers, layout);
   if (needs_segment_ids(context.pool, group))
     slots = std::min(slots, max_positions_with_ids / layout.threads);
   // Long runs save shuffles. Only stores need them short, since the cache makes up for scattered loads.
@@ -172,7 +173,7 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
            typical / layout.slots() < (searches ? waves * saturating_threads : saturating_threads / 4);
   };
   while (layout.runs > 1 && is_too_large()) layout.runs /= 2;
-  while (!is_one_tile && layout.threads < max_tile_threads && is_too_short(context, group, demand, layout))
+  while (!is_one_tile && layout.threads < policy.most_threads && is_too_short(context, group, demand, layout))
     layout.team = layout.threads *= 2;
   while (!is_one_tile && stores_a_scan(group) && is_too_short(context, group, demand, layout)) layout.runs *= 2;
   if (is_underfed(context, group, demand, layout)) layout.team = layout.threads *= 2;
@@ -182,7 +183,7 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
   }
   // Left alone, the compiler may spend so many registers that too few tiles cover each other's waits.
   if (demand.registers(layout) >= 64)
-    layout.resident_blocks = (group.stages.size() == 1 ? 640 : 512) / layout.threads;
+    layout.resident_blocks = (group.stages.size() == 1 ? policy.resident_threads_of_one_stage : policy.resident_threads) / layout.threads;
   return layout;
 }
 

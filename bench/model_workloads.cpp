@@ -1,4 +1,5 @@
-// More jobs of ordinary models. They have no limits, and show whether what serves the others serves in general.
+// More jobs of ordinary models. They have no limits, and show whether what serves the others serves in
+// general.
 #include "workload.hpp"
 
 namespace kerf::bench {

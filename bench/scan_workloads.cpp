@@ -87,8 +87,9 @@ void render(Workload& w, std::int64_t spare) {
   const Value ends = w.uniform("ends", w.real(), {n}, 0.01, 0.02, share);
   const Value tau = w.uniform("sigma", w.real(), {n}, 0, 10, share) * (ends - starts);
   const Value weight = exp(-cumsum(tau, rays, direction(w, true))) * (1 - exp(-tau));
-  w.graph.output_list("out", {sum(unsqueeze(weight, 1) * w.uniform("rgb", w.real(), {n, 3}, 0, 1, share), rays),
-                              sum(weight, rays), sum(weight * (starts + ends) / 2, rays)});
+  w.graph.output_list("out",
+                      {sum(unsqueeze(weight, 1) * w.uniform("rgb", w.real(), {n, 3}, 0, 1, share), rays),
+                       sum(weight, rays), sum(weight * (starts + ends) / 2, rays)});
   w.mostly_reads = true;
   w.tolerance = f32_sums;
 }

@@ -10,11 +10,12 @@ const Policy& policy_for(bool is_tiny) {
                            .loop = {.step_bytes = 16,
                                     .most_threads = 64,
                                     .fewest_blocks = 0,
-                                    .fewest_warps = 1, .dealt_bytes = 2048,
+                                    .fewest_warps = 1,
+                                    .dealt_bytes = 2048,
                                     .most_team_steps = 4,
                                     .owned_fraction = 2,
                                     .always_owned = 256},
- .tile = {}};
+                           .tile = {}};
   return is_tiny ? tiny : usual;
 }
 

@@ -74,13 +74,14 @@ struct Policy {
     int threads = 128;
     int wide_threads = 256;
     int most_threads = 512;
-    /// The registers that a thread spends on its elements: in a narrow tile, a wide one, and a narrow one whose
-    /// segments are shorter than `short_segment`.
+    /// The registers that a thread spends on its elements: in a narrow tile, a wide one, and a narrow one
+    /// whose segments are shorter than `short_segment`.
     std::int64_t registers = 64;
     std::int64_t wide_registers = 72;
     std::int64_t registers_if_short = 40;
     std::int64_t short_segment = 128;
-    /// The threads that an SM must hold, so that tiles cover each other's waits. A lone stage leaves room for more.
+    /// The threads that an SM must hold, so that tiles cover each other's waits. A lone stage leaves room for
+    /// more.
     int resident_threads = 512;
     int resident_threads_of_one_stage = 640;
     /// How far ahead a tile prefetches: enough to cover the latency of memory, and little beside the cache.

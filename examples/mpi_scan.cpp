@@ -43,7 +43,8 @@ Program compile_ragged(Device device, const Body& body) {
   const Value x = graph.input("x", f32, {graph.dim("n")});
   const Segments segments = Segments::from_offsets(graph.input("offsets", i32, {graph.dim("count") + 1}));
   graph.output("y", body(graph, x, segments));
-  return compile(graph, device, {.profiles = {{{"n", 0, total_elements / 4, total_elements}, {"count", 1, 4, 16}}}});
+  return compile(graph, device,
+                 {.profiles = {{{"n", 0, total_elements / 4, total_elements}, {"count", 1, 4, 16}}}});
 }
 
 struct Programs {

@@ -212,12 +212,14 @@ KERF_INLINE void store_chunk(void* memory, const void* registers) {
 
 // Accesses under a predicate. Behind a branch, the compiler would work out each one's address again.
 #define KERF_ONLY_IF(wanted) "{ .reg .pred p; setp.ne.u32 p, " wanted ", 0; @p "
-#define KERF_PREDICATED(Bits, type, kind)                                                                  \
-  KERF_INLINE void load_bits_if(unsigned wanted, Bits& bits, const void* memory) {                         \
+#define KERF_PREDICATED(Bits, type, kind)                                                                    \
+  KERF_INLINE void load_bits_if(unsigned wanted, Bits& bits, const void* memory) {                           \
     asm(KERF_ONLY_IF("%2") "ld.global.nc." type " %0, [%1]; }" : "+" kind(bits) : "l"(memory), "r"(wanted)); \
-  }                                                                                                        \
-  KERF_INLINE void store_bits_if(unsigned wanted, void* memory, Bits bits) {                               \
-    asm volatile(KERF_ONLY_IF("%2") "st.global." type " [%1], %0; }" : : kind(bits), "l"(memory), "r"(wanted)); \
+  }                                                                                                          \
+  KERF_INLINE void store_bits_if(unsigned wanted, void* memory, Bits bits) {                                 \
+    asm volatile(KERF_ONLY_IF("%2") "st.global." type " [%1], %0; }"                                         \
+                 :                                                                                           \
+                 : kind(bits), "l"(memory), "r"(wanted));                                                    \
   }
 KERF_PREDICATED(unsigned short, "b16", "h")
 KERF_PREDICATED(unsigned, "b32", "r")

@@ -250,8 +250,8 @@ KERF_INLINE double near_quotient(double a, double b) { return a / b; }
     if (rest != rest) return floor##f(a / b);                                                            \
     return rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);                       \
   }                                                                                                      \
-  KERF_INLINE T sigmoid(T x) { return near_quotient(T(1), 1 + exp##f(-x)); } \
-  KERF_INLINE T silu(T x) { return near_quotient(maximum(x, T(-1e4)), 1 + exp##f(-x)); } \
+  KERF_INLINE T sigmoid(T x) { return near_quotient(T(1), 1 + exp##f(-x)); }                             \
+  KERF_INLINE T silu(T x) { return near_quotient(maximum(x, T(-1e4)), 1 + exp##f(-x)); }                 \
   KERF_INLINE T gelu(T x) { return T(0.5) * maximum(x, T(-1e4)) * erfc##f(x * T(-0.7071067811865476)); } \
   KERF_INLINE T logaddexp(T a, T b) {                                                                    \
     return (a < b ? b : a) + log1p##f(a == b ? T(1) : exp##f(-fabs##f(a - b)));                          \

@@ -26,7 +26,8 @@ KERF_INLINE float quick_tanh(float x) {
   return fabsf(x) < 0.04f ? fmaf(x * x * -0.33333333f, x, x) : far;
 }
 
-/// The normal distribution's tail past `size` is exp(-size^2 / 2) times this polynomial in 1 / (1 + 0.3 size).
+/// The normal distribution's tail past `size` is exp(-size^2 / 2) times this polynomial in 1 / (1 + 0.3
+/// size).
 KERF_INLINE float tail_factor(float size) {
   const float t = hardware_reciprocal(fmaf(size, 0.3f, 1));
   constexpr float coefficients[] = {0.221738405f, -0.023194048f, 0.147405095f, 0.112974019f, 0.120142463f};

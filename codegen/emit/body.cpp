@@ -18,7 +18,9 @@ Loops restricted(const Loops& loops, unsigned varies) {
 
 /// Whether its place may rest on a value that is computed after the plain loads.
 bool needs_floats(const Expr& read) {
-  return std::ranges::any_of(post_order(read.inputs), [](const Expr* x) { return x->kind == ExprKind::function && is_float(x->dtype); });
+  return std::ranges::any_of(post_order(read.inputs), [](const Expr* x) {
+    return x->kind == ExprKind::function && is_float(x->dtype);
+  });
 }
 
 }  // namespace
@@ -72,17 +74,20 @@ void Body::move(const Transfer& transfer, const std::vector<Source>& sources, co
     return try_vectors(transfer, sources, registers, how);
   // Under one condition for all elements, they share the arithmetic of their addresses.
   Guard guard = transfer.guard;
-  const bool is_shared = transfer.around.elements * transfer.around.channels > 1 && std::ranges::all_of(guard, [&](const Dim& x) {
-    return (arguments_.context.pool.loops_of(x) & (element_loop | channel_loop)) == 0;
-  });
+  const bool is_shared = transfer.around.elements * transfer.around.channels > 1 &&
+                         std::ranges::all_of(guard, [&](const Dim& x) {
+                           return (arguments_.context.pool.loops_of(x) & (element_loop | channel_loop)) == 0;
+                         });
   const auto all = code_.open_if(is_shared ? printer().condition(std::exchange(guard, {})) : "");
   const auto elements = code_.open_loop("e", transfer.around.elements);
   const auto channels = code_.open_loop("c", transfer.around.channels);
   Printer print = printer();
   const std::string wanted = print.condition(guard);
-  const std::int64_t bytes = transfer.count * bytes_of(arguments_.context.memory[buffers_of(sources[0])[0]].dtype);
+  const std::int64_t bytes =
+      transfer.count * bytes_of(arguments_.context.memory[buffers_of(sources[0])[0]].dtype);
   const bool is_predicated = predicates && !wanted.empty() && transfer.count == transfer.width &&
-                             bytes >= 2 && bytes <= 8 && (how == "store" || (how == "load" && !is_any_written(sources)));
+                             bytes >= 2 && bytes <= 8 &&
+                             (how == "store" || (how == "load" && !is_any_written(sources)));
   const auto guarded = code_.open_if(is_predicated ? "" : wanted);
   const std::string memory = address(print, transfer, sources);
   const std::string first = print.index(transfer.first_register);
@@ -266,7 +271,8 @@ void Body::store(std::vector<BoundStore> stores) {
       stores, [](const BoundStore& one) { return one.mode != StoreMode::report; });
   // Checks come before any store, behind which the compiler would compute what they share again.
   std::vector<Need> needs;
-  for (const BoundStore& one : reports.empty() ? std::span<BoundStore>() : stores) needs.push_back(need_of(one));
+  for (const BoundStore& one : reports.empty() ? std::span<BoundStore>() : stores)
+    needs.push_back(need_of(one));
   fetch(needs);
   std::vector<std::string> findings;
   for (const BoundStore& one : reports) findings.push_back(check(one));

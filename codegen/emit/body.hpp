@@ -1,8 +1,8 @@
 // Emits the loads and stores of one thread, as wide as their addresses allow.
 //
-// Each read becomes a fragment: a register array over the loops that it depends on. So does a value that would
-// otherwise be computed several times. All fragments of a step are loaded before any is used, and everything
-// else is computed where it is needed.
+// Each read becomes a fragment: a register array over the loops that it depends on. So does a value that
+// would otherwise be computed several times. All fragments of a step are loaded before any is used, and
+// everything else is computed where it is needed.
 #pragma once
 #include "codegen/emit/binder.hpp"
 #include "codegen/emit/printer.hpp"
@@ -28,7 +28,8 @@ class Body {
 
   /// Whether addresses are usually aligned to vectors, even where that cannot be proved.
   bool expects_alignment = false;
-  /// Whether narrow accesses go under predicates, which pays where many share an address and few are left out.
+  /// Whether narrow accesses go under predicates, which pays where many share an address and few are left
+  /// out.
   bool predicates = false;
 
   /// The values that become fragments when they are first needed.

@@ -204,7 +204,8 @@ void StageEmitter::call_collective(const Batch& batch, int number, const std::st
 
 void StageEmitter::total_over_cluster(int number) {
   if (!std::exchange(has_met_cluster_, true)) code_.add("wait_for_cluster_to_start();");
-  shared_members_.push_back(fmt::format("State{0} of_blocks{0}[{1}][Threads::stride];", number, layout_.cluster));
+  shared_members_.push_back(
+      fmt::format("State{0} of_blocks{0}[{1}][Threads::stride];", number, layout_.cluster));
   code_.line("total{0} = reduce_cluster(total{0}, combine{0}, shared.of_blocks{0}, block);", number);
 }
 
@@ -256,13 +257,16 @@ void StageEmitter::make_first_loads(const Work& work) {
 }
 
 void StageEmitter::run(const Work& work) {
-  if (group_.family->owns_rows && layout_.slots() * layout_.channels <= context_.request.policy().row.most_unpacked_slots) {
+  if (group_.family->owns_rows &&
+      layout_.slots() * layout_.channels <= context_.request.policy().row.most_unpacked_slots) {
     std::vector<Exprs> steps;
     for (const Need& need : work.of_stages) steps.push_back(need.roots);
     Exprs& of_stores = steps.emplace_back();
     for (const Need& need : std::span(work.all).subspan(work.of_stages.size()))
       of_stores.insert(of_stores.end(), need.roots.begin(), need.roots.end());
-    body_.kept = values_to_keep(steps, context_.request.policy().row.least_kept_cost, [](const Expr* x) { return x->loops != 0; }).values;
+    body_.kept = values_to_keep(steps, context_.request.policy().row.least_kept_cost, [](const Expr* x) {
+                   return x->loops != 0;
+                 }).values;
   }
   make_first_loads(work);
   after_first_loads(work.all);
@@ -320,8 +324,8 @@ Routine StageEmitter::emit() {
   }
   // A small group must not lift the limit on the registers of a large one in the same kernel.
   const Request& request = context_.request;
-  const bool is_small = request.typical(group_.extents.rows * group_.extents.length * group_.extents.channels) <
-                        request.policy().large_job_elements / 16;
+  const bool is_small = request.typical(group_.extents.rows * group_.extents.length *
+                                        group_.extents.channels) < request.policy().large_job_elements / 16;
   return {types_.text() + code_.text(), blocks, headers(), summary(),
           is_small && layout_.resident_blocks == 0 ? std::nullopt : std::optional(layout_.resident_blocks)};
 }

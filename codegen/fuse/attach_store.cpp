@@ -58,7 +58,8 @@ bool place_free_axes(const Group& group, const Piece& piece, const Anchor& ancho
     placed.per_total_of = nullptr;
     // Pieces of a row keep their places, so that they share the loads of the row's own elements.
     const Dim start = axes.size() == 1 ? piece.starts[axes[0]] : 0;
-    const bool is_short_lookup = !is_total(anchor.node) && group.family->keeps_rows && proves_at_most(2 * product(free), row.length);
+    const bool is_short_lookup =
+        !is_total(anchor.node) && group.family->keeps_rows && proves_at_most(2 * product(free), row.length);
     const bool in_place = proves_at_most(start + product(free), row.length) && !is_short_lookup;
     extents.length = in_place ? row.length : product(free);
     const bool is_small = group.family->keeps_rows && fits_row_family(extents) &&
@@ -106,7 +107,8 @@ bool try_anchor(ExprPool& pool, Group& group, const Piece& piece, const Anchor& 
 bool try_in_order(ExprPool& pool, Group& group, const Piece& piece, std::int64_t spacing) {
   const Extents& extents = group.extents;
   const Dim row_elements = extents.length * extents.channels;
-  if (!group.family->owns_rows || (group.descriptor && longest_subrow(group) == 0) || product(piece.extents) * spacing != extents.rows * row_elements)
+  if (!group.family->owns_rows || (group.descriptor && longest_subrow(group) == 0) ||
+      product(piece.extents) * spacing != extents.rows * row_elements)
     return false;
   const Coordinates own = symbols_of(extents);
   const Dim flat = own.row * row_elements + own.position * extents.channels + own.channel;
@@ -145,8 +147,10 @@ bool try_add_store(ExprPool& pool, Group& group, const Piece& piece) {
   }
   // A result per element says more about where a store belongs than a row does.
   std::ranges::stable_sort(anchors, {}, &Anchor::by_row);
-  return std::ranges::any_of(anchors, [&](const Anchor& anchor) { return try_anchor(pool, group, piece, anchor); }) ||
-         std::ranges::any_of(spacings, [&](std::int64_t spacing) { return try_in_order(pool, group, piece, spacing); });
+  return std::ranges::any_of(anchors,
+                             [&](const Anchor& anchor) { return try_anchor(pool, group, piece, anchor); }) ||
+         std::ranges::any_of(spacings,
+                             [&](std::int64_t spacing) { return try_in_order(pool, group, piece, spacing); });
 }
 
 bool try_add_store_beside(const Context& context, Group& group, const Piece& piece) {
@@ -171,7 +175,8 @@ bool scatters_elements(const Context& context, const Group& group, const GroupSt
   const auto step = [&](int slot) {
     return step_along(request, placed.store.indices, context.memory[placed.store.buffer].shape, slot);
   };
-  if (group.is_wide()) return step(slot::channel) > max_narrow_channels && request.typical(length) > max_column_length;
+  if (group.is_wide())
+    return step(slot::channel) > max_narrow_channels && request.typical(length) > max_column_length;
   const bool lanes_can_cross = group.family->keeps_rows && longest_row(group) <= max_crossed_length;
   return step(slot::row) == 1 && step(slot::position) > 2 * max_narrow_channels && !lanes_can_cross;
 }

@@ -356,7 +356,8 @@ class Fuser {
     const auto needs_staging = [&](const Group& group) {
       const GraphData& graph = context_.graph;
       return update < std::ssize(graph.updates) &&
-             !reads_only_own(context_, group, {memory_.buffer_of(graph.inputs[graph.updates[update].input].node), next}, true);
+             !reads_only_own(context_, group,
+                             {memory_.buffer_of(graph.inputs[graph.updates[update].input].node), next}, true);
     };
     return std::ranges::any_of(fusion_.groups, [&](Group& group) {
       if (group.level < placed.level || group.stores.empty() || !has_room_for(pool_, group, placed.piece) ||
@@ -378,7 +379,8 @@ class Fuser {
   bool attach(Group& group, const Piece& piece, bool must) {
     if (!must && !has_room_for(pool_, group, piece)) return false;
     Group trial = group;
-    if (!try_add_store(pool_, trial, piece) || (!must && scatters_elements(context_, trial, trial.stores.back())))
+    if (!try_add_store(pool_, trial, piece) ||
+        (!must && scatters_elements(context_, trial, trial.stores.back())))
       return false;
     group = std::move(trial);
     const auto identity = [&](const Node* part) {

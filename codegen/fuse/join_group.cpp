@@ -39,7 +39,8 @@ bool has_room_for(const ExprPool& pool, const Group& group, const Piece& piece) 
 
 std::optional<std::string> join_group(ExprPool& pool, Group& group, Stage stage, const Group& alone) {
   const Node& node = *stage.node;
-  if (!stage.is_down_columns && !group.stages.empty() && !has_same_axis(group, alone) && group.family->reduces_subrows(group, node))
+  if (!stage.is_down_columns && !group.stages.empty() && !has_same_axis(group, alone) &&
+      group.family->reduces_subrows(group, node))
     stage.subrow = offset_of(stage.extents.length);
   if (!stage.is_down_columns && stage.subrow == 0 && !has_same_axis(group, alone)) {
     const bool same_rows =

@@ -127,7 +127,8 @@ const Expr* Localiser::take(const Node* node, const Coordinates& at, const Expr&
   }
   // The elements of a ragged group all lie in its one row, whose number says nothing about their segments.
   const bool is_by_segment = is_total(node) && node->operands[0]->is_ragged() && !per_total_of_;
-  is_local &= (is_by_segment ? is_own_segment(at.row) : at.row == own_.row) && reaches_channel(node, at.channel);
+  is_local &=
+      (is_by_segment ? is_own_segment(at.row) : at.row == own_.row) && reaches_channel(node, at.channel);
   if (is_total(node)) {
     // In a tile, only the thread at a segment's end has its total.
     if (!group_.family->owns_rows) {
@@ -169,7 +170,8 @@ bool try_add_stage(ExprPool& pool, Group& group, Stage stage) {
     stage.extents = group.extents;
     own = symbols_of(stage.extents);
     replace = [row = subrow_at(group, own, stage.subrow),
-               position = (group.is_wide() ? own.channel : own.position) % stage.subrow](const Atom& atom) -> std::optional<Dim> {
+               position = (group.is_wide() ? own.channel : own.position) %
+                          stage.subrow](const Atom& atom) -> std::optional<Dim> {
       if (atom.kind != AtomKind::index || (atom.slot != slot::row && atom.slot != slot::position))
         return std::nullopt;
       return atom.slot == slot::row ? row : position;

@@ -95,7 +95,11 @@ struct Cost {
 class Budget {
  public:
   Budget(const GraphData& graph, const Request& request, const Nodes& nodes, NodeSet& stored)
-      : request_(request), stored_(stored), costs_(graph.size()), last_use_(graph.size()), readers_(graph.size()) {
+      : request_(request),
+        stored_(stored),
+        costs_(graph.size()),
+        last_use_(graph.size()),
+        readers_(graph.size()) {
     for (const Node* node : nodes) {
       for (const Node* operand : node->operands) {
         last_use_[operand->id] = node;
@@ -173,7 +177,8 @@ class Budget {
       const Cost& own = costs_[operand.id];
       total.has_slow_function |= own.has_slow_function;
       total.has_row_result |=
-          own.has_row_result || ((operand.op == Op::part || operand.op == Op::membership) && operand.rank() > 0);
+          own.has_row_result ||
+          ((operand.op == Op::part || operand.op == Op::membership) && operand.rank() > 0);
       total.index_growth = std::max(total.index_growth, own.index_growth);
       total.shared_in_a_row = std::max(total.shared_in_a_row, own.shared_in_a_row);
       total.nested_gathers =

@@ -148,8 +148,10 @@ class Pull {
           product->kind != ExprKind::function)
         continue;
       Exprs operands{product->operands[0], product->operands[1], result->operands[1 - side]};
-      if (subtracts) operands[side == 0 ? 2 : 0] = pool_.apply(Function::negate, f32, {operands[side == 0 ? 2 : 0]});
-      return pool_.intern({.kind = ExprKind::function, .operands = operands, .function = Function::add, .number = 1});
+      if (subtracts)
+        operands[side == 0 ? 2 : 0] = pool_.apply(Function::negate, f32, {operands[side == 0 ? 2 : 0]});
+      return pool_.intern(
+          {.kind = ExprKind::function, .operands = operands, .function = Function::add, .number = 1});
     }
     return result;
   }
@@ -164,7 +166,9 @@ class Pull {
     }
     const Expr* valid = index_by(index, node.axis, source.node->shape[node.axis], source);
     const Expr* value = at(source);
-    return is_zero_outside(value, source.guard) ? value : pool_.choose(valid, value, pool_.literal({}, compute_type(node.dtype)));
+    return is_zero_outside(value, source.guard)
+               ? value
+               : pool_.choose(valid, value, pool_.literal({}, compute_type(node.dtype)));
   }
 
   const Expr* cat(const Place& place) {
@@ -197,12 +201,15 @@ class Pull {
   /// A guarded read of memory gives 0 by itself.
   bool is_zero_outside(const Expr* x, const Guard& guard) const {
     const auto is_tested = [&](const Dim& condition) { return std::ranges::count(x->guard, condition) > 0; };
-    return x->kind == ExprKind::read && is_in_memory(x->sources[0].node) && std::ranges::all_of(guard, is_tested);
+    return x->kind == ExprKind::read && is_in_memory(x->sources[0].node) &&
+           std::ranges::all_of(guard, is_tested);
   }
 
   const Expr* read_between_zeros(std::vector<Place> operands) {
-    std::erase_if(operands, [&](const Place& x) { return at(x)->kind == ExprKind::literal && at(x)->number == 0; });
-    return operands.size() == 1 && is_zero_outside(at(operands[0]), operands[0].guard) ? at(operands[0]) : nullptr;
+    std::erase_if(operands,
+                  [&](const Place& x) { return at(x)->kind == ExprKind::literal && at(x)->number == 0; });
+    return operands.size() == 1 && is_zero_outside(at(operands[0]), operands[0].guard) ? at(operands[0])
+                                                                                       : nullptr;
   }
 
   /// Where all operands are in memory, choosing an address costs one load and not one for each.

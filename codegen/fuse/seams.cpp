@@ -38,10 +38,15 @@ bool has_bad_seams(const Context& context, const Node& node, const std::vector<P
   };
   const Request& request = context.request;
   const auto has_long_rows = [&](const Piece& piece) {
-    return request.typical(product(std::span(piece.extents).subspan(piece.whole_axes))) * bytes_of(node.dtype) >= request.policy().map.long_row_bytes &&
-           std::equal(piece.extents.begin() + piece.whole_axes + 1, piece.extents.end(), node.shape.begin() + piece.whole_axes + 1);
+    return request.typical(product(std::span(piece.extents).subspan(piece.whole_axes))) *
+                   bytes_of(node.dtype) >=
+               request.policy().map.long_row_bytes &&
+           std::equal(piece.extents.begin() + piece.whole_axes + 1, piece.extents.end(),
+                      node.shape.begin() + piece.whole_axes + 1);
   };
-  return pieces.size() > 1 && pieces.size() <= max_joined_pieces && !has_long_rows(std::ranges::max(pieces, {}, [&](const Piece& piece) { return request.typical(product(piece.extents)); })) &&
+  return pieces.size() > 1 && pieces.size() <= max_joined_pieces &&
+         !has_long_rows(std::ranges::max(
+             pieces, {}, [&](const Piece& piece) { return request.typical(product(piece.extents)); })) &&
          (request.small_tiles ||
           request.typical(product(node.shape)) >= request.policy().large_job_elements) &&
          std::ranges::any_of(pieces,

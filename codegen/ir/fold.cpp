@@ -40,8 +40,9 @@ const Expr* folded_equality(ExprPool& pool, const Expr& x) {
   if (!index || steps == 0 || steps == *index || x.operands[1]->loops != 0) return nullptr;
   const DType type = x.operands[0]->dtype;
   const Expr* rest = pool.convert(pool.index(*index - steps), type);
-  return pool.apply(Function::equal, boolean,
-                    {pool.convert(pool.index(steps), type), pool.apply(Function::subtract, type, {x.operands[1], rest})});
+  return pool.apply(
+      Function::equal, boolean,
+      {pool.convert(pool.index(steps), type), pool.apply(Function::subtract, type, {x.operands[1], rest})});
 }
 
 }  // namespace

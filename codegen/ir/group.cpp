@@ -14,12 +14,14 @@ bool Group::stores_elements() const {
 }
 
 bool Group::stages_skip_gaps() const {
-  return is_counted(form) && std::ranges::all_of(stages, [](const Stage& stage) { return stage.node->is_ragged(); });
+  return is_counted(form) &&
+         std::ranges::all_of(stages, [](const Stage& stage) { return stage.node->is_ragged(); });
 }
 
 bool Group::reads_totals() const {
   const auto is_later = [](const Stage& stage) { return stage.phase > 0; };
-  return std::ranges::any_of(stages, &Stage::gives_totals) && (stores_elements() || std::ranges::any_of(stages, is_later));
+  return std::ranges::any_of(stages, &Stage::gives_totals) &&
+         (stores_elements() || std::ranges::any_of(stages, is_later));
 }
 
 Extents extents_around(const Shape& shape, int axis) {

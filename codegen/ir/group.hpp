@@ -67,8 +67,8 @@ struct Stage {
   dsl::Nodes buffered = {};
   /// A reduction at each position of all the rows that one team takes.
   bool is_down_columns = false;
-  /// If not 0, a reduction of each so many neighbours: positions, or in a wide group channels. Each of them holds
-  /// their total.
+  /// If not 0, a reduction of each so many neighbours: positions, or in a wide group channels. Each of them
+  /// holds their total.
   std::int64_t subrow = 0;
 
   /// Whether its results belong to whole rows or segments, and not to slots.

@@ -7,12 +7,14 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-bool is_computed_float(const Expr* x) { return x->kind == ExprKind::function && (x->dtype == f32 || x->dtype == f64); }
+bool is_computed_float(const Expr* x) {
+  return x->kind == ExprKind::function && (x->dtype == f32 || x->dtype == f64);
+}
 
 bool is_slow_function(const Expr* x) {
-  return x->kind == ExprKind::function &&
-         (x->function == Function::divide || x->function == Function::pow ||
-          (x->function >= Function::exp && x->function != Function::excess && x->function != Function::order_key));
+  return x->kind == ExprKind::function && (x->function == Function::divide || x->function == Function::pow ||
+                                           (x->function >= Function::exp && x->function != Function::excess &&
+                                            x->function != Function::order_key));
 }
 
 /// Who needs a value: the steps, and the kept values, each of which is computed in its own first step.
@@ -53,7 +55,8 @@ KeptValues values_to_keep(const std::vector<Exprs>& steps, std::int64_t least_co
     Uses own = uses[x];
     if (own.are_several && is_computed_float(x) && costs[x] >= least_cost) {
       kept.values.insert(x);
-      for (int step = own.first; step < own.last; ++step) kept.most_live = std::max(kept.most_live, ++live[step]);
+      for (int step = own.first; step < own.last; ++step)
+        kept.most_live = std::max(kept.most_live, ++live[step]);
       own = {own.first, own.first, std::ssize(steps) + x->id};
     }
     for (const Expr* input : x->inputs) uses[input].add(own);
@@ -76,7 +79,8 @@ ExprSet values_to_hoist(const Exprs& roots) {
       if (is_computed_float(input) && input->loops != x->loops && is_worth_it) hoisted.insert(input);
       if (!searched.contains(input)) continue;
       searched.insert(x);
-      if (!used.insert(input).second && input->kind == ExprKind::function && input->dtype == i32) hoisted.insert(input);
+      if (!used.insert(input).second && input->kind == ExprKind::function && input->dtype == i32)
+        hoisted.insert(input);
     }
   }
   return hoisted;

@@ -1,7 +1,7 @@
 // Chooses the values that a thread computes once and keeps in registers.
 //
-// The compiler cannot be left to do that. It takes no two pieces of inline assembly for the same, and those are
-// behind every 16-bit float and most functions.
+// The compiler cannot be left to do that. It takes no two pieces of inline assembly for the same, and those
+// are behind every 16-bit float and most functions.
 #pragma once
 #include "codegen/ir/expr.hpp"
 

@@ -83,7 +83,8 @@ Subrows choose_subrows(const Nodes& chain, const Request& request) {
                       return request.typical(extents_of(*node).rows);
                     })).rows;
   const auto needs_no_join = [&](const Node* node) {
-    return extents_of(*node).rows == outer ? node->op != Op::least : is_subrow_of(extents_of(*chain[0]), *node);
+    return extents_of(*node).rows == outer ? node->op != Op::least
+                                           : is_subrow_of(extents_of(*chain[0]), *node);
   };
   // A later reduction of whole rows may read the totals of subrows at any position.
   const auto is_outer = [&](const Node* node) { return extents_of(*node).rows == outer; };

@@ -64,7 +64,8 @@ class Walks {
     }
     Walk walk{node.op == Op::iota ? 0 : request_.typical(product(node.shape)), {}};
     for (int axis = 0; axis < node.rank(); ++axis)
-      walk.steps.push_back(node.shape[axis] == 1 ? 0 : request_.typical(product(std::span(node.shape).subspan(axis + 1))));
+      walk.steps.push_back(
+          node.shape[axis] == 1 ? 0 : request_.typical(product(std::span(node.shape).subspan(axis + 1))));
     return walk;
   }
 
@@ -75,7 +76,8 @@ class Walks {
           substitute_all(view.dims, [&](const Atom& atom) { return Dim(atom.slot == moved ? 1 : 0); });
       double offset = 0;
       for (std::size_t axis = 0; axis < indices.size(); ++axis)
-        offset += static_cast<double>(request_.typical(indices[axis])) * static_cast<double>(source.steps[axis]);
+        offset +=
+            static_cast<double>(request_.typical(indices[axis])) * static_cast<double>(source.steps[axis]);
       return offset;
     };
     Walk walk{source.elements, {}};
@@ -117,9 +119,9 @@ Values results_in_order(const GraphRef& graph, const Node& node, const Walk& wal
   Values values = values_of(graph, node.values());
   for (Value& x : values) x = permute(x, order);
   const TracedMonoid monoid = monoid_of(graph, node);
-  values = node.op == Op::scan
-               ? scan_with(values, monoid, back[node.axis], {node.collective.exclusive, node.collective.reverse})
-               : reduce_with(values, monoid, back[node.axis], true);
+  values = node.op == Op::scan ? scan_with(values, monoid, back[node.axis],
+                                           {node.collective.exclusive, node.collective.reverse})
+                               : reduce_with(values, monoid, back[node.axis], true);
   for (Value& x : values) x = permute(x, back);
   return values;
 }
@@ -138,7 +140,8 @@ GraphRef follow_memory(const GraphRef& graph, const Request& request) {
   const Walks walks(*graph, request);
   const auto is_turned = [&](const Node* node) { return node->op != Op::least && walks.crossed_by(*node); };
   if (std::ranges::none_of(graph->live_nodes(), is_turned) ||
-      std::ranges::any_of(graph->outputs, [&](const NamedNode& output) { return walks.crossed(*output.node); }))
+      std::ranges::any_of(graph->outputs,
+                          [&](const NamedNode& output) { return walks.crossed(*output.node); }))
     return nullptr;
   std::unordered_map<const Node*, Values> results;
   return rewrite(*graph, [&](const GraphRef& target, const Node& old, Node node) {

@@ -75,8 +75,8 @@ std::optional<Scalar> constant_result(const Node& node) {
     if ((operand->op != Op::literal && !is_size) || is_narrow_float(operand->dtype)) return std::nullopt;
     values.push_back(is_size ? Scalar::of_integer(offset_of(operand->dims[0])) : operand->value);
   }
-  return convert(evaluate(node.function, node.dtype, node.operands[0]->dtype, values), node.dtype == f32 ? f64 : node.dtype,
-                 node.dtype);
+  return convert(evaluate(node.function, node.dtype, node.operands[0]->dtype, values),
+                 node.dtype == f32 ? f64 : node.dtype, node.dtype);
 }
 
 class Normaliser {

@@ -14,7 +14,8 @@ namespace {
 using dsl::Node;
 using dsl::Op;
 
-/// For a dense scan or reduction that is cut into tiles, or read again, only because nothing says that its rows are short.
+/// For a dense scan or reduction that is cut into tiles, or read again, only because nothing says that its
+/// rows are short.
 std::string cure_for_long_rows(const Node& collective, const Request& request) {
   if (collective.is_ragged() || (collective.op != Op::scan && collective.op != Op::reduce)) return "";
   Extents extents = extents_around(collective.values()[0]->shape, collective.axis);

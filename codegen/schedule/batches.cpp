@@ -23,13 +23,14 @@ std::vector<Batch> make_batches(const Group& group) {
                     stage.node->op == Op::scan    ? BatchKind::scan
                     : stage.node->op == Op::least ? BatchKind::select
                     : stage.is_down_columns       ? BatchKind::column
-                    : stage.subrow > 0 ? BatchKind::subrow
+                    : stage.subrow > 0            ? BatchKind::subrow
                     : is_total                    ? BatchKind::total
                                                   : BatchKind::walk};
     const auto same = std::ranges::find_if(batches, [&](const Batch& batch) {
       return own.kind != BatchKind::select && batch.phase() == own.phase() && batch.kind == own.kind &&
              batch.mode().exclusive == mode.exclusive && batch.mode().reverse == mode.reverse &&
-             batch.stages[0]->extents.length == stage.extents.length && batch.stages[0]->subrow == stage.subrow;
+             batch.stages[0]->extents.length == stage.extents.length &&
+             batch.stages[0]->subrow == stage.subrow;
     });
     (same == batches.end() ? batches.emplace_back(Batch{{}, own.kind}) : *same).stages.push_back(&stage);
   }

@@ -16,7 +16,8 @@ double streaming_seconds(const Request& request, double bytes, std::int64_t bloc
 }
 
 double slice_slowness(const Context& context, const Group& group, const Layout& layout) {
-  if (!group.is_wide() || layout.team == 1 || context.request.typical(group.extents.channels) <= layout.slice_width())
+  if (!group.is_wide() || layout.team == 1 ||
+      context.request.typical(group.extents.channels) <= layout.slice_width())
     return 1;
   const std::int64_t bytes = layout.slice_width() * Demand(context, group).widest_element();
   return bytes < sector_bytes ? 2.5 : bytes == sector_bytes ? 1.4 : bytes < cache_line_bytes ? 1.1 : 1;

@@ -65,11 +65,15 @@ Demand::Demand(const Context& context, const Group& group)
     steps.push_back(roots_of(context.pool, stores));
     ExprSet varying;
     for (const Expr* x : exprs_) {
-      const bool is_own = x->kind == ExprKind::read ? depends_on_position(x) : x->kind == ExprKind::held && !is_total(x->node);
-      if (is_own || std::ranges::any_of(x->operands, [&](const Expr* operand) { return varying.contains(operand); }))
+      const bool is_own = x->kind == ExprKind::read ? depends_on_position(x)
+                                                    : x->kind == ExprKind::held && !is_total(x->node);
+      if (is_own ||
+          std::ranges::any_of(x->operands, [&](const Expr* operand) { return varying.contains(operand); }))
         varying.insert(x);
     }
-    kept_values_ = values_to_keep(steps, context.request.policy().row.least_kept_cost, [&](const Expr* x) { return varying.contains(x); }).most_live;
+    kept_values_ = values_to_keep(steps, context.request.policy().row.least_kept_cost, [&](const Expr* x) {
+                     return varying.contains(x);
+                   }).most_live;
   }
   early_ = loads_for_stores_late(group) ? of_stages.size() : exprs_.size();
   streams_ = fast_.streams(roots, stores, group.extents.rows * group.extents.length * group.extents.channels);
@@ -88,11 +92,11 @@ int Demand::channel_width() const {
 
 bool Demand::crosses_rows() const {
   return group_.extents.channels == 1 && std::ranges::any_of(streams_, [&](const Access& stream) {
-    const auto step = [&](int slot) {
-      return step_along(context_.request, stream.indices, context_.memory[stream.buffer].shape, slot);
-    };
-    return step(slot::row) == 1 && step(slot::position) > max_narrow_channels;
-  });
+           const auto step = [&](int slot) {
+             return step_along(context_.request, stream.indices, context_.memory[stream.buffer].shape, slot);
+           };
+           return step(slot::row) == 1 && step(slot::position) > max_narrow_channels;
+         });
 }
 
 std::int64_t Demand::widest_element() const {
@@ -134,7 +138,8 @@ std::int64_t Demand::words(const Layout& layout) const {
   const std::int64_t loaded = words_read(std::span(exprs_).first(early_), layout);
   const std::int64_t late = words_read(std::span(exprs_).subspan(early_), layout);
   const std::int64_t kept = words_read(stored_reads_, layout);
-  return std::max({loaded, scan_state(layout, 0) + kept, (loaded + scan_state(layout, 1) + 1) / 2, late + 1, kept_values_ * (group_.is_wide() ? layout.channels : 1)});
+  return std::max({loaded, scan_state(layout, 0) + kept, (loaded + scan_state(layout, 1) + 1) / 2, late + 1,
+                   kept_values_ * (group_.is_wide() ? layout.channels : 1)});
 }
 
 std::int64_t Demand::bytes_read(const Layout& layout) const {

@@ -73,7 +73,9 @@ Value softmax_share(const Value& mine, const Value& other) {
 /// sigmoid of -|x|.
 struct Sigmoid {
   explicit Sigmoid(const Value& x)
-      : lesser(sigmoid(where(x < 0, x, -x))), value(where(x < 0, lesser, 1 - lesser)), slope(lesser * (1 - lesser)) {}
+      : lesser(sigmoid(where(x < 0, x, -x))),
+        value(where(x < 0, lesser, 1 - lesser)),
+        slope(lesser * (1 - lesser)) {}
   Value lesser;
   Value value;
   Value slope;

@@ -42,7 +42,8 @@ bool is_zero_or_infinite(double x) { return x == 0 || std::isinf(x); }
 /// Only the run can tell whether such a number is too large or too small for f32.
 bool is_run_time_double(const Value& x) {
   const auto is_double_scalar = [](const Node* node) { return node->op == Op::scalar && node->dtype == f64; };
-  return is_host_number(x) && x.dtype() == f64 && std::ranges::any_of(reachable_from(&node_of(x)), is_double_scalar);
+  return is_host_number(x) && x.dtype() == f64 &&
+         std::ranges::any_of(reachable_from(&node_of(x)), is_double_scalar);
 }
 
 /// A type in which these compare exactly, where their promoted type would change one of them.

@@ -61,8 +61,7 @@ Value logcumsumexp(const Value& x, const Axis& along, const Scan& options, Where
   }
   const Value top_before = cummax(stop_gradient(real), along, {true, reverse, init_top});
   const Value top = maximum(top_before, stop_gradient(real));
-  const Values terms{exp(apply(Function::excess, {top_before, top})),
-                     share(real, top)};
+  const Values terms{exp(apply(Function::excess, {top_before, top})), share(real, top)};
   const auto rescale_and_add = [](const Values& earlier, const Values& later) {
     return Values{later[0] * earlier[0], later[0] * earlier[1] + later[1]};
   };

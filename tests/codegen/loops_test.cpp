@@ -32,7 +32,8 @@ TEST_CASE("teams own short segments, blocks own long ones, and tiles stand in fo
 }
 
 TEST_CASE("the blocks of a cluster share the walk along a few long rows") {
-  const Options few_rows{.profiles = {{{"rows", 0, 2, 3}}}, .schedule = {.small_tiles = true, .family = "loop"}};
+  const Options few_rows{.profiles = {{{"rows", 0, 2, 3}}},
+                         .schedule = {.small_tiles = true, .family = "loop"}};
   for (const Sizes& rest : {Sizes{2051}, Sizes{700, 24}}) {
     Graph graph;
     Shape shape = as_shape(rest);

@@ -22,7 +22,8 @@ namespace kerf::test {
 namespace {
 
 /// The graph that makes one output of an input of this type and shape.
-dsl::GraphRef graph_of(DType type, const Shape& shape, const std::function<Value(Graph&, const Value&)>& body) {
+dsl::GraphRef graph_of(DType type, const Shape& shape,
+                       const std::function<Value(Graph&, const Value&)>& body) {
   Graph graph;
   graph.output("y", body(graph, graph.input("x", type, shape)));
   return runtime::freeze(graph);
@@ -80,7 +81,8 @@ TEST_CASE("lower_scatters sorts only what could meet in any order") {
 
 TEST_CASE("lower_top_k reduces for one winner, and selects for more") {
   for (const std::int64_t k : {1, 20}) {
-    const auto graph = graph_of(f32, {64, 1000}, [&](Graph&, const Value& x) { return topk(x, k, 1).values; });
+    const auto graph =
+        graph_of(f32, {64, 1000}, [&](Graph&, const Value& x) { return topk(x, k, 1).values; });
     const dsl::GraphRef lowered = codegen::lower_top_k(graph, {});
     CHECK(nodes_of(lowered, dsl::Op::top_k).empty());
     CHECK(nodes_of(lowered, dsl::Op::least).empty() == (k == 1));
@@ -107,7 +109,8 @@ TEST_CASE("narrow_counts counts in 32 bits where those are enough") {
 
 TEST_CASE("unroll_reductions writes out a sum over a few channels of a scan") {
   for (const std::int64_t channels : {3, 300}) {
-    const auto graph = graph_of(f32, {1000, channels}, [](Graph&, const Value& x) { return sum(cumsum(x, 0), 1); });
+    const auto graph =
+        graph_of(f32, {1000, channels}, [](Graph&, const Value& x) { return sum(cumsum(x, 0), 1); });
     CHECK(nodes_of(codegen::unroll_reductions(graph), dsl::Op::reduce).empty() == (channels == 3));
   }
 }
@@ -121,7 +124,8 @@ TEST_CASE("fix_order cuts a long row into chunks") {
 
 TEST_CASE("follow_memory turns a reduction of a transposed tensor") {
   const auto turned = [](const std::vector<int>& order) {
-    const auto graph = graph_of(f32, {2048, 2048}, [&](Graph&, const Value& x) { return sum(permute(x, order), 1); });
+    const auto graph =
+        graph_of(f32, {2048, 2048}, [&](Graph&, const Value& x) { return sum(permute(x, order), 1); });
     codegen::NormaliserCounts counts;
     return codegen::follow_memory(codegen::simplify(*graph, counts), {});
   };

@@ -18,7 +18,8 @@ Graph over_segments(Form form) {
   Graph graph;
   const Segments segments = declare_segments(graph, form, capacity);
   const Value x = graph.input("x", f32, {capacity});
-  graph.output_list("out", {cumsum(x, segments), cummax(x, segments, {.reverse = true}), sum(x * x, segments)});
+  graph.output_list("out",
+                    {cumsum(x, segments), cummax(x, segments, {.reverse = true}), sum(x * x, segments)});
   return graph;
 }
 
@@ -29,7 +30,8 @@ TEST_CASE("what lies far past the last segment is not loaded") {
   const HostTensor x = whole_numbers(f32, {capacity}, 1, -3, 3);
   std::copy_n(x.bytes.begin(), capacity, static_cast<std::byte*>(memory));
 
-  for (const auto& [form, family] : {std::pair(Form::offsets, "loop"), {Form::offsets, "tile"}, {Form::packed_info, "tile"}}) {
+  for (const auto& [form, family] :
+       {std::pair(Form::offsets, "loop"), {Form::offsets, "tile"}, {Form::packed_info, "tile"}}) {
     CAPTURE(name_of(form));
     const Graph graph = over_segments(form);
     const Ragged segments = tight(form, {3000, 0, 17, 1079, 0});
@@ -45,7 +47,8 @@ TEST_CASE("what lies far past the last segment is not loaded") {
 }
 
 TEST_CASE("stores and dense sums still see what lies past the last segment") {
-  for (const auto& [form, sums] : {std::pair(Form::offsets, false), {Form::packed_info, false}, {Form::offsets, true}}) {
+  for (const auto& [form, sums] :
+       {std::pair(Form::offsets, false), {Form::packed_info, false}, {Form::offsets, true}}) {
     Graph graph;
     const Segments segments = declare_segments(graph, form, 5000);
     const Value x = graph.input("x", f32, {5000});

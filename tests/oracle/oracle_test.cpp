@@ -58,7 +58,8 @@ std::map<std::string, Array> add_updates(Draft& d) {
   for (const Array& x : d.arrays) {
     if (x.kind != Array::Kind::input || x.step % 3 != 0) continue;
     for (const Array& next : d.arrays) {
-      const bool fits = next.kind >= Array::Kind::input && next.dtype == x.dtype && next.value.shape() == x.value.shape();
+      const bool fits =
+          next.kind >= Array::Kind::input && next.dtype == x.dtype && next.value.shape() == x.value.shape();
       if (!fits || &next == &x || !d.one_in(4)) continue;
       d.graph.update(x.value, next.value);
       updates.emplace("v" + std::to_string(x.step), next);

@@ -71,7 +71,8 @@ void add_segments(Draft& d, const std::string& op, const Operands& operands, con
     for (const Cells& row : rows)
       std::ranges::transform(row, std::back_inserter(values.cells), [&](Cell c) { return d.tape.copy(c); });
   }
-  while (std::ssize(values.cells) < capacity * x.width()) values.cells.push_back(d.tape.add(values.dtype, fill));
+  while (std::ssize(values.cells) < capacity * x.width())
+    values.cells.push_back(d.tape.add(values.dtype, fill));
   d.add(fmt::format("{} ({})", op, x.lanes.text), operands, values);
 }
 
@@ -116,8 +117,8 @@ void add_ragged_take(Draft& d, const Jagged& x) {
   };
   std::int64_t rows = d.between(0, 2);
   for (std::int64_t number = 0; number < index.sizes[0]; ++number) rows += std::ssize(segment(number));
-  add_segments(d, "ragged take", {&x.array, &index}, x, take(x.value(), index.value, d.size_that_is(rows).dim),
-               index.sizes[0], rows, segment);
+  add_segments(d, "ragged take", {&x.array, &index}, x,
+               take(x.value(), index.value, d.size_that_is(rows).dim), index.sizes[0], rows, segment);
 }
 
 void add_ragged_slice(Draft& d, const Jagged& x) {
@@ -127,7 +128,8 @@ void add_ragged_slice(Draft& d, const Jagged& x) {
                slice(x.value(), starts.value, stop), x.count().n, x.array.sizes[0], [&](std::int64_t number) {
                  const Segment rows = x.segment(number);
                  const auto place = [&](std::int64_t i) {
-                   return rows.begin() + std::clamp<std::int64_t>(i < 0 ? i + std::ssize(rows) : i, 0, std::ssize(rows));
+                   return rows.begin() +
+                          std::clamp<std::int64_t>(i < 0 ? i + std::ssize(rows) : i, 0, std::ssize(rows));
                  };
                  const auto first = place(integer_at(d, starts, number));
                  return Segment(first, std::max(first, place(stop)));
@@ -157,9 +159,11 @@ void add_ragged_sort(Draft& d, const Jagged& x) {
   Cells cells(x.array.cells.size());
   for (const Sizes& places : x.lanes.places) {
     const Cells lane = cells_at(x.array.cells, places);
-    const auto marks = contenders(d.tape, lane, descending ? Order::descending : Order::ascending, lane.size());
+    const auto marks =
+        contenders(d.tape, lane, descending ? Order::descending : Order::ascending, lane.size());
     for (std::size_t i = 0; i < lane.size(); ++i)
-      cells[places[i]] = gives_indices ? d.tape.add(i32, positions_of(marks[i])) : chosen(d.tape, lane, marks[i]);
+      cells[places[i]] =
+          gives_indices ? d.tape.add(i32, positions_of(marks[i])) : chosen(d.tape, lane, marks[i]);
   }
   for (const std::int64_t gap : x.lanes.gaps) cells[gap] = d.tape.add(type, gives_indices ? -1 : 0);
   const Value value = gives_indices ? argsort(x.array.value, x.lanes.along, {descending})
@@ -179,7 +183,8 @@ void add_ragged_top_k(Draft& d, const Jagged& x) {
     const Cells lane = cells_at(x.array.cells, x.lanes.places[number++]);
     const auto marks = contenders(d.tape, lane, Order::descending, std::min(lane.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i)
-      result.cells[row[i]] = i < lane.size() ? chosen(d.tape, lane, marks[i]) : d.tape.add(result.dtype, worst);
+      result.cells[row[i]] =
+          i < lane.size() ? chosen(d.tape, lane, marks[i]) : d.tape.add(result.dtype, worst);
   }
   d.add(fmt::format("topk ({})", x.lanes.text), {&x.array}, result);
 }
@@ -199,8 +204,11 @@ void add_ragged_search(Draft& d, const Jagged& x) {
     const Span own = x.lanes.spans[number++];
     for (auto at = start; at < end; ++at) {
       const Range query = d.tape[queries.array.cells[at]];
-      const auto comes_before = [&](Real key) { return query.is_nan() || key < query.low || (right && key == query.low); };
-      cells[at] = d.tape.add(i32, std::count_if(keys.begin() + own.start, keys.begin() + own.end, comes_before));
+      const auto comes_before = [&](Real key) {
+        return query.is_nan() || key < query.low || (right && key == query.low);
+      };
+      cells[at] =
+          d.tape.add(i32, std::count_if(keys.begin() + own.start, keys.begin() + own.end, comes_before));
     }
   }
   d.add(fmt::format("searchsorted ({})", x.lanes.text), {&sorted.array, &queries.array},
@@ -213,9 +221,9 @@ void add_ragged(Draft& d, const Array& x) {
   if (x.rank() == 0 || x.dtype == boolean || x.sizes[0] > 40) return;
   const Jagged jagged{x, ragged_lanes(d, x)};
   if (!jagged.lanes.totals) return;
-  d.one_of<void (*)(Draft&, const Jagged&)>({add_ragged_cat, add_ragged_split, add_ragged_take, add_ragged_slice,
-                                             add_compaction, add_ragged_sort, add_ragged_top_k,
-                                             add_ragged_search})(d, jagged);
+  d.one_of<void (*)(Draft&, const Jagged&)>({add_ragged_cat, add_ragged_split, add_ragged_take,
+                                             add_ragged_slice, add_compaction, add_ragged_sort,
+                                             add_ragged_top_k, add_ragged_search})(d, jagged);
 }
 
 }  // namespace kerf::oracle

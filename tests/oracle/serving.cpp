@@ -19,8 +19,8 @@ void add_choosing_scatter(Draft& d, const Array& x, int axis) {
   Extents extents = x.extents();
   extents[axis] = d.any_size();
   const bool is_put = d.one_in(2);
-  const Array& index = whole_input(d, d.one_of<DType>({i32, i64}), is_put ? Extents{extents[axis]} : extents, -1,
-                                   x.sizes[axis] - 1);
+  const Array& index = whole_input(d, d.one_of<DType>({i32, i64}), is_put ? Extents{extents[axis]} : extents,
+                                   -1, x.sizes[axis] - 1);
   const Array& source = d.input(x.dtype, extents);
   const auto combine = d.one_of<Combine>({Combine::assign, Combine::max, Combine::min});
   const std::vector<Sizes> source_rows = rows_along(source.sizes, axis);
@@ -53,7 +53,8 @@ void add_cutoff(Draft& d, const Array& like, int axis) {
   Cells cells;
   for (const Sizes& row : rows_along(x.sizes, axis)) {
     std::multimap<Real, Real, std::greater<>> largest_first;
-    for (const std::int64_t at : row) largest_first.emplace(d.tape[x.cells[at]].low, d.tape[weights.cells[at]].low);
+    for (const std::int64_t at : row)
+      largest_first.emplace(d.tape[x.cells[at]].low, d.tape[weights.cells[at]].low);
     auto last = largest_first.begin();
     for (Real total = last->second; total < target && std::next(last) != largest_first.end();)
       total += (++last)->second;
@@ -111,8 +112,9 @@ void add_uniform(Draft& d, const Array& like, int /*axis*/) {
 void add_serving_op(Draft& d, const Array& x) {
   if (x.rank() == 0 || x.dtype == boolean) return;
   const int axis = d.any_axis(x);
-  d.one_of<void (*)(Draft&, const Array&, int)>({add_choosing_scatter, add_choosing_scatter, add_choosing_scatter,
-                                                 add_cutoff, add_bucket, add_uniform})(d, x, axis);
+  d.one_of<void (*)(Draft&, const Array&, int)>({add_choosing_scatter, add_choosing_scatter,
+                                                 add_choosing_scatter, add_cutoff, add_bucket, add_uniform})(
+      d, x, axis);
 }
 
 }  // namespace kerf::oracle

@@ -32,7 +32,8 @@ TEST_CASE("the first profile that fits is used") {
   Graph graph;
   const Value x = graph.input("x", f32, {graph.dim("rows"), graph.dim("n")});
   graph.output("y", cumsum(x, 1) * graph.scalar("gain", f32));
-  const Programs programs(graph, {.profiles = {{{"n", 1, 16, 64}}, {{"rows", 1, 1, 50}, {"n", 32, 50000, 100000}}}});
+  const Programs programs(graph,
+                          {.profiles = {{{"n", 1, 16, 64}}, {{"rows", 1, 1, 50}, {"n", 32, 50000, 100000}}}});
   for (const std::int64_t n : {1, 3, 32, 64, 65, 1000, 100000}) {
     const Inputs inputs{{"x", whole_numbers(f32, {n < 100 ? 50 : 1, n}, n, -3, 3)}, {"gain", n % 7}};
     programs.check(inputs, {}, {.layouts = {Layout::misaligned}});

@@ -126,7 +126,7 @@ TEST_CASE("one captured run of ragged ops replays at any fill") {
   constexpr std::int64_t count = 40;
   Graph graph;
   const kerf::Ragged x{graph.input("x", f32, {capacity}),
-                 Segments::from_offsets(graph.input("offsets", i32, {count + 1}))};
+                       Segments::from_offsets(graph.input("offsets", i32, {count + 1}))};
   const kerf::Ragged both = cat({x, slice(x, 1, 100)});
   const Value sums = cumsum(both.values, both.segments);
   const kerf::Ragged kept = compact(kerf::Ragged{sums, both.segments}, sums > 0);

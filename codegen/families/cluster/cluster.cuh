@@ -13,7 +13,8 @@ KERF_INLINE State reduce_cluster(State own, Combine combine, State (&totals)[Blo
     u32 words[sizeof(State) / 4];
     memcpy(words, &own, sizeof own);
     KERF_FOR (i, int(sizeof(State) / 4))
-      store_in_peer(reinterpret_cast<u32*>(&totals[block % Blocks][lane]) + i, thread_index() / Stride, words[i]);
+      store_in_peer(reinterpret_cast<u32*>(&totals[block % Blocks][lane]) + i, thread_index() / Stride,
+                    words[i]);
   }
   sync_cluster();
   State total = totals[0][lane];

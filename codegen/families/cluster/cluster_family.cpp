@@ -31,7 +31,9 @@ class ClusterFamily final : public Family {
   Layout layout(const Context& context, const Group& group, bool /*is_alone*/) const override {
     const Policy::Cluster& policy = context.request.policy().cluster;
     const Demand demand(context, group);
-    Layout layout{.threads = policy.threads, .elements = std::max(demand.full_width(), static_cast<int>(longest_subrow(group) / warp_size))};
+    Layout layout{
+        .threads = policy.threads,
+        .elements = std::max(demand.full_width(), static_cast<int>(longest_subrow(group) / warp_size))};
     layout.peels = should_peel(context.request, group, layout.elements);
     const std::int64_t vectors =
         divide_up(longest_row(group) + (layout.peels ? layout.elements - 1 : 0), layout.elements);

@@ -39,7 +39,9 @@ struct Dealer {
   }
 
   /// The lane whose segment this thread's team takes in a round.
-  KERF_INLINE int holder(int round) const { return lanes[round * teams + thread_index() % 32 / (32 / teams)]; }
+  KERF_INLINE int holder(int round) const {
+    return lanes[round * teams + thread_index() % 32 / (32 / teams)];
+  }
   KERF_INLINE Bounds<Index> bounds(int lane) const { return state_of_lane(own, lane); }
 };
 

@@ -40,7 +40,9 @@ KERF_INLINE void reduce_channels(State (&items)[Runs][Elements], Combine combine
       memcpy(own, &item, sizeof item);
       KERF_FOR (i, count) {
         // Once a thread's own channels agree, the first of them stands for all.
-        other[i] = by < Channels ? own[i ^ by] : i % Channels == 0 ? shuffle_xor(own[i], by / Channels) : other[i - 1];
+        other[i] = by < Channels       ? own[i ^ by]
+                   : i % Channels == 0 ? shuffle_xor(own[i], by / Channels)
+                                       : other[i - 1];
       }
       State partner;
       memcpy(&partner, other, sizeof partner);

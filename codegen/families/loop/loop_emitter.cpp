@@ -12,7 +12,13 @@ using namespace dsl;
 namespace {
 
 /// The variables that every walk has. Those of subclasses follow.
-enum WalkVariable : std::uint8_t { team_variable, column_variable, first_of_step, skew_variable, part_variable };
+enum WalkVariable : std::uint8_t {
+  team_variable,
+  column_variable,
+  first_of_step,
+  skew_variable,
+  part_variable
+};
 
 /// Walks along one dense row.
 class RowLoopEmitter final : public LoopEmitter {
@@ -34,7 +40,8 @@ class RowLoopEmitter final : public LoopEmitter {
   /// Each block of the cluster takes as many whole steps, and the first stores the totals.
   void share_row() {
     code_.add("announce_to_cluster();");
-    const Dim part = declare_variable(code_, part_variable, "part", layout_.cluster, fmt::format("block % {}", layout_.cluster));
+    const Dim part = declare_variable(code_, part_variable, "part", layout_.cluster,
+                                      fmt::format("block % {}", layout_.cluster));
     const Dim padded = group_.extents.length + (layout_.peels ? layout_.elements - 1 : 0);
     stretch_.count = ceil_div(padded, layout_.cluster * layout_.positions()) * layout_.positions();
     stretch_.origin = stretch_.origin + part * *stretch_.count;
@@ -59,9 +66,10 @@ Dim LoopEmitter::declare_team(const Dim& owners) {
   const Dim blocks = ceil_div(owners * slices, per_block);
   const Dim team = declare_variable(
       code_, team_variable, "team", blocks * per_block,
-      layout_.cluster > 1 ? fmt::format("block / {}", layout_.cluster) : per_block == 1 ? "block"
-                     : fmt::format("{}(block) * {} + quotient(thread_index(), {})",
-                                   index_type(blocks * per_block), per_block, layout_.team_threads()));
+      layout_.cluster > 1 ? fmt::format("block / {}", layout_.cluster)
+      : per_block == 1    ? "block"
+                          : fmt::format("{}(block) * {} + quotient(thread_index(), {})",
+                                        index_type(blocks * per_block), per_block, layout_.team_threads()));
   declare_column(body_.printer().index(slices == 0 ? 0 : team % slices));
   stretch_.owner = slices == 0 ? 0 : team / slices;
   stretch_.owns = {owners - 1 - stretch_.owner};
@@ -120,7 +128,8 @@ void LoopEmitter::combine(const Batch& batch, int number, const std::vector<Need
     call_collective(batch, number, heads_of(batch),
                     fmt::format("Running<State{0}>{{total{0}, turn > 0}}", number));
   } else if (batch.kind == BatchKind::subrow) {
-    code_.line("reduce_channels<{0}, {1}>(items{2}, combine{2});", batch.stages[0]->subrow, layout_.channels, number);
+    code_.line("reduce_channels<{0}, {1}>(items{2}, combine{2});", batch.stages[0]->subrow, layout_.channels,
+               number);
   } else if (batch.commutes()) {
     code_.line("accumulate(total{0}, items{0}, combine{0});", number);
   } else {
@@ -218,7 +227,8 @@ void LoopEmitter::store_totals() {
 }
 
 std::string LoopEmitter::describe_layout() const {
-  return fmt::format("{} to a {}{}; {} in steps of {}", counted(layout_.team_threads() * layout_.cluster, "thread"),
+  return fmt::format("{} to a {}{}; {} in steps of {}",
+                     counted(layout_.team_threads() * layout_.cluster, "thread"),
                      group_.descriptor ? "segment" : "row",
                      group_.is_wide() ? " for each " + counted(layout_.slice_width(), "channel") : "",
                      counted(passes_.size(), "walk"), layout_.positions());

@@ -38,7 +38,9 @@ class LoopEmitter : public StageEmitter {
   Placement place(const Extents&) override;
   Expr provide(Expr, const Placement&) override;
   std::vector<std::string> headers() const override {
- return layout_.cluster > 1 ? std::vector<std::string>{"cluster", "loop"} : std::vector<std::string>{"loop"}; }
+    return layout_.cluster > 1 ? std::vector<std::string>{"cluster", "loop"}
+                               : std::vector<std::string>{"loop"};
+  }
   bool is_in_registers(const dsl::Node* part) const override;
   std::string describe_layout() const override;
 

@@ -7,9 +7,9 @@
 #include "codegen/families/loop/passes.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/fuse/locality.hpp"
-#include "dsl/ir/scalar.hpp"
 #include "codegen/schedule/cost.hpp"
 #include "codegen/schedule/demand.hpp"
+#include "dsl/ir/scalar.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -18,7 +18,8 @@ namespace {
 Dim owners_of(const Group& group) { return group.descriptor ? group.segment_count : group.extents.rows; }
 
 Dim loop_blocks(const Group& group, const Layout& layout) {
-  return ceil_div(owners_of(group) * channel_slices(group, layout), layout.threads / layout.team_threads()) * layout.cluster;
+  return ceil_div(owners_of(group) * channel_slices(group, layout), layout.threads / layout.team_threads()) *
+         layout.cluster;
 }
 
 /// What reading the operands once more costs, as a share of reading them from memory.
@@ -85,9 +86,9 @@ class LoopFamily final : public Family {
         read_by_team * static_cast<double>(request.typical(group.extents.rows * group.extents.length *
                                                            channel_slices(group, layout)));
     const double slowness = loop_slowness(context, group, layout);
-    const double moved =
-        bytes * slowness + (passes - 1) * std::min(read, bytes) *
-                               cost_of_rereading(*request.target, layout, read_by_team * length / layout.cluster);
+    const double moved = bytes * slowness + (passes - 1) * std::min(read, bytes) *
+                                                cost_of_rereading(*request.target, layout,
+                                                                  read_by_team * length / layout.cluster);
     const double steps = passes * std::ceil(length / layout.positions() / layout.cluster);
     return std::max(streaming_seconds(request, moved, request.typical(loop_blocks(group, layout))),
                     steps * request.target->load_time);

@@ -21,8 +21,12 @@ bool has_scan(const Group& group) {
 
 /// How many blocks of a cluster may share a row. They cannot wait for each other's scans.
 std::int64_t most_sharing_blocks(const Request& request, const Group& group) {
-  const auto is_free_total = [](const Stage& stage) { return stage.gives_totals() && commutes(stage.node->collective.kind); };
-  return !group.descriptor && std::ranges::all_of(group.stages, is_free_total) ? request.target->cluster_blocks : 1;
+  const auto is_free_total = [](const Stage& stage) {
+    return stage.gives_totals() && commutes(stage.node->collective.kind);
+  };
+  return !group.descriptor && std::ranges::all_of(group.stages, is_free_total)
+             ? request.target->cluster_blocks
+             : 1;
 }
 
 /// The slots of one step: enough bytes, within the registers that the next step's loads leave.
@@ -56,7 +60,7 @@ Layout narrow_loop(const Context& context, const Group& group, const Demand& dem
     // Segments start anywhere, and most of their vectors would be cut. Their lengths vary too, and the teams
     // of a warp wait for the longest, so steps are short.
     layout = {.team = std::clamp(power_at_most(length / policy.segment_share), 2, warp_size),
-              .runs = std::min(has_scan(group) ? 4 : 4, demand.slots_within(32, layout))};
+              .runs = std::min(4, demand.slots_within(32, layout))};
     return with_block(layout);
   }
   // A row should take a few steps, so that the last, which is partly idle, matters little.
@@ -75,9 +79,11 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   const Policy::Loop& policy = request.policy().loop;
   Layout layout{.channels = demand.channel_width()};
   // Threads along the axis must exchange a scan's states, which long runs of few channels make up for.
-  const bool has_long_runs = has_scan(group) && usual_length(request, group) >= 256 && true;
-  if (longest_subrow(group) > 0) layout.channels = static_cast<int>(std::min<std::int64_t>(longest_subrow(group), 8));
-  while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 || (has_long_runs && layout.channels * demand.widest_element() > 4)))
+  const bool has_long_runs = has_scan(group) && usual_length(request, group) >= 256;
+  if (longest_subrow(group) > 0)
+    layout.channels = static_cast<int>(std::min<std::int64_t>(longest_subrow(group), 8));
+  while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 ||
+                                 (has_long_runs && layout.channels * demand.widest_element() > 4)))
     layout.channels /= 2;
   const std::int64_t columns = divide_up(request.typical(group.extents.channels), layout.channels);
   const std::int64_t column_bytes = layout.channels * std::max<std::int64_t>(demand.widest_element(), 1);
@@ -87,7 +93,8 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
       std::min({power_at_most(cache_line_bytes / column_bytes), power_at_least(columns), warp_size});
   layout.channel_lanes = std::max(layout.channel_lanes, static_cast<int>(subrow / layout.channels));
   const std::int64_t length = usual_length(request, group);
-  layout.elements = std::min({step_slots(context, demand, layout), power_at_most(length / 4), has_long_runs ? long_run : 8});
+  layout.elements = std::min(
+      {step_slots(context, demand, layout), power_at_most(length / 4), has_long_runs ? long_run : 8});
 
   const Dim owners = group.descriptor ? group.segment_count : group.extents.rows;
   const std::int64_t rows = request.is_guess(owners) && length > 256 ? 1 : request.typical(owners);
@@ -101,7 +108,8 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   // Too few strips for the SMs are cut narrower, down to a sector.
   while (layout.channel_lanes * column_bytes > sector_bytes && layout.channel_lanes > 1 && subrow == 0 &&
          !request.is_guess(owners) &&
-         rows * divide_up(columns, layout.channel_lanes) * most_sharing_blocks(request, group) < request.target->multiprocessors * 3 / 4)
+         rows * divide_up(columns, layout.channel_lanes) * most_sharing_blocks(request, group) <
+             request.target->multiprocessors * 3 / 4)
     layout.channel_lanes /= 2;
   layout.team = team_for_lanes();
   // A warp waits for the longest of its segments, so it takes as few as it can.
@@ -128,13 +136,15 @@ Layout loop_layout(const Context& context, const Group& group) {
   const Demand demand(context, group);
   Layout layout = group.is_wide() ? wide_loop(context, group, demand) : narrow_loop(context, group, demand);
   if (group.descriptor && layout.team_threads() < warp_size && channel_slices(group, layout) == 1) {
-    const std::int64_t round_bytes = demand.bytes_read(layout) * usual_length(context.request, group) * warp_size / layout.team;
+    const std::int64_t round_bytes =
+        demand.bytes_read(layout) * usual_length(context.request, group) * warp_size / layout.team;
     if (round_bytes <= context.request.policy().loop.dealt_bytes) layout.most_rounds = layout.team_threads();
   }
   if (layout.team_threads() == layout.threads && layout.team >= context.request.target->cluster_blocks) {
     const std::int64_t blocks = context.request.typical(group.extents.rows * channel_slices(group, layout));
     layout.cluster = power_at_most(std::min<std::int64_t>(
-        {most_sharing_blocks(context.request, group), 2 * context.request.policy().loop.busy_threads * 4 / layout.threads / std::max<std::int64_t>(blocks, 1),
+        {most_sharing_blocks(context.request, group),
+         8 * context.request.policy().loop.busy_threads / layout.threads / std::max<std::int64_t>(blocks, 1),
          usual_length(context.request, group) / layout.positions() / 2}));
   }
   return layout;

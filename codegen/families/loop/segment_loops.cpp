@@ -129,13 +129,16 @@ class UsualSegments final : public SegmentEmitter {
     }
     shared_members_.push_back(fmt::format("u8 order[{}];", layout_.threads));
     code_.line("const int rounds = {};", arguments_.size(rounds()));
-    code_.line("const i64 lot = (i64(block) * {} + thread_index() / 32) * (rounds * {});", layout_.threads / warp_size, teams_in_warp());
-    code_.line("const Dealer<Threads, {}, {}> dealer({}, lot, rounds, {}, {}, shared.order);", index_, layout_.positions(),
-               offsets_, positions_, longest_ > 0 ? std::to_string(longest_) : positions_);
+    code_.line("const i64 lot = (i64(block) * {} + thread_index() / 32) * (rounds * {});",
+               layout_.threads / warp_size, teams_in_warp());
+    code_.line("const Dealer<Threads, {}, {}> dealer({}, lot, rounds, {}, {}, shared.order);", index_,
+               layout_.positions(), offsets_, positions_,
+               longest_ > 0 ? std::to_string(longest_) : positions_);
     const auto each = code_.open("KERF_ROLLED for (int round = 0; round < rounds; ++round)");
     code_.add("const int holder = dealer.holder(round);");
     code_.add("auto bounds = dealer.bounds(holder);");
-    stretch_.owner = declare_variable(code_, dealt_variable, "dealt", group_.segment_count + layout_.threads * warp_size, "lot + holder");
+    stretch_.owner = declare_variable(code_, dealt_variable, "dealt",
+                                      group_.segment_count + layout_.threads * warp_size, "lot + holder");
     stretch_.owns = {group_.segment_count - 1 - stretch_.owner};
     take_segment();
   }

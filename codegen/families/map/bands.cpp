@@ -23,8 +23,8 @@ constexpr std::int64_t max_period = 48;
 
 Dim rows_of(const Piece& piece) { return product(std::span(piece.extents).first(piece.whole_axes)); }
 
-/// Stands for each tensor that the piece had best read together with others: one of which it reads only a part
-/// of each sector, or with `are_few`, a part of each row that is too short for a warp.
+/// Stands for each tensor that the piece had best read together with others: one of which it reads only a
+/// part of each sector, or with `are_few`, a part of each row that is too short for a warp.
 Exprs thinly_read(const Context& context, const Piece& piece, const Exprs& work, bool are_few) {
   Exprs marks;
   for (const Expr* x : work) {
@@ -48,8 +48,9 @@ std::vector<Piece> share_work(const Context& context, std::vector<Piece> pieces)
     const std::size_t ops = work.size();
     const bool is_whole = piece.stores[0].mode == StoreMode::report ||
                           piece.extents == context.memory[piece.stores[0].buffer].shape;
-    const Exprs thin =
-        piece.stores[0].mode == StoreMode::assign ? thinly_read(context, piece, work, is_whole && pieces.size() <= few_bands) : Exprs{};
+    const Exprs thin = piece.stores[0].mode == StoreMode::assign
+                           ? thinly_read(context, piece, work, is_whole && pieces.size() <= few_bands)
+                           : Exprs{};
     std::erase_if(work,
                   [&](const Expr* x) { return x->kind != (is_whole ? ExprKind::read : ExprKind::function); });
     work.insert(work.end(), thin.begin(), thin.end());
@@ -156,14 +157,19 @@ std::vector<Dim> arithmetic_of(const Context& context, const Stripe& stripe) {
 /// wherever it starts.
 bool is_regular(const Context& context, const Stripe& stripe, std::int64_t neighbours) {
   const Dim element = index_symbol(slot::element, "e", neighbours == 0 ? stripe.width : neighbours);
-  const Dim first = neighbours == 0 ? 0 : index_symbol(slot::first_variable, "j", ceil_div(stripe.width, neighbours)) * neighbours;
+  const Dim first =
+      neighbours == 0
+          ? 0
+          : index_symbol(slot::first_variable, "j", ceil_div(stripe.width, neighbours)) * neighbours;
   return std::ranges::all_of(arithmetic_of(context, stripe), [&](const Dim& x) {
     bool divides = false;
     const Dim own = substitute(x, slot::position, first + element);
     for (const Term& term : terms_of(own)) {
       for (const AtomRef& atom : term.factors) {
         if (atom->is_symbol() || !uses_index(from_atom(atom), slot::element)) continue;
-        for_each_symbol(from_atom(atom), [&](const Atom& symbol) { divides |= neighbours == 0 || symbol.slot != slot::element || symbol.kind != AtomKind::index; });
+        for_each_symbol(from_atom(atom), [&](const Atom& symbol) {
+          divides |= neighbours == 0 || symbol.slot != slot::element || symbol.kind != AtomKind::index;
+        });
       }
     }
     return !divides;
@@ -176,21 +182,25 @@ Band band_of_one(const Context& context, Piece piece) {
   const Stripe line = stripe_of(context.pool, piece, 0);
   const std::int64_t vector = stripe_vector(context, 1, line, 0, true);
   const bool is_line_regular = is_regular(context, line, period_of(context, line, vector));
-  const Band flat{1, {line}, true, piece.needed, piece.purpose, is_line_regular && has_full_vectors(context, 1, line, 0)};
+  const Band flat{
+      1, {line}, true, piece.needed, piece.purpose, is_line_regular && has_full_vectors(context, 1, line, 0)};
   if (flat.has_full_vectors || (is_line_regular && has_full_vectors(context, 1, line, 0, true))) return flat;
 
   const Store& first = piece.stores[0];
   const std::int64_t full = per_vector(context.memory[first.buffer].dtype);
-  const bool may_peel = first.mode == StoreMode::assign && true;
+  const bool may_peel = first.mode == StoreMode::assign;
   const std::int64_t shortest = context.request.small_tiles ? full : 4 * full;
   for (int axes = 0; axes < std::ssize(piece.extents); ++axes) {
     piece.whole_axes = axes;
     Band by_rows = band_of(context, {&piece});
     const Stripe& row = by_rows.stripes[0];
-    if (has_full_vectors(context, by_rows.rows, row, known_divisor(row.width), true) && is_regular(context, row, vector) && axes > 0)
+    if (has_full_vectors(context, by_rows.rows, row, known_divisor(row.width), true) &&
+        is_regular(context, row, vector) && axes > 0)
       return by_rows;
-    by_rows.peels = may_peel && context.request.typical(row.width) >= shortest && is_regular(context, row, 0) &&
-                    step_along(context.request, row.stores[0].indices, context.memory[first.buffer].shape, slot::position) == 1;
+    by_rows.peels = may_peel && context.request.typical(row.width) >= shortest &&
+                    is_regular(context, row, 0) &&
+                    step_along(context.request, row.stores[0].indices, context.memory[first.buffer].shape,
+                               slot::position) == 1;
     if (by_rows.peels) return by_rows;
   }
   const bool has_long_rows = piece.extents.size() > 1 && context.request.typical(piece.extents.back()) >= 16;
@@ -210,7 +220,8 @@ bool is_better_apart(const Context& context, const Cluster& pieces, const Band& 
     return context.request.typical(stripe.width) * bytes_of(context.memory[stripe.stores[0].buffer].dtype) >=
            context.request.policy().map.long_row_bytes;
   };
-  return !together.has_full_vectors && (std::ranges::all_of(pieces, gains) || std::ranges::any_of(together.stripes, is_long));
+  return !together.has_full_vectors &&
+         (std::ranges::all_of(pieces, gains) || std::ranges::any_of(together.stripes, is_long));
 }
 
 }  // namespace
@@ -228,7 +239,8 @@ std::int64_t stripe_vector(const Context& context, const Dim& rows, const Stripe
 std::int64_t period_of(const Context& context, const Stripe& stripe, std::int64_t vector) {
   if (vector == 1 || is_regular(context, stripe, vector)) return vector;
   for (const std::int64_t vectors : {3, 2, 5}) {
-    if (vectors * vector <= max_period && is_regular(context, stripe, vectors * vector)) return vectors * vector;
+    if (vectors * vector <= max_period && is_regular(context, stripe, vectors * vector))
+      return vectors * vector;
   }
   return vector;
 }

@@ -44,7 +44,8 @@ class MapEmitter {
         table_(arguments, tables_) {
     const Stripe& first = band.stripes[0];
     if (whole_rows || band.peels) {
-      vectors_ = {whole_rows ? offset_of(first.width) : per_vector(context_.memory[first.stores[0].buffer].dtype)};
+      vectors_ = {whole_rows ? offset_of(first.width)
+                             : per_vector(context_.memory[first.stores[0].buffer].dtype)};
       starts_.push_back(whole_rows ? 1 : ceil_div(first.width - 1, vectors_[0]) + 1);
     } else {
       choose_vectors();
@@ -103,9 +104,10 @@ class MapEmitter {
       for (const Expr* x : exprs) loaded += x->kind == ExprKind::read ? bytes_of(x->dtype) : 0;
       // A row that is looked up first waits twice, with only its own elements in flight.
       const auto gather = std::ranges::find_if(exprs, [&](const Expr* x) {
-        return x->kind == ExprKind::read && !x->inputs.empty() && !x->sources[0].indices.empty() && uses_index(x->sources[0].indices.back(), slot::position);
+        return x->kind == ExprKind::read && !x->inputs.empty() && !x->sources[0].indices.empty() &&
+               uses_index(x->sources[0].indices.back(), slot::position);
       });
-      if (gather != exprs.end()) loaded = std::min(loaded, 1 * bytes_of((*gather)->dtype));
+      if (gather != exprs.end()) loaded = std::min(loaded, bytes_of((*gather)->dtype));
       bytes = std::max(bytes, std::max<std::int64_t>(loaded, 2) * vectors_[i]);
       ops = std::max(ops, std::ssize(exprs) * vectors_[i]);
     }
@@ -142,9 +144,11 @@ class MapEmitter {
   void peel(Placement& at) {
     const Stripe& stripe = band_.stripes[0];
     const Store& store = stripe.stores[0];
-    const Dim start = substitute(flatten(store.indices, context_.memory[store.buffer].shape), slot::position, 0);
+    const Dim start =
+        substitute(flatten(store.indices, context_.memory[store.buffer].shape), slot::position, 0);
     const std::string place = Printer(arguments_, code_).index(substitute(start, slot::row, at.row));
-    at.position = at.position - declare_variable(code_, 4, "skew", at.loops.elements, fmt::format("u32({}) % {}", place, at.loops.elements));
+    at.position = at.position - declare_variable(code_, 4, "skew", at.loops.elements,
+                                                 fmt::format("u32({}) % {}", place, at.loops.elements));
     at.bounds.insert(at.bounds.end(), {at.position, stripe.width - 1 - at.position});
   }
 
@@ -246,7 +250,8 @@ std::vector<Routine> emit_map(Arguments& arguments, const Band& band, int thread
   if (band.channels != 1) return {emit_transposition(arguments, band, threads)};
   if (!band.is_flat) return {MapEmitter(arguments, band, threads).emit()};
   const Dim& count = band.stripes[0].width;
-  std::int64_t width = period_of(arguments.context, band.stripes[0], vector_for(arguments, band, band.stripes[0], 0));
+  std::int64_t width =
+      period_of(arguments.context, band.stripes[0], vector_for(arguments, band, band.stripes[0], 0));
   if (range_of(count).high < width) width = 1;
   std::vector<Routine> routines{
       MapEmitter(arguments, fold(arguments, band, 0, count / width, width), threads, true).emit()};

@@ -71,16 +71,16 @@ int run_length(const Group& group, const Layout& layout, std::int64_t scanned) {
 }
 
 /// The threads that share a row, of which none should hold more than `most_runs`.
-int team_size(const Context& context, const Group& group, std::int64_t vectors, int elements,
-              int most_runs) {
+int team_size(const Context& context, const Group& group, std::int64_t vectors, int elements, int most_runs) {
   const std::int64_t winners = most_winners(group);
   // Eight lanes of vectors fill a cache line. Single elements need more lanes for that, but only where they
   // are stored, and a short row would leave those lanes little to do but shuffle.
   const int coalescing = group.stores_elements() ? 32 / std::min(elements, 4) : 8;
   const int share = group.stores_elements() ? 4 : elements > 1 ? 16 : 8;
   const std::int64_t lanes = std::clamp(power_at_most(vectors * elements / share), 2, coalescing);
-  const std::int64_t least = std::max({winners > 0 ? std::max<std::int64_t>(32 / std::min(elements, 4), selection_threads(group)) : lanes,
-                                       longest_subrow(group) / elements});
+  const std::int64_t least = std::max(
+      {winners > 0 ? std::max<std::int64_t>(32 / std::min(elements, 4), selection_threads(group)) : lanes,
+       longest_subrow(group) / elements});
   int team = power_at_least(std::max(divide_up(vectors, most_runs), std::min(vectors, least)));
   // Few rows spread over more threads, though a selection's many barriers soon undo the gain.
   const std::int64_t rows =
@@ -92,11 +92,13 @@ int team_size(const Context& context, const Group& group, std::int64_t vectors, 
 
 /// Lanes lie across a sector's worth of rows, as they lie across the channels of a wide group.
 Layout crossed_layout(const Context& context, const Group& group, const Demand& demand) {
-  Layout layout{.channel_lanes = power_at_most(sector_bytes / std::max<std::int64_t>(demand.widest_element(), 2)),
-                .elements = demand.full_width()};
+  Layout layout{
+      .channel_lanes = power_at_most(sector_bytes / std::max<std::int64_t>(demand.widest_element(), 2)),
+      .elements = demand.full_width()};
   layout.elements = run_length(group, layout, 0);
   const std::int64_t vectors = divide_up(longest_row(group), layout.elements);
-  const int runs = std::max(demand.slots_within(context.request.policy().row.registers, layout) / layout.elements, 1);
+  const int runs =
+      std::max(demand.slots_within(context.request.policy().row.registers, layout) / layout.elements, 1);
   layout.team = std::min(power_at_least(divide_up(vectors, runs)), 512 / layout.channel_lanes);
   layout.threads = std::max(layout.team_threads(), 128);
   layout.runs = static_cast<int>(divide_up(vectors, layout.team));
@@ -124,7 +126,8 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   // More registers pay for a selection, whose 16-bit elements share them, for a scan that would have few
   // elements for its shuffles, and for a row that would take the largest team.
   const int usual_slots = demand.slots_within(policy.registers, layout);
-  const bool holds_more = (selects && layout.elements == 8 && scanned == 0) || (scanned > 0 && usual_slots < 16) ||
+  const bool holds_more = (selects && layout.elements == 8 && scanned == 0) ||
+                          (scanned > 0 && usual_slots < 16) ||
                           (!selects && longest > std::int64_t{256} * usual_slots * 5 / 4);
   const int slots = holds_more ? demand.slots_within(2 * policy.registers, layout) : usual_slots;
   const int runs =
@@ -161,7 +164,8 @@ class RowFamily final : public Family {
     if (node.op == Op::least) return Fit::best;
     if (node.is_ragged() || request.tiles_only) return Fit::none;
     // The longest rows fit only if few tensors are read beside each other.
-    if (fits_row_family(extents)) return range_of(extents.length).high <= max_row_elements / 2 ? Fit::best : Fit::possible;
+    if (fits_row_family(extents))
+      return range_of(extents.length).high <= max_row_elements / 2 ? Fit::best : Fit::possible;
     const bool is_wide = !is_narrow(extents.channels);
     return is_wide && range_of(extents.length).high <= max_shared_column_length ? Fit::possible : Fit::none;
   }
@@ -192,8 +196,10 @@ class RowFamily final : public Family {
         static_cast<double>(layout.positions()) /
         static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
     const bool spills = Demand(context, group).registers(layout) * layout.threads > 32 << 10;
-    return streaming_seconds(request, bytes * std::max(unused / 2, 1.0) * slice_slowness(context, group, layout) * (spills ? 3 : 1),
-                             divide_up(teams, layout.threads / layout.team));
+    return streaming_seconds(
+        request,
+        bytes * std::max(unused / 2, 1.0) * slice_slowness(context, group, layout) * (spills ? 3 : 1),
+        divide_up(teams, layout.threads / layout.team));
   }
 
   std::vector<Routine> emit(Arguments& arguments, const ScheduledGroup& scheduled) const override {

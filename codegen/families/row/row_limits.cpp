@@ -33,8 +33,8 @@ bool is_subrow_of(const Extents& rows, const Node& collective, std::int64_t long
   const std::int64_t length = own.length.constant().value_or(0);
   return collective.op == Op::reduce && !collective.is_ragged() && commutes(collective.collective.kind) &&
          rows.channels == 1 && own.channels == 1 && length > 1 && length <= longest &&
-         std::has_single_bit(static_cast<std::uint64_t>(length)) &&
-         rows.length % length == 0 && own.rows * length == rows.rows * rows.length;
+         std::has_single_bit(static_cast<std::uint64_t>(length)) && rows.length % length == 0 &&
+         own.rows * length == rows.rows * rows.length;
 }
 
 std::int64_t longest_subrow(const Group& group) {

@@ -87,7 +87,8 @@ KERF_INLINE i64 used_end(const i64* summary, i64 blocks, i64 n) {
   };
   if (end_of(blocks - 1) >= n - n / 16) return n;
   i64 ends[1][1] = {{0}};
-  for (i64 block = thread_index() % 32; block < blocks; block += 32) ends[0][0] = maximum(ends[0][0], end_of(block));
+  for (i64 block = thread_index() % 32; block < blocks; block += 32)
+    ends[0][0] = maximum(ends[0][0], end_of(block));
   return reduce_warp<Team<32, 32, 1>, true>(ends, i64(0), [](i64 a, i64 b) { return maximum(a, b); });
 }
 

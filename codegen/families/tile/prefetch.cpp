@@ -92,7 +92,8 @@ void prefetch_for_later_tile(Arguments& arguments, Code& code, const ScheduledGr
              stream.element_bytes * tile;
 
   const Request& request = arguments.context.request;
-  const std::int64_t distance = (request.small_tiles ? 2 : request.policy().tile.bytes_ahead / bytes + 1) * tile;
+  const std::int64_t distance =
+      (request.small_tiles ? 2 : request.policy().tile.bytes_ahead / bytes + 1) * tile;
   const std::string n = arguments.size(group.extents.rows * group.extents.length);
   const auto guard =
       code.open(fmt::format("if (const i64 ahead = base {} {}; ahead >= 0 && ahead + {} <= {}{})",

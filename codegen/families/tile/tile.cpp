@@ -49,8 +49,8 @@ class TileEmitter final : public StageEmitter {
                  arguments_.column(context_.memory.buffer_of(group_.descriptor)));
       code_.add("const i64 used = search.end;");
     } else if (group_.form == SegmentForm::packed_info) {
-      code_.line("const i64 used = used_end({}, {}.blocks(), {});", arguments_.pointer(group_.summary), packed_info(),
-                 size(group_.extents.length));
+      code_.line("const i64 used = used_end({}, {}.blocks(), {});", arguments_.pointer(group_.summary),
+                 packed_info(), size(group_.extents.length));
     }
     if (tiling_.carries) {
       shared_members_.emplace_back("u32 ticket;");
@@ -69,7 +69,8 @@ class TileEmitter final : public StageEmitter {
     code_.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step",
                layout_.positions());
     // No tile that has work waits for a later one.
-    if (group_.stages_skip_gaps() && !reverse_ && !group_.stores_elements()) code_.add("if (base >= used) return;");
+    if (group_.stages_skip_gaps() && !reverse_ && !group_.stores_elements())
+      code_.add("if (base >= used) return;");
     code_.line("const i64 left = {} - base;", size(tiling_.positions));
     code_.line("const bool whole = left >= {};", layout_.positions());
     const int run_step = layout_.streams ? 1 : layout_.lanes();

@@ -25,7 +25,8 @@ std::int64_t all_state_words(const Demand& demand, const Layout& layout) {
 /// Whether a scan's carries would take over 1% of the bytes that it reads, which a longer tile would mend.
 /// A scan by ids leaves a fifth of that to the reduction that checks them.
 bool is_too_short(const Context& context, const Group& group, const Demand& demand, const Layout& layout) {
-  if (context.request.small_tiles || ((group.is_wide() || group.descriptor) && !stores_a_scan(group)) || layout.positions() >= max_positions_with_ids)
+  if (context.request.small_tiles || ((group.is_wide() || group.descriptor) && !stores_a_scan(group)) ||
+      layout.positions() >= max_positions_with_ids)
     return false;
   // A word takes 8 bytes with its flags, and the upper levels add to that.
   const std::int64_t tree_bytes = 8 * all_state_words(demand, layout) * layout.fan_out;
@@ -89,7 +90,8 @@ Layout along_axis(Layout layout, const Context& context, const Group& group, con
   layout.team = layout.threads / layout.channel_lanes;
   layout.fan_out = wide_fan_out(context, group, demand, layout);
 
-  const int slots = std::min(demand.slots_within(tile_policy(context).wide_registers, layout), max_positions_with_ids / layout.team);
+  const int slots = std::min(demand.slots_within(tile_policy(context).wide_registers, layout),
+                             max_positions_with_ids / layout.team);
   // Lanes that store less than a sector between them should lie close together.
   const std::int64_t width =
       std::min<std::int64_t>(layout.slice_width(), context.request.typical(group.extents.channels));
@@ -104,7 +106,8 @@ Layout wide_layout(const Context& context, const Group& group, const Demand& dem
   Layout layout = along_axis(across_channels(context, group, demand), context, group, demand);
   while (is_too_short(context, group, demand, layout)) {
     // A narrower slice shares more sectors, so more threads come first. Vectors are the last to go.
-    if (layout.threads < tile_policy(context).most_threads && all_state_words(demand, layout) <= max_wide_state_words) {
+    if (layout.threads < tile_policy(context).most_threads &&
+        all_state_words(demand, layout) <= max_wide_state_words) {
       layout.threads *= 2;
     } else if (layout.channels > 1 && (!layout.channels_adjoin || layout.channel_lanes == 1)) {
       layout.channels /= 2;
@@ -119,7 +122,8 @@ Layout wide_layout(const Context& context, const Group& group, const Demand& dem
   const std::vector<Batch> batches = make_batches(group);
   if (batches.size() == 1 && batches[0].kind == BatchKind::walk && !group.stores_elements() && !group.key)
     return streaming(layout, context, group, demand);
-  if (demand.registers(layout) >= 64) layout.resident_blocks = tile_policy(context).resident_threads / layout.threads;
+  if (demand.registers(layout) >= 64)
+    layout.resident_blocks = tile_policy(context).resident_threads / layout.threads;
   return layout;
 }
 
@@ -143,14 +147,17 @@ bool is_underfed(const Context& context, const Group& group, const Demand& deman
 Layout narrow_layout(const Context& context, const Group& group, const Demand& demand) {
   if (context.request.small_tiles) return {.threads = 64, .team = 64, .elements = 4};
   const Policy::Tile& policy = tile_policy(context);
-  Layout layout{.threads = policy.threads, .team = policy.threads, .elements = std::max(demand.full_width(), 4)};
+  Layout layout{
+      .threads = policy.threads, .team = policy.threads, .elements = std::max(demand.full_width(), 4)};
   const Dim positions = group.extents.rows * group.extents.length;
   const std::int64_t typical = context.request.typical(positions);
   // Short segments keep a tile busy with their heads, which smaller tiles overlap better. A tile of narrow
   // elements is small enough.
   const bool is_short = is_counted(group.form) && layout.elements == 4 &&
                         typical < policy.short_segment * context.request.typical(group.segment_count);
-  int slots = demand.slots_within(is_short && !needs_segment_ids(context.pool, group) ? policy.registers_if_short : policy.registers, layout);
+  int slots = demand.slots_within(
+      is_short && !needs_segment_ids(context.pool, group) ? policy.registers_if_short : policy.registers,
+      layout);
   if (needs_segment_ids(context.pool, group))
     slots = std::min(slots, max_positions_with_ids / layout.threads);
   // Long runs save shuffles. Only stores need them short, since the cache makes up for scattered loads.
@@ -175,7 +182,8 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
   while (layout.runs > 1 && is_too_large()) layout.runs /= 2;
   while (!is_one_tile && layout.threads < policy.most_threads && is_too_short(context, group, demand, layout))
     layout.team = layout.threads *= 2;
-  while (!is_one_tile && stores_a_scan(group) && is_too_short(context, group, demand, layout)) layout.runs *= 2;
+  while (!is_one_tile && stores_a_scan(group) && is_too_short(context, group, demand, layout))
+    layout.runs *= 2;
   if (is_underfed(context, group, demand, layout)) layout.team = layout.threads *= 2;
   if (stores_long_runs(context, group, demand, layout)) {
     layout.runs = layout.slots() / long_run;
@@ -183,7 +191,9 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
   }
   // Left alone, the compiler may spend so many registers that too few tiles cover each other's waits.
   if (demand.registers(layout) >= 64)
-    layout.resident_blocks = (group.stages.size() == 1 ? policy.resident_threads_of_one_stage : policy.resident_threads) / layout.threads;
+    layout.resident_blocks =
+        (group.stages.size() == 1 ? policy.resident_threads_of_one_stage : policy.resident_threads) /
+        layout.threads;
   return layout;
 }
 

@@ -34,8 +34,8 @@ std::string run_compiler(const std::vector<std::string>& arguments, const Tempor
 }
 
 std::vector<std::string> compiler_flags() {
-  // As on the GPU, indices of elements that do not exist may wrap, and nothing is fused. Inputs are small here, so
-  // optimising would take longer than it saves.
+  // As on the GPU, indices of elements that do not exist may wrap, and nothing is fused. Inputs are small
+  // here, so optimising would take longer than it saves.
   std::vector<std::string> flags{"-std=c++20",
                                  "-O0",
                                  "-shared",

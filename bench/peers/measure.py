@@ -24,7 +24,7 @@ torch._dynamo.config.recompile_limit = len(WORKLOADS)
 
 class Peers:
     def __init__(self, name: str) -> None:
-        """Compiles the peers of this workload. One that fails here fails again, and is reported, when it is timed."""
+        """Compiles the peers of this workload. One that fails here is reported when it is timed."""
         self._workload = workload = WORKLOADS[name]
         self._in_inductor = torch.compile(workload.in_torch, dynamic=False)
         self._in_xla = jax.jit(workload.in_jax) if workload.in_jax else None

@@ -82,6 +82,7 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
     if (neighbours.next) code.add("let_next_kernel_start();");
     if (neighbours.previous) code.add("wait_for_previous_kernel();");
     std::vector<std::string> words;
+    words.reserve(neighbours.probes.size());
     for (const Probe& probe : neighbours.probes)
       words.push_back(fmt::format("{}[{}]", arguments.pointer(probe.buffer), probe.word));
     if (!words.empty())

@@ -260,7 +260,7 @@ void StageEmitter::run(const Work& work) {
   if (group_.family->owns_rows &&
       layout_.slots() * layout_.channels <= context_.request.policy().row.most_unpacked_slots) {
     std::vector<Exprs> steps;
-    for (const Need& need : work.of_stages) steps.push_back(need.roots);
+    std::ranges::transform(work.of_stages, std::back_inserter(steps), &Need::roots);
     Exprs& of_stores = steps.emplace_back();
     for (const Need& need : std::span(work.all).subspan(work.of_stages.size()))
       of_stores.insert(of_stores.end(), need.roots.begin(), need.roots.end());

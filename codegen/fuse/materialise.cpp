@@ -149,7 +149,8 @@ class Budget {
     const std::size_t copies =
         std::min<std::size_t>(readers.at_other_indices, 3) + (readers.is_read_in_step ? 1 : 0);
     if (copies < 2 || node.rank() == 0) return false;
-    return ++cost.shared_in_a_row > max_shared_in_a_row ||
+    ++cost.shared_in_a_row;
+    return cost.shared_in_a_row > max_shared_in_a_row ||
            (cost.shared_in_a_row > 2 && copies * cost.ops.size() > max_inlined_ops);
   }
 

@@ -61,7 +61,7 @@ Demand::Demand(const Context& context, const Group& group)
   }
   if (group.family->keeps_rows) {
     std::vector<Exprs> steps;
-    for (const Stage& stage : group.stages) steps.push_back(stage.operands);
+    std::ranges::transform(group.stages, std::back_inserter(steps), &Stage::operands);
     steps.push_back(roots_of(context.pool, stores));
     ExprSet varying;
     for (const Expr* x : exprs_) {

@@ -225,7 +225,13 @@ class CheckBuilder {
 
 std::vector<std::string> lines_of(std::string_view text) {
   std::vector<std::string> lines(1);
-  for (const char c : text) c == '\n' ? lines.push_back({}) : lines.back().push_back(c);
+  for (const char c : text) {
+    if (c == '\n') {
+      lines.emplace_back();
+    } else {
+      lines.back().push_back(c);
+    }
+  }
   return lines;
 }
 

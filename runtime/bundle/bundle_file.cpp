@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <llvm/Support/Endian.h>
 
+#include <algorithm>
+
 #include "dsl/file/graph_file.hpp"
 #include "runtime/bundle/plan_json.hpp"
 #include "runtime/program/profiles.hpp"

@@ -89,6 +89,7 @@ void Reporter::throw_pending(std::uint32_t program) {
 void Reporter::throw_pending(Device device) {
   const auto reporters = with_registry([](Registry& all) {
     std::vector<std::shared_ptr<Reporter>> alive;
+    alive.reserve(all.reporters.size());
     for (const auto& entry : all.reporters) alive.push_back(entry.second.lock());
     return alive;
   });

@@ -20,6 +20,7 @@ void check_conditions(const dsl::GraphData& graph, const codegen::Request& reque
   std::set<int> slots;
   dsl::for_each_symbol(unmet->dims[0], [&](const dsl::Atom& size) { slots.insert(size.slot); });
   std::vector<std::string> ranges;
+  ranges.reserve(slots.size());
   for (const int slot : slots)
     ranges.push_back(
         fmt::format("{} as {}", quote(graph.declarations.size_names[slot]), range_text(request.sizes[slot])));

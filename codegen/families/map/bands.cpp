@@ -182,7 +182,7 @@ Band band_of_one(const Context& context, Piece piece) {
   const Stripe line = stripe_of(context.pool, piece, 0);
   const std::int64_t vector = stripe_vector(context, 1, line, 0, true);
   const bool is_line_regular = is_regular(context, line, period_of(context, line, vector));
-  const Band flat{
+  Band flat{
       1, {line}, true, piece.needed, piece.purpose, is_line_regular && has_full_vectors(context, 1, line, 0)};
   if (flat.has_full_vectors || (is_line_regular && has_full_vectors(context, 1, line, 0, true))) return flat;
 
@@ -254,7 +254,7 @@ std::vector<Band> make_bands(const Context& context, std::vector<Piece> pieces) 
   pieces = share_work(context, std::move(pieces));
   std::erase_if(pieces, [&](const Piece& piece) {
     std::optional<Band> band = bands.size() < few_bands ? as_transposition(context, piece) : std::nullopt;
-    if (band) bands.push_back(*std::move(band));
+    if (band) bands.push_back(*band);
     return band.has_value();
   });
   std::vector<Cluster> clusters = cluster_by_rows(pieces, linked_by_buffers(context, pieces));

@@ -140,7 +140,7 @@ class RowEmitter final : public StageEmitter {
 
   /// A forward scan meets the padding last, and a reverse one is cut off from it by a head.
   Guard padding_bounds(const Batch& batch, const Extents& extents) override {
-    const Guard bounds = place(extents).bounds;
+    Guard bounds = place(extents).bounds;
     if (batch.kind == BatchKind::select) return bounds;
     if (batch.kind == BatchKind::column || pads_whole_runs(batch)) return {};
     const bool needs_identity = batch.kind == BatchKind::total || (batch.mode().reverse && batch.commutes());

@@ -239,9 +239,28 @@ Need Body::need_of(const BoundStore& store) const {
           store.loops};
 }
 
+void Body::scatter_run(const BoundStore& store, const Transfer& transfer, const std::string& registers) {
+  const std::string places = code_.fresh("places");
+  const std::string_view type = index_type(transfer.offsets[0]);
+  code_.line("{} {}[{}];", type, places, store.loops.elements);
+  {
+    const auto elements = code_.open_loop("e", store.loops.elements);
+    Printer print = printer();
+    const std::string wanted = print.condition(transfer.guard);
+    code_.line("{0}[e] = {1} ? {2}({3}) : nowhere<{2}>;", places, wanted.empty() ? "true" : wanted, type,
+               print.index(transfer.offsets[0]));
+  }
+  code_.line("store_across_lanes({}, {}, {}, {});", arguments_.pointer(store.target.buffer), places,
+             registers, staging);
+}
+
 void Body::store_run(const BoundStore& store, const std::string& registers, bool at_edge) {
-  move(plan({store.target}, store.guard, run_loop | element_loop | channel_loop, store.loops, at_edge),
-       {store.target}, registers,
+  const Transfer transfer =
+      plan({store.target}, store.guard, run_loop | element_loop | channel_loop, store.loops, at_edge);
+  const bool is_single = store.loops.channels == 1 && transfer.around.elements == store.loops.elements;
+  if (store.mode == StoreMode::scatter && !staging.empty() && is_single && !at_edge)
+    return scatter_run(store, transfer, registers);
+  move(transfer, {store.target}, registers,
        store.mode == StoreMode::add   ? "add"
        : store.mode == StoreMode::max ? "max"
        : store.mode == StoreMode::min ? "min"

@@ -32,6 +32,9 @@ class Body {
   /// out.
   bool predicates = false;
 
+  /// If not empty: the shared memory through which a warp's lanes trade the elements that they scatter.
+  std::string staging;
+
   /// The values that become fragments when they are first needed.
   ExprSet kept;
 
@@ -77,6 +80,7 @@ class Body {
   /// Gives the name of its `Finding`.
   std::string check(const BoundStore&);
   void store_run(const BoundStore&, const std::string& registers, bool at_edge);
+  void scatter_run(const BoundStore&, const Transfer&, const std::string& registers);
   void for_whole_and_edge(const std::function<void(bool at_edge)>& emit);
 
   Arguments& arguments_;

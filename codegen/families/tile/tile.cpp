@@ -38,6 +38,7 @@ class TileEmitter final : public StageEmitter {
     if (regroups()) {
       types_.line("using Long = Slots<Threads, {}, long_run>;", layout_.slots() / long_run);
       shared_members_.emplace_back("Staging<Threads> staging;");
+      body_.staging = "shared.staging";
     }
     if (has_bitmap()) {
       shared_members_.push_back(

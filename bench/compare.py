@@ -14,7 +14,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from peers.report import Result, chart, table
+from peers.report import Result, chart, headline, table
 
 if TYPE_CHECKING:
     from peers.measure import Peers
@@ -108,7 +108,7 @@ def main() -> int:
     except (OSError, ImportError, TypeError, ValueError, subprocess.CalledProcessError) as error:
         print(f"compare.py: {error}", file=sys.stderr)
         return 1
-    print(table(results), end="")
+    print(table(results), headline(results), sep="\n", end="")
     return 0
 
 

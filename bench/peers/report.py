@@ -1,6 +1,7 @@
 """The results of one run, as a table and a chart."""
 
 import math
+import statistics
 from dataclasses import dataclass, field
 from html import escape
 
@@ -65,6 +66,18 @@ def table(results: list[Result]) -> str:
         f"- {peer} failed on `{r.workload}`: {why}\n" for r in results for peer, why in r.failures.items()
     ]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows) + ("\n" if notes else "") + "".join(notes)
+
+
+def headline(results: list[Result]) -> str:
+    """How kerf does against the best peer of each workload that has one."""
+    leads = {r.workload: min(r.peers_us.values()) / r.gpu_us for r in results if r.peers_us}
+    if not leads:
+        return ""
+    lost = ", ".join(f"`{name}` ({1 / lead:.2f})" for name, lead in leads.items() if lead < 1)
+    return (
+        f"Over {len(leads)} workloads, kerf is {statistics.geometric_mean(leads.values()):.2f} times as fast as "
+        f"the best peer, by the geometric mean. It is slower, by these factors, on: {lost or 'none'}.\n"
+    )
 
 
 def chart(results: list[Result]) -> str:

@@ -1,13 +1,16 @@
 #include "measure.hpp"
 
 #include <fmt/core.h>
+#include <llvm/ADT/ScopeExit.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <semaphore>
 #include <span>
+#include <thread>
 
-#include <algorithm>
 #include "kerf/testing.hpp"
 #include "timer.hpp"
 
@@ -57,6 +60,10 @@ std::string compare(const Tensor& result, const Tensor& reference, double tolera
 
 std::string find_mismatch(const Program& reference, const Args& inputs, const std::vector<Tensor>& results,
                           double tolerance) {
+  // Each check holds gigabytes while it runs.
+  static std::counting_semaphore<> free_cores(std::thread::hardware_concurrency());
+  free_cores.acquire();
+  const auto release = llvm::make_scope_exit([] { free_cores.release(); });
   const Outputs wanted = reference(inputs);
   std::vector<std::pair<std::string, Tensor>> all;
   for (const Port& port : reference.outputs()) all.emplace_back(port.name, wanted[port.name]);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <random>
+
 #include "runtime/arguments/sizes.hpp"
 
 namespace kerf::bench {

@@ -3,10 +3,10 @@
 // Each run fills one array of 64-bit slots: the named sizes, then the scalars' bits, then each
 // buffer's address and strides. Grids, kernel parameters and workspace offsets are Dims over it.
 #pragma once
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
 #include "dsl/ir/origin.hpp"
 #include "kerf/dim.hpp"
 #include "kerf/dtype.hpp"

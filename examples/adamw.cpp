@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+
 #include "example.hpp"
 
 using namespace kerf;

@@ -1,8 +1,8 @@
 // Generates tokens with the decode step of decode/model.hpp, and checks its sampler.
-#include <numeric>
-
 #include <algorithm>
+#include <numeric>
 #include <utility>
+
 #include "decode/model.hpp"
 #include "decode/replay.hpp"
 #include "example.hpp"

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <set>
+
 #include "codegen/explain.hpp"
 
 namespace kerf::cli {

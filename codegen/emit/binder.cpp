@@ -1,6 +1,7 @@
 #include "codegen/emit/binder.hpp"
 
 #include <algorithm>
+
 #include "codegen/ir/fold.hpp"
 
 namespace kerf::codegen {

@@ -1,8 +1,8 @@
 #include "codegen/emit/stages.hpp"
 
 #include <algorithm>
-
 #include <numeric>
+
 #include "codegen/families/family.hpp"
 #include "codegen/fuse/pull.hpp"
 #include "support/check.hpp"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
-
 #include <ranges>
+
 #include "codegen/families/family.hpp"
 #include "codegen/fuse/attach_store.hpp"
 #include "codegen/fuse/column_sums.hpp"

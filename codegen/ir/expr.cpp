@@ -1,8 +1,8 @@
 #include "codegen/ir/expr.hpp"
 
 #include <algorithm>
-
 #include <array>
+
 #include "dsl/symbolic/bounds.hpp"
 #include "support/hash.hpp"
 

@@ -1,8 +1,8 @@
 // The buffers of a plan, and which value each holds.
 #pragma once
+#include <deque>
 #include <unordered_map>
 
-#include <deque>
 #include "codegen/plan.hpp"
 #include "dsl/ir/graph_data.hpp"
 

@@ -1,9 +1,9 @@
 #include "codegen/lower/lower_cutoffs.hpp"
 
 #include <algorithm>
-
 #include <bit>
 #include <cmath>
+
 #include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/scatters.hpp"
 #include "dsl/symbolic/bounds.hpp"

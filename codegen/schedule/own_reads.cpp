@@ -1,6 +1,7 @@
 #include "codegen/schedule/own_reads.hpp"
 
 #include <algorithm>
+
 #include "codegen/families/family.hpp"
 
 namespace kerf::codegen {

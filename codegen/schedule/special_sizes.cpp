@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
-
 #include <set>
+
 #include "codegen/families/family.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "dsl/symbolic/bounds.hpp"

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
 #include "dsl/ops/build.hpp"
 #include "runtime/access.hpp"
 #include "runtime/cache/plan_cache.hpp"

@@ -2,8 +2,8 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
-
 #include <array>
+
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <utility>
+
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "harness/process.hpp"

@@ -1,9 +1,9 @@
 // The 8-bit floats, bitcast and uniform.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 
-#include <algorithm>
 #include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "kerf/kerf.hpp"

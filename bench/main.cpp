@@ -219,6 +219,7 @@ int run(const Command& command) {
 }  // namespace kerf::bench
 
 int main(int argc, char** argv) {
+  kerf::set_warning_handler([](std::string_view text) { fmt::print(stderr, "kerf-bench: {}\n", text); });
   try {
     return kerf::bench::run(kerf::bench::parse({argv + 1, argv + argc}));
   } catch (const std::exception& error) {

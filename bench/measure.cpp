@@ -49,9 +49,10 @@ std::string compare(const Tensor& result, const Tensor& reference, double tolera
   const auto got = result.to_vector<float>();
   const auto wanted = reference.to_vector<float>();
   double squares = 0;
-  for (const double x : wanted) squares += x * x;
+  for (const double x : wanted) squares += std::isfinite(x) ? x * x : 0;
   const double typical = std::sqrt(squares / static_cast<double>(wanted.size()));
   for (std::size_t i = 0; i < got.size(); ++i) {
+    if (got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i]))) continue;
     if (std::abs(got[i] - wanted[i]) <= tolerance * (std::abs(wanted[i]) + typical)) continue;
     return fmt::format("element {} is {}, not {}", i, got[i], wanted[i]);
   }

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <set>
+
+#include "dsl/ops/build.hpp"
 
 #include "runtime/arguments/sizes.hpp"
 
@@ -117,6 +120,16 @@ Workload Entry::make() const {
   Workload workload;
   workload.variation = variation;
   define(workload);
+  // A gradient need not read all that its forward pass does, and the floor must not either.
+  std::set<std::string> unread;
+  const dsl::GraphRef graph = dsl::ValueAccess::graph(workload.graph);
+  const dsl::Nodes live = graph->live_nodes();
+  for (const auto& [name, node] : graph->inputs) {
+    if (std::ranges::count(live, node) == 0) unread.insert(name);
+  }
+  for (Input& input : workload.inputs) {
+    if (unread.contains(input.name)) input.share_read = 0;
+  }
   return workload;
 }
 

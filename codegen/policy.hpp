@@ -17,6 +17,8 @@ struct Policy {
     /// A transposition's tile, and the bytes of its side along the input's rows.
     int tile_elements = 4096;
     int tile_row_bytes = 256;
+    /// A smaller matrix would leave most of its block idle, and the cache transposes it as well.
+    std::int64_t smallest_tiled_bytes = 2048;
   } map;
 
   struct Row {

@@ -57,7 +57,7 @@ def waited_us(job: Job, sets: list[Inputs]) -> float:
 
 
 def as_jax_arrays(inputs: Inputs) -> list[jax.Array]:
-    return [jax.numpy.from_dlpack(x, copy=True) for x in inputs]
+    return [jax.numpy.asarray(x.cpu().numpy()) for x in inputs]
 
 
 def xla_us(compiled: Job, sets: list[Inputs]) -> float:

@@ -88,6 +88,18 @@ KERF_INLINE u32 team_votes(bool vote) {
   }
 }
 
+/// ptxas tests seven such bits at once, and may then find no predicate for anything else. A kernel on which it gives
+/// up is compiled again with this macro, which costs a shift for each bit.
+KERF_INLINE bool has_bit(u32 bits, int which) {
+#ifdef KERF_FEW_PREDICATES
+  u32 shifted = bits << (31 - which);
+  make_opaque(shifted);
+  return i32(shifted) < 0;
+#else
+  return bits >> which & 1;
+#endif
+}
+
 template <class State>
 struct Partial {
   State state;
@@ -129,7 +141,7 @@ KERF_INLINE Partial<State> scan_runs(State (&items)[Runs][Elements], u64 heads, 
     };
     const u32 own_heads = Ragged ? u32(heads >> r * Elements) & ((1U << Elements) - 1) : 0;
     KERF_FOR (e, Elements) {
-      if (e > 0) item(e) = pick(own_heads >> e & 1, item(e), combine(item(e - 1), item(e)));
+      if (e > 0) item(e) = pick(has_bit(own_heads, e), item(e), combine(item(e - 1), item(e)));
     }
 
     const u32 votes = Ragged ? team_votes<T, Reverse>(own_heads != 0) : 0;
@@ -145,7 +157,7 @@ KERF_INLINE Partial<State> scan_runs(State (&items)[Runs][Elements], u64 heads, 
     if constexpr (Exclusive) {
       KERF_FOR (i, Elements - 1) {
         const int e = Elements - 1 - i;
-        item(e) = pick(own_heads >> e & 1, identity, item(e - 1));
+        item(e) = pick(has_bit(own_heads, e), identity, item(e - 1));
       }
       item(0) = identity;
     }

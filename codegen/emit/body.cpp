@@ -1,6 +1,7 @@
 #include "codegen/emit/body.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "dsl/symbolic/bounds.hpp"
@@ -139,10 +140,16 @@ void Body::try_vectors(const Transfer& transfer, const std::vector<Source>& sour
   move(otherwise, sources, registers, how);
 }
 
-void Body::for_whole_and_edge(const std::function<void(bool)>& emit) {
-  if (!edge || proves_nonnegative(*edge)) return emit(false);
+void Body::for_whole_and_edge(const std::function<void(bool)>& emit, const std::string& condition) {
+  if (!edge || proves_nonnegative(*edge)) {
+    const auto guarded = code_.open_if(condition);
+    return emit(false);
+  }
+  const std::array<std::string, 2> branches =
+      condition.empty() ? std::array<std::string, 2>{"if (whole)", "else"}
+                        : std::array{"if (whole && " + condition + ")", "else if (" + condition + ")"};
   for (const bool at_edge : {false, true}) {
-    const auto branch = code_.open(at_edge ? "else" : "if (whole)");
+    const auto branch = code_.open(branches.at(at_edge ? 1 : 0));
     emit(at_edge);
   }
 }
@@ -173,7 +180,7 @@ std::vector<Body::Fragment> Body::declare(const std::vector<Need>& needs, const 
   return fragments;
 }
 
-void Body::load(std::vector<Fragment> fragments) {
+void Body::load(std::vector<Fragment> fragments, const std::string& condition) {
   const auto load_one = [&](const Fragment& fragment, bool at_edge) {
     const auto& [read, loops, name] = fragment;
     const auto runs = code_.open_loop("r", loops.runs);
@@ -192,15 +199,14 @@ void Body::load(std::vector<Fragment> fragments) {
   if (late != fragments.begin()) {
     for_whole_and_edge([&](bool at_edge) {
       for (const Fragment& fragment : std::span(fragments.begin(), late)) load_one(fragment, at_edge);
-    });
+    }, condition);
   }
+  const auto guarded = code_.open_if(late == fragments.end() ? "" : condition);
   for (const Fragment& fragment : std::span(late, fragments.end())) load_one(fragment, edge.has_value());
 }
 
 void Body::fetch(const std::vector<Need>& needs, const Wanted& wanted, const std::string& condition) {
-  std::vector<Fragment> fragments = declare(needs, wanted, "");
-  const auto guarded = code_.open_if(fragments.empty() ? "" : condition);
-  load(std::move(fragments));
+  load(declare(needs, wanted, ""), condition);
 }
 
 std::vector<Body::Fragment> Body::declare_ahead(const std::vector<Need>& needs, const Wanted& wanted) {

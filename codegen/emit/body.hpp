@@ -68,7 +68,7 @@ class Body {
 
  private:
   std::vector<Fragment> declare(const std::vector<Need>&, const Wanted&, std::string_view suffix);
-  void load(std::vector<Fragment>);
+  void load(std::vector<Fragment>, const std::string& condition = "");
   Transfer plan(const std::vector<Source>&, Guard, unsigned varies, const Loops&, bool at_edge);
   std::vector<int> buffers_of(const Source&) const;
   bool is_any_written(const std::vector<Source>&) const;
@@ -81,7 +81,7 @@ class Body {
   std::string check(const BoundStore&);
   void store_run(const BoundStore&, const std::string& registers, bool at_edge);
   void scatter_run(const BoundStore&, const Transfer&, const std::string& registers);
-  void for_whole_and_edge(const std::function<void(bool at_edge)>& emit);
+  void for_whole_and_edge(const std::function<void(bool at_edge)>& emit, const std::string& condition = "");
 
   Arguments& arguments_;
   Code& code_;

@@ -96,8 +96,18 @@ bool ask_for_typical_lengths(const Draft& draft, SpecialSizes& special) {
   return !special.conditions.empty();
 }
 
-/// A length of which nothing is known gets teams of a few lanes and of a warp, beside the draft's blocks, and
-/// round rows of the usual lengths stay in registers.
+/// Undoes `ask_for_round_sizes` for one size.
+void take_any_remainder(SpecialSizes& special, const Dim& size, SizeBounds& bounds) {
+  if (bounds.multiple == 1) return;
+  const auto condition = std::ranges::find(special.conditions, -(size % bounds.multiple));
+  if (condition == special.conditions.end()) return;
+  special.descriptions.erase(special.descriptions.begin() + (condition - special.conditions.begin()));
+  special.conditions.erase(condition);
+  bounds.multiple = 1;
+}
+
+/// A length of which nothing is known gets teams of a few lanes and of a warp, beside the draft's blocks. Tiny rows,
+/// and round rows of the usual lengths, stay in registers.
 std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes& base) {
   bool is_wide = true;
   bool rereads = false;
@@ -111,24 +121,26 @@ std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes
   std::erase_if(sizes, [&](const auto& entry) { return !draft.request.sizes[entry.first].is_guess; });
   std::vector<SpecialSizes> all;
   if (sizes.empty()) return all;
-  const auto add = [&](std::int64_t most, bool in_registers) {
+  const auto add = [&](std::int64_t most, bool in_registers, bool is_round) {
     SpecialSizes& special = all.emplace_back(base);
     special.request.is_spare = true;
     for (const auto& [slot, size] : sizes) {
       SizeBounds& bounds = special.request.sizes[slot];
+      if (!is_round) take_any_remainder(special, size, bounds);
       bounds.typical = in_registers ? most : most / 4;
       if (in_registers) bounds.range.high = most;
       ask_at_most(special, size, most);
     }
-    if (in_registers) ask_for_round_sizes(draft, special);
+    if (is_round) ask_for_round_sizes(draft, special);
   };
-  add(is_wide ? 64 : 256, false);
+  if (!is_wide) add(8, true, false);
+  add(is_wide ? 64 : 256, false, false);
   if (is_wide) return all;
   // One walk is as fast as a row in registers.
   if (rereads) {
-    for (const std::int64_t most : {1024, 4096}) add(most, true);
+    for (const std::int64_t most : {1024, 4096}) add(most, true, true);
   }
-  add(8192, false);
+  add(8192, false, false);
   return all;
 }
 

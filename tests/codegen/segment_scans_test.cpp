@@ -77,13 +77,16 @@ TEST_CASE("ids with a count become offsets only for few segments, or for a reduc
   CHECK(searches_ids({{"n", 1 << 24, 1 << 24, 1 << 26}, {"count", 0, 1 << 16, 1 << 16}}, false));
 }
 
-TEST_CASE("a scan on which ptxas 13.0 first runs out of predicates compiles for sm_90") {
-  Graph graph;
-  const Value x = graph.input("x", f32, {graph.dim("n")});
-  const Segments segments = Segments::from_offsets(graph.input("offsets", i64, {graph.dim("count") + 1}));
-  graph.output("y", cumsum(x, segments, {.reverse = true}));
-  const Profile many_short{{"n", 0, 1 << 26, 1 << 27}, {"count", 0, 1 << 21, 1 << 22}};
-  CHECK(precompile(graph, {"sm_90"}, {.profiles = {many_short}}).code_bytes() > 0);
+TEST_CASE("the scans on which ptxas 13.0 is short of predicates are still optimised") {
+  for (const Scan& mode : {Scan{}, Scan{.reverse = true}, Scan{.exclusive = true}}) {
+    Graph graph;
+    const Value x = graph.input("x", f32, {graph.dim("n")});
+    const Segments segments = Segments::from_offsets(graph.input("offsets", i64, {graph.dim("count") + 1}));
+    graph.output("y", cumsum(x, segments, mode));
+    const Profile many_short{{"n", 0, 1 << 26, 1 << 27}, {"count", 0, 1 << 21, 1 << 22}};
+    const std::string plan = precompile(graph, {"sm_90"}, {.profiles = {many_short}}).explain();
+    CHECK(plan.find("no optimisation") == std::string::npos);
+  }
 }
 
 TEST_CASE("elements shift within their segments") {

@@ -30,6 +30,21 @@ TEST_CASE("each row length launches one set of kernels") {
   }
 }
 
+TEST_CASE("with no profile, tiny and odd rows get kernels for short rows, also after a transposition") {
+  Graph graph;
+  const Value x = transpose(graph.input("x", f32, {graph.dim("n"), 300000}), 0, 1);
+  graph.output("y", cumsum(x - amax(x, 1, {.keep = true}), 1));
+  const Program planned = compile(graph, Device::cpu());
+  check_contains(planned.explain(), "if n is at most 8:");
+  check_contains(planned.explain(), "else if n is at most 256");
+
+  Graph plain;
+  const Value rows = plain.input("x", f32, {plain.dim("rows"), plain.dim("n")});
+  plain.output("y", cumsum(rows - amax(rows, 1, {.keep = true}), 1));
+  const Programs programs(plain);
+  for (const std::int64_t n : {1, 3, 8, 9}) programs.check({{"x", whole_numbers(f32, {70, n}, n, -50, 50)}});
+}
+
 TEST_CASE("rows that typically fit one block stay there, however long others may be") {
   const Programs programs(on_rows(), lengths(8192, 128, 20000));
   for (const std::int64_t n : {128, 17000}) programs.check({{"x", whole_numbers(f32, {2, n}, n, -50, 50)}});

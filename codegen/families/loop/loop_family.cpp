@@ -35,7 +35,9 @@ double loop_slowness(const Context& context, const Group& group, const Layout& l
   // The teams of a warp wait for its longest segment, and single elements cost more instructions than
   // vectors.
   const double usual = !group.descriptor ? 1.12 : group.is_wide() ? 1.2 : layout.elements > 1 ? 1.3 : 1.5;
-  return usual * slice_slowness(context, group, layout);
+  // Strips that need a cluster are too few to keep memory busy.
+  const bool is_starved = group.is_wide() && layout.cluster > 1;
+  return usual * (is_starved ? 1.15 : 1) * slice_slowness(context, group, layout);
 }
 
 class LoopFamily final : public Family {

@@ -58,8 +58,9 @@ Layout narrow_loop(const Context& context, const Group& group, const Demand& dem
   Layout layout = vectors_along_axis(context, group, demand);
   if (group.descriptor && length < std::int64_t{16} * warp_size) {
     // Segments start anywhere, and most of their vectors would be cut. Their lengths vary too, and the teams
-    // of a warp wait for the longest, so steps are short.
-    layout = {.team = std::clamp(power_at_most(length / policy.segment_share), 2, warp_size),
+    // of a warp wait for the longest, so steps are short. In buffers with room to spare they are far shorter
+    // than they seem, which a whole warp would pay for.
+    layout = {.team = std::clamp(power_at_most(length / policy.segment_share), 2, warp_size / 2),
               .runs = std::min(4, demand.slots_within(32, layout))};
     return with_block(layout);
   }
@@ -81,7 +82,7 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   // Threads along the axis must exchange a scan's states, which long runs of few channels make up for.
   const bool has_long_runs = has_scan(group) && usual_length(request, group) >= 256;
   if (longest_subrow(group) > 0)
-    layout.channels = static_cast<int>(std::min<std::int64_t>(longest_subrow(group), 8));
+    layout.channels = static_cast<int>(std::min<std::int64_t>(longest_subrow(group), 4));
   while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 ||
                                  (has_long_runs && layout.channels * demand.widest_element() > 4)))
     layout.channels /= 2;

@@ -39,13 +39,17 @@ class NvrtcToolchain final : public Toolchain {
   }
 
   /// While it tries to save registers, ptxas runs out of predicates on a few valid kernels. The remedies are
-  /// to give it all that a block can have, and then to optimise nothing. Neither changes a result.
+  /// to give it all that a block can have, to test bits in another way, and to optimise nothing. None changes a result.
   std::string compile(const std::string& source) const override {
     std::vector<std::string> options = options_;
     std::optional<NvrtcLibrary::Output> code = compile_if_registers_suffice(source, options);
     if (!code) {
       options.insert(options.end(),
                      {"--ptxas-options=--minnctapersm=1", "--ptxas-options=--override-directive-values"});
+      code = compile_if_registers_suffice(source, options);
+    }
+    if (!code) {
+      options.emplace_back("-DKERF_FEW_PREDICATES");
       code = compile_if_registers_suffice(source, options);
     }
     if (code && !miscompiles(library().version(), code->ptx)) return gpu_binary(code->cubin, code->ptx, "");

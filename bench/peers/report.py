@@ -40,11 +40,16 @@ class Result:
         return best
 
 
+def families_in(results: list[Result]) -> list[str]:
+    return [family for family in COLOURS if any(family in result.times() for result in results)]
+
+
 def table(results: list[Result]) -> str:
     """Markdown, in microseconds, with the best of each row in bold."""
+    families = families_in(results)
     rows = [
-        ["Workload", "Floor", "kerf / floor", "Limit", "Launches", *COLOURS],
-        ["---", *["--:"] * (4 + len(COLOURS))],
+        ["Workload", "Floor", "kerf / floor", "Limit", "Launches", *families],
+        ["---", *["--:"] * (4 + len(families))],
     ]
     for result in results:
         times = result.times()
@@ -59,7 +64,7 @@ def table(results: list[Result]) -> str:
                 f"{result.gpu_us / result.floor_us:.2f}",
                 f"{result.limit:.2f}" if result.limit else "",
                 str(result.launches),
-                *(cells.get(peer, "") for peer in COLOURS),
+                *(cells.get(peer, "") for peer in families),
             ]
         )
     notes = [
@@ -98,8 +103,8 @@ def chart(results: list[Result]) -> str:
 
     parts = ['<rect width="100%" height="100%" fill="white"/>']
     parts += [
-        text(left + 115 * i, 20, f"● {peer}", "start", colour)
-        for i, (peer, colour) in enumerate(COLOURS.items())
+        text(left + 115 * i, 20, f"● {peer}", "start", COLOURS[peer])
+        for i, peer in enumerate(families_in(results))
     ]
     for ratio in (2.0**power for power in range(low, high + 1)):
         colour = "black" if ratio == 1 else "#d0d7de"

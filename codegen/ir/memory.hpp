@@ -20,6 +20,7 @@ class Memory {
 
   bool holds(const dsl::Node* node) const { return homes_.contains(node); }
   int buffer_of(const dsl::Node* node) const { return homes_.at(node); }
+  const std::unordered_map<const dsl::Node*, int>& homes() const { return homes_; }
   void assign(const dsl::Node* node, int buffer) { homes_.emplace(node, buffer); }
   /// Moves the values that `buffer` holds to another of its dtype and shape.
   void move_values(int buffer, int into);

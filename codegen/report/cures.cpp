@@ -51,11 +51,12 @@ std::string cure_for(const Context& context, const PlannedLaunch& launch, const 
     if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) groups.push_back(scheduled->group);
   }
   std::ranges::transform(groups, std::back_inserter(cures), cure_for_segments);
-  for (const Node* node : context.graph.live_nodes()) {
-    if (node->op == Op::part && context.memory.holds(node) &&
-        std::ranges::binary_search(kernel.reads, context.memory.buffer_of(node)))
-      cures.push_back(cure_for_long_rows(*node->operands[0], context.request));
+  Nodes awaited;
+  for (const auto& [node, buffer] : context.memory.homes()) {
+    if (node->op == Op::part && std::ranges::binary_search(kernel.reads, buffer)) awaited.push_back(node);
   }
+  std::ranges::sort(awaited, {}, &Node::id);
+  for (const Node* part : awaited) cures.push_back(cure_for_long_rows(*part->operands[0], context.request));
   for (const Group* group : groups) {
     if (group->family->keeps_rows || (group->family->owns_rows && !group->reads_totals())) continue;
     for (const Stage& stage : group->stages)

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "codegen/fuse/materialise.hpp"
 #include "codegen/report/cures.hpp"
 #include "codegen/report/traffic.hpp"
 #include "support/hash.hpp"
@@ -22,10 +23,7 @@ using dsl::Op;
 class Attribution {
  public:
   Attribution(const Context& context, const PlannedLaunch& launch, const Kernel& kernel)
-      : context_(context),
-        kernel_(kernel),
-        nodes_(context.graph.live_nodes()),
-        can_make_(context.graph.size()) {
+      : context_(context), kernel_(kernel) {
     for (const Job& job : launch.jobs) {
       if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) {
         for (const Stage& stage : scheduled->group->stages) stages_.insert(stage.node);
@@ -37,26 +35,21 @@ class Attribution {
         }
       }
     }
-    for (const Node* node : nodes_) can_make_[node->id] = can_make(*node);
+    find_nodes();
+    for (const Node* node : nodes_) {
+      if (can_make(*node)) makeable_.insert(node);
+    }
   }
 
   /// The nodes that it computes, operands first.
   dsl::Nodes computed() const {
-    std::vector<bool> is_computed(context_.graph.size());
-    for (std::size_t i = 0; i < context_.graph.outputs.size(); ++i) {
-      const Node* node = context_.graph.outputs[i].node;
-      if (writes(context_.memory.output(i)) && !is_read(*node)) is_computed[node->id] = true;
-    }
-    for (const auto& [input, next] : context_.graph.updates) {
-      if (writes(context_.memory.buffer_of(context_.graph.inputs[input].node))) is_computed[next->id] = true;
-    }
+    NodeSet is_computed = results_;
     dsl::Nodes found;
     for (const Node* node : std::views::reverse(nodes_)) {
-      const bool is_written = context_.memory.holds(node) && writes(context_.memory.buffer_of(node));
-      if (!is_computed[node->id] && !is_written && !stages_.contains(node)) continue;
+      if (!is_computed.contains(node)) continue;
       if (!node->operands.empty()) found.push_back(node);
       for (const Node* operand : inputs_of(*node)) {
-        if (can_make_[operand->id] && !is_read(*operand)) is_computed[operand->id] = true;
+        if (makeable_.contains(operand) && !is_read(*operand)) is_computed.insert(operand);
       }
     }
     std::ranges::reverse(found);
@@ -74,6 +67,29 @@ class Attribution {
     return node.op == Op::scan || node.op == Op::reduce ? node.values() : std::span(node.operands);
   }
 
+  /// Visits only what lies between the launch's reads and its results, since a long graph has many launches.
+  void find_nodes() {
+    results_ = stages_;
+    for (std::size_t i = 0; i < context_.graph.outputs.size(); ++i) {
+      const Node* node = context_.graph.outputs[i].node;
+      if (writes(context_.memory.output(i)) && !is_read(*node)) results_.insert(node);
+    }
+    for (const auto& [input, next] : context_.graph.updates) {
+      if (writes(context_.memory.buffer_of(context_.graph.inputs[input].node))) results_.insert(next);
+    }
+    for (const auto& [node, buffer] : context_.memory.homes()) {
+      if (writes(buffer)) results_.insert(node);
+    }
+    NodeSet seen = results_;
+    nodes_.assign(results_.begin(), results_.end());
+    for (std::size_t next = 0; next < nodes_.size(); ++next) {
+      for (const Node* operand : inputs_of(*nodes_[next])) {
+        if (!is_read(*operand) && seen.insert(operand).second) nodes_.push_back(operand);
+      }
+    }
+    std::ranges::sort(nodes_, {}, &Node::id);
+  }
+
   bool writes(int buffer) const { return std::ranges::binary_search(kernel_.writes, buffer); }
   bool is_read(const Node& node) const {
     return context_.memory.holds(&node) &&
@@ -81,7 +97,7 @@ class Attribution {
   }
 
   bool can_make(const Node& node) const {
-    const auto is_at_hand = [&](const Node* x) { return can_make_[x->id] || is_read(*x); };
+    const auto is_at_hand = [&](const Node* x) { return makeable_.contains(x) || is_read(*x); };
     if (node.is_collective()) return stages_.contains(&node);
     if (node.op == Op::input || node.op == Op::constant) return false;
     if (node.op == Op::cat) return std::ranges::any_of(node.operands, is_at_hand);
@@ -95,9 +111,9 @@ class Attribution {
   const Context& context_;
   const Kernel& kernel_;
   dsl::Nodes nodes_;
-  /// By id.
-  std::vector<bool> can_make_;
-  std::unordered_set<const Node*> stages_;
+  NodeSet results_;
+  NodeSet makeable_;
+  NodeSet stages_;
   std::unordered_set<dsl::Function> functions_;
   std::unordered_set<std::int64_t> findings_;
 };

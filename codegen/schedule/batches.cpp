@@ -34,7 +34,10 @@ std::vector<Batch> make_batches(const Group& group) {
     });
     (same == batches.end() ? batches.emplace_back(Batch{{}, own.kind}) : *same).stages.push_back(&stage);
   }
-  std::ranges::stable_sort(batches, {}, &Batch::phase);
+  // Later tiles wait for a tile's scans, so those must not wait for a total first.
+  std::ranges::stable_sort(batches, {}, [&](const Batch& batch) {
+    return std::pair(batch.phase(), !group.family->owns_rows && batch.kind == BatchKind::total);
+  });
   return batches;
 }
 

@@ -16,7 +16,7 @@ if(python)
   file(WRITE ${FOLDER}/earlier.json "[${line}]")
   execute_process(COMMAND ${python} -B ${COMPARE} --results ${FOLDER}/earlier.json --out ${FOLDER}
                   OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
-  string(FIND "${table}" "| `split_cat` | 2.0 | 1.50 | 1.25 | 1 | 3.0 |  |  | 5.0 | **2.5** |" row)
+  string(FIND "${table}" "| `split_cat` | 2.0 | 1.50 | 1.25 | 1 | 3.0 | 5.0 | **2.5** |" row)
   string(FIND "${table}" "is 0.83 times as fast as the best peer" lead)
   file(STRINGS ${FOLDER}/chart.svg dots REGEX "<circle")
   list(LENGTH dots count)

@@ -88,8 +88,8 @@ KERF_INLINE u32 team_votes(bool vote) {
   }
 }
 
-/// ptxas tests seven such bits at once, and may then find no predicate for anything else. A kernel on which it gives
-/// up is compiled again with this macro, which costs a shift for each bit.
+/// ptxas tests seven such bits at once, and may then find no predicate for anything else. A kernel on which
+/// it gives up is compiled again with this macro, which costs a shift for each bit.
 KERF_INLINE bool has_bit(u32 bits, int which) {
 #ifdef KERF_FEW_PREDICATES
   u32 shifted = bits << (31 - which);

@@ -197,9 +197,11 @@ void Body::load(std::vector<Fragment> fragments, const std::string& condition) {
                       return x.value->kind == ExprKind::read && !x.value->is_late && !needs_floats(*x.value);
                     }).begin();
   if (late != fragments.begin()) {
-    for_whole_and_edge([&](bool at_edge) {
-      for (const Fragment& fragment : std::span(fragments.begin(), late)) load_one(fragment, at_edge);
-    }, condition);
+    for_whole_and_edge(
+        [&](bool at_edge) {
+          for (const Fragment& fragment : std::span(fragments.begin(), late)) load_one(fragment, at_edge);
+        },
+        condition);
   }
   const auto guarded = code_.open_if(late == fragments.end() ? "" : condition);
   for (const Fragment& fragment : std::span(late, fragments.end())) load_one(fragment, edge.has_value());

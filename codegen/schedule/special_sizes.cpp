@@ -106,8 +106,8 @@ void take_any_remainder(SpecialSizes& special, const Dim& size, SizeBounds& boun
   bounds.multiple = 1;
 }
 
-/// A length of which nothing is known gets teams of a few lanes and of a warp, beside the draft's blocks. Tiny rows,
-/// and round rows of the usual lengths, stay in registers.
+/// A length of which nothing is known gets teams of a few lanes and of a warp, beside the draft's blocks.
+/// Tiny rows, and round rows of the usual lengths, stay in registers.
 std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes& base) {
   bool is_wide = true;
   bool rereads = false;

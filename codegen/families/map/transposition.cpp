@@ -210,7 +210,8 @@ std::optional<Band> as_transposition(const Context& context, const Piece& piece)
                              channel_symbol(product(parts[2]))};
     // With a few channels, a warp that stores a line reads from as many lines, and uses all of each.
     if (request.typical(product(parts[2])) <= max_narrow_channels) return std::nullopt;
-    const std::int64_t matrix_bytes = request.typical(product(extents.subspan(first))) * bytes_of(reads[0]->dtype);
+    const std::int64_t matrix_bytes =
+        request.typical(product(extents.subspan(first))) * bytes_of(reads[0]->dtype);
     if (matrix_bytes < request.policy().map.smallest_tiled_bytes) return std::nullopt;
     Indices axes;
     for (std::size_t i = 0; i < parts.size(); ++i)

@@ -39,7 +39,8 @@ class NvrtcToolchain final : public Toolchain {
   }
 
   /// While it tries to save registers, ptxas runs out of predicates on a few valid kernels. The remedies are
-  /// to give it all that a block can have, to test bits in another way, and to optimise nothing. None changes a result.
+  /// to give it all that a block can have, to test bits in another way, and to optimise nothing. None changes
+  /// a result.
   std::string compile(const std::string& source) const override {
     std::vector<std::string> options = options_;
     std::optional<NvrtcLibrary::Output> code = compile_if_registers_suffice(source, options);

@@ -79,9 +79,10 @@ def headline(results: list[Result]) -> str:
     if not leads:
         return ""
     lost = ", ".join(f"`{name}` ({1 / lead:.2f})" for name, lead in leads.items() if lead < 1)
+    mean = statistics.geometric_mean(leads.values())
     return (
-        f"Over {len(leads)} workloads, kerf is {statistics.geometric_mean(leads.values()):.2f} times as fast as "
-        f"the best peer, by the geometric mean. It is slower, by these factors, on: {lost or 'none'}.\n"
+        f"Over {len(leads)} workloads, kerf is {mean:.2f} times as fast as the best peer, "
+        f"by the geometric mean. It is slower, by these factors, on: {lost or 'none'}.\n"
     )
 
 

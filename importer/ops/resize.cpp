@@ -90,7 +90,7 @@ std::vector<Stretch> stretches_of(const Site& site) {
   return stretches;
 }
 
-Value real(const Dim& size) { return cast(as_value(size), f64); }
+Value as_real(const Dim& size) { return cast(as_value(size), f64); }
 
 std::string_view mapping_of(const Site& site) {
   if (site.opset() < 11) return "asymmetric";
@@ -103,20 +103,22 @@ std::string_view mapping_of(const Site& site) {
 Value coordinates(std::string_view mapping, const Stretch& stretch) {
   const auto& [axis, from, to, scale] = stretch;
   const Value index = cast(counting_along(to, 0, 1), f64);
-  const auto unscaled = [scale = scale](const Value& x) { return x * real(scale.below) / real(scale.above); };
+  const auto unscaled = [scale = scale](const Value& x) {
+    return x * as_real(scale.below) / as_real(scale.above);
+  };
   if (mapping == "asymmetric") return unscaled(index);
-  if (mapping == "align_corners") return index * real(from - 1) / real(max(to - 1, 1));
+  if (mapping == "align_corners") return index * as_real(from - 1) / as_real(max(to - 1, 1));
   if (mapping == "tf_half_pixel_for_nn") return unscaled(index + 0.5);
   const Value centred = unscaled(index + 0.5) - 0.5;
-  if (mapping == "half_pixel_symmetric") return centred + (real(from) - unscaled(real(to))) / 2;
+  if (mapping == "half_pixel_symmetric") return centred + (as_real(from) - unscaled(as_real(to))) / 2;
   return mapping == "pytorch_half_pixel" ? where(as_value(to) > 1, centred, 0) : centred;
 }
 
 /// The same for a region, whose ends are fractions of the old axis.
 Value coordinates_in(const Value& start, const Value& end, const Stretch& stretch) {
   const Value index = cast(counting_along(stretch.to, 0, 1), f64);
-  const Value share = where(as_value(stretch.to) > 1, index / real(stretch.to - 1), 0.5);
-  return (start * (1 - share) + end * share) * real(stretch.from - 1);
+  const Value share = where(as_value(stretch.to) > 1, index / as_real(stretch.to - 1), 0.5);
+  return (start * (1 - share) + end * share) * as_real(stretch.from - 1);
 }
 
 Value read(const Value& x, const Stretch& stretch, const Value& index) {
@@ -172,7 +174,7 @@ Value resized(const Site& site) {
         crops ? coordinates_in(bound(i), bound(count + i), stretch) : coordinates(mapping_of(site), stretch);
     if (crops)
       is_outside |=
-          pad_rank((coordinate < 0) | (coordinate > real(stretch.from - 1)), x.rank() - stretch.axis);
+          pad_rank((coordinate < 0) | (coordinate > as_real(stretch.from - 1)), x.rank() - stretch.axis);
     x = mode == "nearest" ? nearest(site, x, stretch, coordinate)
                           : interpolated(site, x, stretch, coordinate, mode == "cubic");
   }

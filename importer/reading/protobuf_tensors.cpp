@@ -20,8 +20,8 @@ static_assert(std::endian::native == std::endian::little, "ONNX stores its numbe
 }
 
 /// With no bytes yet.
-TensorData outline(std::int32_t type, const google::protobuf::RepeatedField<std::int64_t>& dims,
-                   const std::string& subject) {
+TensorData without_data(std::int32_t type, const google::protobuf::RepeatedField<std::int64_t>& dims,
+                        const std::string& subject) {
   return {dtype_from_code(type, subject), {dims.begin(), dims.end()}};
 }
 
@@ -79,7 +79,7 @@ std::string inline_bytes(const onnx::TensorProto& proto, DType type, const std::
 }  // namespace
 
 void TensorReader::announce(const onnx::TensorProto& proto, const std::string& subject) {
-  const std::int64_t bytes = count_bytes(outline(proto.data_type(), proto.dims(), subject), subject);
+  const std::int64_t bytes = count_bytes(without_data(proto.data_type(), proto.dims(), subject), subject);
   if (!is_external(proto)) return;
   files_.insert(folder_.path / external_data_of(proto, subject).location);
   external_bytes_ += bytes;
@@ -90,7 +90,7 @@ void TensorReader::announce(const onnx::TensorProto& proto, const std::string& s
 void TensorReader::announce(const onnx::SparseTensorProto& proto, const std::string& subject) {
   announce(proto.values(), subject);
   announce(proto.indices(), subject);
-  sparse_bytes_ += count_bytes(outline(proto.values().data_type(), proto.dims(), subject), subject);
+  sparse_bytes_ += count_bytes(without_data(proto.values().data_type(), proto.dims(), subject), subject);
   if (sparse_bytes_ > max_sparse_bytes) {
     dsl::fail("{} brings the sparse tensors to {} dense bytes, and the limit is 64 MiB; store it dense",
               subject, sparse_bytes_);
@@ -98,7 +98,7 @@ void TensorReader::announce(const onnx::SparseTensorProto& proto, const std::str
 }
 
 TensorData TensorReader::read(const onnx::TensorProto& proto, const std::string& subject) const {
-  TensorData tensor = outline(proto.data_type(), proto.dims(), subject);
+  TensorData tensor = without_data(proto.data_type(), proto.dims(), subject);
   const std::int64_t size = count_bytes(tensor, subject);
   if (is_external(proto)) {
     const ExternalData data = external_data_of(proto, subject);
@@ -121,7 +121,7 @@ TensorData TensorReader::read(const onnx::TensorProto& proto, const std::string&
 TensorData TensorReader::read(const onnx::SparseTensorProto& proto, const std::string& subject) const {
   const TensorData values = read(proto.values(), subject);
   const TensorData indices = read(proto.indices(), subject);
-  TensorData dense = outline(proto.values().data_type(), proto.dims(), subject);
+  TensorData dense = without_data(proto.values().data_type(), proto.dims(), subject);
   const std::size_t width = size_of(dense.dtype);
   const auto count = static_cast<std::int64_t>(values.bytes.size() / width);
   // Each value has either one row-major position or an index on each axis.

@@ -12,7 +12,7 @@ using namespace runtime;
 namespace {
 
 /// Far above any real rank, so that a damaged tensor is refused before its shape is read.
-constexpr int max_rank = 1024;
+constexpr int most_dimensions = 1024;
 
 /// kDLFloat8_e4m3fn and kDLFloat8_e5m2, which the header names only from version 1.1 on.
 constexpr std::uint8_t e4m3fn_code = 10;
@@ -55,7 +55,8 @@ DLDataType to_dlpack(DType type) {
 
 View from_dlpack(const DLTensor& tensor) {
   const int rank = tensor.ndim;
-  if (rank < 0 || rank > max_rank) throw ArgumentError(fmt::format("the DLTensor has an ndim of {}", rank));
+  if (rank < 0 || rank > most_dimensions)
+    throw ArgumentError(fmt::format("the DLTensor has an ndim of {}", rank));
   if (rank > 0 && !tensor.shape) throw ArgumentError("the DLTensor has a null shape");
   void* data = tensor.data ? static_cast<std::byte*>(tensor.data) + tensor.byte_offset : nullptr;
   View view(data, dtype_from(tensor.dtype), Sizes(tensor.shape, tensor.shape + rank),

@@ -33,7 +33,7 @@ void HostNumbers::check(const Sizes& sizes, const std::vector<Scalar>& scalars) 
     switch (node->op) {
       case Op::literal: values.push_back(node->value); break;
       case Op::scalar: values.push_back(scalars[node->index]); break;
-      case Op::size: values.push_back(Scalar::of_integer(evaluate(node->dims[0], sizes))); break;
+      case Op::size: values.push_back(Scalar::of_integer(dsl::evaluate(node->dims[0], sizes))); break;
       case Op::assume: values.push_back(operands[0]); break;
       default:
         values.push_back(

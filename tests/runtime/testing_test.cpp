@@ -24,7 +24,7 @@ Graph of_vector(const std::function<Value(const Value&)>& function, DType type =
   return g;
 }
 
-Args vector_of(const std::vector<float>& x) {
+Args argument_x(const std::vector<float>& x) {
   return {{"x", Tensor::from(x, {std::ssize(x)}, Device::cpu())}};
 }
 
@@ -185,7 +185,7 @@ TEST_CASE("check_gradients passes right gradients in any float type, and at kink
   CHECK(testing::check_gradients(g));
   CHECK(testing::check_gradients(of_vector([](const Value& v) { return sum(log(v)); })));
   CHECK(testing::check_gradients(of_vector([](const Value& v) { return relu(v) + amax(v, 0); }),
-                                 vector_of({0, 1, 1, -2})));
+                                 argument_x({0, 1, 1, -2})));
 }
 
 TEST_CASE("check_gradients fails a wrong rule, and what it cannot check") {
@@ -196,7 +196,7 @@ TEST_CASE("check_gradients fails a wrong rule, and what it cannot check") {
   };
   CHECK(testing::check_gradients(squared(2)));
   check_fails(testing::check_gradients(squared(2.001)), "of output \"y\" by input \"x\"");
-  check_fails(testing::check_gradients(squared(3), vector_of({0, 0, 4})), "at [2]");
+  check_fails(testing::check_gradients(squared(3), argument_x({0, 0, 4})), "at [2]");
   CHECK(testing::check_gradients(squared(2.001), {}, {.rtol = 0.01}));
   check_fails(testing::check_gradients(of_vector([](const Value& x) { return x * stop_gradient(x); })),
               "central differences give");
@@ -208,16 +208,16 @@ TEST_CASE("check_gradients fails a wrong rule, and what it cannot check") {
 TEST_CASE("find_nan names the op that made a NaN, and not those that passed it on") {
   const Graph g =
       of_vector([](const Value& x) { return cumsum(log(Operand(x * 2, {"model.cpp", 12})), 0) + 1; });
-  CHECK(testing::find_nan(g, vector_of({1, 2, 3})));
-  CHECK(std::string(testing::find_nan(g, vector_of({1, -2, 3})).message()) ==
+  CHECK(testing::find_nan(g, argument_x({1, 2, 3})));
+  CHECK(std::string(testing::find_nan(g, argument_x({1, -2, 3})).message()) ==
         "model.cpp:12: log: made NaN at [1], from operands that had none");
-  check_fails(testing::find_nan(g, vector_of({0, INFINITY})), "cumsum: made NaN at [1]");
-  check_fails(testing::find_nan(g, vector_of({1, NAN})), "input \"x\" holds one at [1]");
+  check_fails(testing::find_nan(g, argument_x({0, INFINITY})), "cumsum: made NaN at [1]");
+  check_fails(testing::find_nan(g, argument_x({1, NAN})), "input \"x\" holds one at [1]");
   const Graph gradient = of_vector([](const Value& x) { return grad(sum(sqrt(x * x)), x); });
-  check_fails(testing::find_nan(gradient, vector_of({0, 1})), "gradient of");
+  check_fails(testing::find_nan(gradient, argument_x({0, 1})), "gradient of");
   // It masks what it makes of infinities.
   CHECK(testing::find_nan(of_vector([](const Value& x) { return logsumexp(x, 0); }),
-                          vector_of({-INFINITY, -INFINITY})));
+                          argument_x({-INFINITY, -INFINITY})));
 }
 
 }  // namespace kerf::test

@@ -28,7 +28,7 @@ Array stored_as(const Array& x, DType type) {
 }
 
 Array pointwise(const Node& node, std::vector<Array> arrays, const Sizes& shape) {
-  if (node.function == Function::bitcast) {
+  if (node.function == dsl::Function::bitcast) {
     Array bits = stored_as(arrays[0], node.operands[0]->dtype);
     bits.dtype = node.dtype;
     return widened(bits);
@@ -38,7 +38,7 @@ Array pointwise(const Node& node, std::vector<Array> arrays, const Sizes& shape)
   arrays.push_back(Array::zeros(compute_type(node.dtype), shape));
   std::array<Scalar, 3> values;
   for_each_element(arrays, [&](const std::vector<std::byte*>& at) {
-    if (node.function == Function::where) {  // It moves data, and so keeps every bit.
+    if (node.function == dsl::Function::where) {  // It moves data, and so keeps every bit.
       std::memcpy(at[3], at[load(at[0], boolean).integer() != 0 ? 1 : 2], size_of(arrays[3].dtype));
       return;
     }
@@ -121,7 +121,7 @@ Array converted(const Array& x, DType type) {
 Array scattered(const Node& node, const Array& base, const Array& index, const Array& source) {
   if (node.combine != Combine::add) {
     Array result = stored_as(base, base.dtype);
-    const Function best = node.combine == Combine::max ? Function::maximum : Function::minimum;
+    const dsl::Function best = node.combine == Combine::max ? dsl::Function::maximum : dsl::Function::minimum;
     for_each_indexed(result, index, source, node.axis, [&](std::byte* place, const std::byte* given) {
       const std::array both{load(place, base.dtype), load(given, base.dtype)};
       if (node.combine == Combine::assign || evaluate(best, base.dtype, base.dtype, both) != both[0])
@@ -132,7 +132,7 @@ Array scattered(const Node& node, const Array& base, const Array& index, const A
   const Array sums = converted(base, is_float(base.dtype) ? f64 : i64);
   for_each_indexed(sums, index, source, node.axis, [&](std::byte* sum, const std::byte* added) {
     store(sum, sums.dtype,
-          evaluate(Function::add, sums.dtype, sums.dtype,
+          evaluate(dsl::Function::add, sums.dtype, sums.dtype,
                    std::array{load(sum, sums.dtype), load(added, source.dtype)}));
   });
   return converted(sums, base.dtype);
@@ -257,8 +257,8 @@ class Interpreter {
       case Op::cutoff: return cutoffs(x, operands[1], operands[2], node.axis);
       case Op::lower_bound: return offsets_of_ids(x, shape[0]);
       case Op::at_most:
-        return pointwise({.dtype = i64, .operands = node.operands, .function = Function::minimum}, operands,
-                         shape);
+        return pointwise({.dtype = i64, .operands = node.operands, .function = dsl::Function::minimum},
+                         operands, shape);
       case Op::search: return search_places(node, operands);
       case Op::top_k:
         return node.is_ragged() ? sorted_rows(node, x, runs_of(node.form, operands[1], shape[0], dims))

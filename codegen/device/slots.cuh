@@ -10,7 +10,7 @@ struct Slots {
   static constexpr int threads = T::threads;
   static constexpr int positions = T::warps * T::lanes * Runs * Elements;
   static constexpr u64 all = ~0ULL >> (64 - Runs * Elements);
-  static constexpr u32 run_mask = (1U << Elements) - 1;
+  static constexpr u32 run_mask = u32(~0ULL >> (64 - Elements));
 
   /// The place in the tile of a run's first element.
   static KERF_INLINE int local(int run) {
@@ -33,9 +33,8 @@ struct Slots {
     if (low <= 0 && high >= positions) return all;
     if (high <= 0 || low >= positions) return 0;
     const auto below = [](i64 bound, int run) {
-      return (1U << minimum(maximum(int(minimum<i64>(maximum<i64>(bound, 0), positions)) - local(run), 0),
-                            Elements)) -
-             1;
+      const int count = int(minimum<i64>(maximum<i64>(bound, 0), positions)) - local(run);
+      return Elements == 32 && count >= 32 ? ~0U : (1U << minimum(maximum(count, 0), Elements)) - 1;
     };
     u64 mask = 0;
     KERF_ROLLED for (int r = 0; r < Runs; ++r) mask |= u64(below(high, r) & ~below(low, r)) << r * Elements;

@@ -129,6 +129,7 @@ template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int R
           class Combine, class Take>
 KERF_INLINE Partial<State> scan_runs(State (&items)[Runs][Elements], u64 heads, State identity,
                                      Combine combine, Take take) {
+  static_assert(!Ragged || Elements <= 32, "a run's heads are the bits of one word");
   const int rank = visited<Reverse>(T::lane(), T::lanes);
   const u32 lanes_before = (1U << rank * T::stride) - 1;
   if constexpr (Reverse)
@@ -139,9 +140,9 @@ KERF_INLINE Partial<State> scan_runs(State (&items)[Runs][Elements], u64 heads, 
     const auto item = [&](int e) -> State& {
       return items[visited<Reverse>(r, Runs)][visited<Reverse>(e, Elements)];
     };
-    const u32 own_heads = Ragged ? u32(heads >> r * Elements) & ((1U << Elements) - 1) : 0;
+    const u32 own_heads = Ragged ? u32(heads >> r * Elements) & u32(~0ULL >> (64 - Elements)) : 0;
     KERF_FOR (e, Elements) {
-      if (e > 0) item(e) = pick(has_bit(own_heads, e), item(e), combine(item(e - 1), item(e)));
+      if (e > 0) item(e) = pick(Ragged && has_bit(own_heads, e), item(e), combine(item(e - 1), item(e)));
     }
 
     const u32 votes = Ragged ? team_votes<T, Reverse>(own_heads != 0) : 0;
@@ -157,11 +158,14 @@ KERF_INLINE Partial<State> scan_runs(State (&items)[Runs][Elements], u64 heads, 
     if constexpr (Exclusive) {
       KERF_FOR (i, Elements - 1) {
         const int e = Elements - 1 - i;
-        item(e) = pick(has_bit(own_heads, e), identity, item(e - 1));
+        item(e) = pick(Ragged && has_bit(own_heads, e), identity, item(e - 1));
       }
       item(0) = identity;
     }
-    take(r, Lead<State>{before, lowest_bit(own_heads | 1U << Elements)}, !span.has_head && !earlier_heads);
+    const int reach_of_lead = Elements < 32 ? lowest_bit(own_heads | 1U << Elements % 32)
+                              : own_heads   ? lowest_bit(own_heads)
+                                            : Elements;
+    take(r, Lead<State>{before, reach_of_lead}, !span.has_head && !earlier_heads);
     span = {total, span.has_head || votes != 0};
   }
   return span;

@@ -412,8 +412,8 @@ bool does_no_arithmetic(const Node& node) {
   if (node.op == Op::literal) return convert(node.value, f32, node.dtype) == node.value;
   if (node.op == Op::scatter || node.op == Op::overwrite) return node.combine == Combine::assign;
   return node.op == Op::input || node.op == Op::constant || node.op == Op::cutoff ||
-         info(node.op).moves_data || node.is(Function::where) || node.is(Function::cast) ||
-         node.is(Function::bitcast);
+         node.op == Op::custom_gradient || info(node.op).moves_data || node.is(Function::where) ||
+         node.is(Function::cast) || node.is(Function::bitcast);
 }
 
 void check_op(Check c) {

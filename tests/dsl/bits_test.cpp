@@ -91,5 +91,15 @@ TEST_CASE("uniform is Philox4x32-10") {
   CHECK_REFUSED(kerf::uniform(0.5, counters), GraphError, "must be integers");
 }
 
+TEST_CASE("8-bit floats are copied to several outputs, and through a custom gradient") {
+  Graph graph;
+  const Value x = graph.input("x", f8e5m2, {4, 5, graph.dim("n")});
+  graph.output("rows", reshape(x, {20, graph.dim("n")}));
+  graph.output("same", custom_gradient({x}, {x}, [](const Values& cotangents) { return cotangents; })[0]);
+  const HostTensor data = whole_numbers(f8e5m2, {4, 5, 5}, 1, -3, 3);
+  Programs(graph, {.profiles = {{{"n", 0, 6, 9}}}})
+      .check({{"x", data}}, {{"rows", data.reshaped({20, 5})}, {"same", data}});
+}
+
 }  // namespace
 }  // namespace kerf::test

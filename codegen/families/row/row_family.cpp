@@ -31,7 +31,8 @@ Layout column_layout(const Context& context, const Group& group, const Demand& d
         warp_size);
   };
   for (;; layout.channels /= 2) {
-    layout.team = power_at_least(divide_up(longest, demand.slots_within(registers, layout)));
+    // The heads of a run are the bits of one word.
+    layout.team = power_at_least(divide_up(longest, std::min(demand.slots_within(registers, layout), 32)));
     if (layout.channels == 1 || layout.team * lanes_for(sector_bytes) <= most_threads) break;
   }
   layout.team = std::min(layout.team, most_threads / 2);

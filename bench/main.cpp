@@ -11,6 +11,8 @@
 #include "compile_ahead.hpp"
 #include "host_costs.hpp"
 #include "measure.hpp"
+#include "runtime/program/compiled.hpp"
+#include "runtime/program/profiles.hpp"
 #include "support/text.hpp"
 #include "sweep.hpp"
 
@@ -114,8 +116,16 @@ void print_plan(const Entry& entry, bool with_source) {
   const Workload workload = entry.make();
   std::ostringstream graph;
   graph << workload.graph;
+  const dsl::GraphRef frozen = runtime::freeze(workload.graph);
+  std::vector<codegen::Request> requests = runtime::make_requests(*frozen, options_for(workload));
+  const runtime::Plans plans = runtime::make_plans(*frozen, requests);
+  // The figures and the alternative are those of the run, of which the profile may say nothing.
+  for (std::size_t slot = 0; slot < workload.named_sizes.size(); ++slot) {
+    requests[0].sizes[slot].typical = workload.named_sizes[slot];
+    requests[0].sizes[slot].is_guess = false;
+  }
   fmt::print("== {}\n{}{}\n", entry.name, graph.str(),
-             compile(workload.graph, Device::cpu(), options_for(workload)).explain({.source = with_source}));
+             runtime::explain(*frozen, requests, plans, with_source));
 }
 
 void print_random_spread(const std::vector<Entry>& entries, const std::map<std::string, double>& ratios) {

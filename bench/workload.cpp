@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
-#include <set>
 
 #include "dsl/ops/build.hpp"
 
@@ -33,7 +32,7 @@ Value random_bits(Value x) {
   return x;
 }
 
-Sizes Workload::sizes_of(const Shape& shape) const { return runtime::evaluate(shape, named_sizes_); }
+Sizes Workload::sizes_of(const Shape& shape) const { return runtime::evaluate(shape, named_sizes); }
 
 Value Workload::uniform(const std::string& name, DType type, const Shape& shape, double low, double high,
                         double share_read) {
@@ -91,7 +90,7 @@ Dim Workload::named(const std::string& name, std::int64_t size) {
                     : variation.naming == Naming::at_max ? DimRange{name, 0, size / 16, size}
                                                          : DimRange{name, 0, size, 2 * size});
   if (variation.naming == Naming::bare) profile.clear();
-  named_sizes_.push_back(size);
+  named_sizes.push_back(size);
   return graph.dim(name);
 }
 
@@ -121,14 +120,11 @@ Workload Entry::make() const {
   workload.variation = variation;
   define(workload);
   // A gradient need not read all that its forward pass does, and the floor must not either.
-  std::set<std::string> unread;
   const dsl::GraphRef graph = dsl::ValueAccess::graph(workload.graph);
   const dsl::Nodes live = graph->live_nodes();
   for (const auto& [name, node] : graph->inputs) {
-    if (std::ranges::count(live, node) == 0) unread.insert(name);
-  }
-  for (Input& input : workload.inputs) {
-    if (unread.contains(input.name)) input.share_read = 0;
+    if (std::ranges::count(live, node) == 0)
+      std::ranges::find(workload.inputs, name, &Input::name)->share_read = 0;
   }
   return workload;
 }

@@ -41,6 +41,8 @@ struct Workload {
   std::vector<Input> inputs;
   Args scalars;
   Profile profile;
+  /// In the run.
+  Sizes named_sizes;
   /// Whether its floor is a kernel that only reads, since it writes next to nothing.
   bool mostly_reads = false;
   /// The largest error allowed, as a share of a result's size plus the results' root mean square.
@@ -66,9 +68,6 @@ struct Workload {
 
   /// In the run.
   Sizes sizes_of(const Shape&) const;
-
- private:
-  Sizes named_sizes_;
 };
 
 struct Entry {

@@ -9,11 +9,24 @@ struct Policy {
   /// A smaller job takes little more than its launches, so it gets no kernels for special sizes.
   std::int64_t large_job_elements = 1 << 20;
 
+  /// Kernels compile side by side, and the groups of one do not.
+  struct Launch {
+    std::int64_t most_groups = 4;
+    /// The slots of all stages of its tile groups.
+    std::int64_t most_tile_slots = 96;
+  } launch;
+
   struct Map {
     /// What each thread should have in flight.
     std::int64_t bytes_in_flight = 32;
     /// From here on, the two ends of a row that is not aligned cost little beside the rest.
     std::int64_t long_row_bytes = 1024;
+    /// The fewest vectors in a row that is peeled for want of any better way.
+    std::int64_t shortest_peeled = 4;
+    /// Where rows share the divisions of a column: how many there must be, and the bytes that a thread takes
+    /// of each.
+    std::int64_t fewest_sharing_rows = 16;
+    std::int64_t sharing_bytes = 4;
     /// A transposition's tile, and the bytes of its side along the input's rows.
     int tile_elements = 4096;
     int tile_row_bytes = 256;
@@ -24,8 +37,12 @@ struct Policy {
   struct Row {
     /// The registers that a thread spends on its elements. Two 16-bit elements count as two.
     std::int64_t registers = 32;
-    /// The same where a thread holds whole columns, or parts of them.
+    /// The threads that an SM should hold with those.
+    int resident_threads = 1024;
+    /// The registers where a thread holds whole columns, or parts of them.
     std::int64_t column_registers = 64;
+    /// The instructions of a load or store there, with its address and its test.
+    double access_instructions = 4;
     /// Where teams also sum down the columns: the elements that each SM works on, and one thread's share.
     std::int64_t summed_elements = 8192;
     int summed_slots = 16;
@@ -46,6 +63,12 @@ struct Policy {
     int most_threads = 512;
     /// While one block waits for its peers, the others of its SM keep memory busy.
     int resident_threads = 768;
+    /// Its time as a multiple of a copy's, the same where a block holds over `roomy_bytes` and so fills its
+    /// SM, and a factor for rows that need not be held at all.
+    double slowness = 1.05;
+    double slowness_if_alone = 1.4;
+    std::int64_t roomy_bytes = 80 << 10;
+    double slowness_if_read_once = 1.3;
   } cluster;
 
   struct Loop {
@@ -54,8 +77,17 @@ struct Policy {
     int most_threads = 512;
     /// The threads that keep memory busy if each loads a step ahead.
     std::int64_t busy_threads = 1 << 15;
+    /// The columns that give so many threads a vector each.
+    std::int64_t busy_columns = 1 << 18;
+    /// Segments end at different times, so they need more.
+    std::int64_t busy_segment_threads = 1 << 19;
     /// With fewer blocks than this, long rows are better cut into tiles.
     std::int64_t fewest_blocks = 24;
+    /// If no profile says, segments get kernels for two lengths. Their mean in a run is compared with a
+    /// third.
+    std::int64_t guessed_segment = 32;
+    std::int64_t guessed_long_segment = 512;
+    std::int64_t least_long_segment = 128;
     /// A segment gets one thread for this many of the usual segment's elements.
     std::int64_t segment_share = 4;
     /// A warp takes several segments for each of its teams only where that leaves this many warps.
@@ -65,11 +97,43 @@ struct Policy {
     std::int64_t dealt_bytes = 512;
     /// A segment that would take its team more steps than this goes to a whole block.
     std::int64_t most_team_steps = 32;
-    /// One block may own up to this fraction of all elements, or `always_owned` of them. Past that, tiles
-    /// run.
+    /// One block may own up to this fraction of all positions, or as many as take it a few microseconds. Past
+    /// that, tiles run.
     std::int64_t owned_fraction = 64;
     std::int64_t always_owned = 1 << 14;
+    /// The most lanes for a short segment. In buffers with room to spare, segments are far shorter than they
+    /// seem, which a whole warp would pay for.
+    int most_segment_lanes = 16;
+    /// The channels of a thread where neighbouring channels are summed.
+    std::int64_t subrow_channels = 4;
+    /// The time of one walk as a multiple of a copy's: along rows, along segments, and a factor for columns
+    /// that need a cluster.
+    double slowness = 1.12;
+    double slowness_of_segments = 1.2;
+    double slowness_of_few_strips = 1.15;
+    /// Beside its own, a narrow segment takes the time of so many positions.
+    double positions_lost = 12;
   } loop;
+
+  struct Window {
+    /// Where segments are usually longer, too few fit a window to fill it.
+    std::int64_t longest_usual = 512;
+    /// About how many usual segments a window holds. One of them is wasted at its end.
+    std::int64_t segments = 16;
+    int most_threads = 256;
+    /// The registers that a thread spends on its elements, and the most that it holds.
+    std::int64_t registers = 32;
+    int longest_run = 16;
+    /// A team takes up to so many windows in turn, since its last is partly empty, if that leaves enough
+    /// threads.
+    std::int64_t most_turns = 4;
+    std::int64_t fewest_threads = 1 << 18;
+    /// Its time as a multiple of a copy's, and the same where it gathers or scatters.
+    double slowness = 1.2;
+    double slowness_of_lookups = 2.5;
+    /// What each word of its stages' states adds.
+    double slowness_per_word = 0.04;
+  } window;
 
   struct Tile {
     /// A block's threads, for narrow and for wide tiles. Large carries lead to more, up to `most_threads`.
@@ -86,9 +150,29 @@ struct Policy {
     /// more.
     int resident_threads = 512;
     int resident_threads_of_one_stage = 640;
+    /// For a compaction: the elements of a thread, at most 32, and the threads of an SM.
+    int counted_slots = 32;
+    int resident_counting_threads = 768;
     /// How far ahead a tile prefetches: enough to cover the latency of memory, and little beside the cache.
     std::int64_t bytes_ahead = 4 << 20;
+    /// Its time as a multiple of a copy's: at best, with several rows, with the ids of segments, and with
+    /// their totals.
+    double slowness = 1.15;
+    double slowness_of_rows = 1.4;
+    double slowness_of_lookups = 1.9;
+    double slowness_of_totals = 2.4;
+    /// What is added: for each further batch, and in a wide tile for each word of carry beside a byte of
+    /// elements, and for the ids of segments.
+    double slowness_per_batch = 0.25;
+    double slowness_per_carry = 1.3;
+    double wide_lookups = 1.5;
   } tile;
+
+  struct Sort {
+    /// The blocks that an SM holds. Each of a radix sort reads the counts of all others.
+    int merging_blocks = 4;
+    int radix_blocks = 2;
+  } sort;
 };
 
 /// With `is_tiny`, small inputs take the paths that large ones take otherwise.

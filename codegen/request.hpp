@@ -39,6 +39,9 @@ struct Request {
   /// For those too, and for the kernels that are there because nothing is known of a length.
   bool is_spare = false;
 
+  /// For segments of which no profile speaks.
+  bool has_long_segments = false;
+
   /// By slot.
   std::vector<std::int64_t> typical_sizes() const;
   const Policy& policy() const { return policy_for(small_tiles); }

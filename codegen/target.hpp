@@ -18,6 +18,8 @@ struct Target {
   /// Bytes for each second that all SMs can move together, and that one can move alone.
   double bandwidth;
   double multiprocessor_bandwidth;
+  /// The instructions that all threads together get through in a second.
+  double instruction_rate;
   /// Seconds for a launch that depends on the one before, and for a load from memory.
   double launch_time;
   double load_time;

@@ -21,7 +21,7 @@ KERF_INLINE void store(T* memory, const T* registers) {
   KERF_FOR (i, Count / Width) store_chunk<Width * sizeof(T)>(memory + i * Width, registers + i * Width);
 }
 
-/// One access of 2, 4 or 8 bytes, if it is wanted. The load is for what no kernel of the run writes.
+/// One access of up to 8 bytes, if it is wanted. The load is for what no kernel of the run writes.
 template <class Bits, class T>
 KERF_INLINE void load_if(bool wanted, T* registers, const T* memory) {
   Bits bits;

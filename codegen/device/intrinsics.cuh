@@ -78,6 +78,12 @@ KERF_INLINE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
 
 /// Has the compiler forget where the word came from, and so what else it has made of it.
 KERF_INLINE void make_opaque(unsigned& word) { asm volatile("" : "+r"(word)); }
+template <class T>
+KERF_INLINE T* opaque(T* memory) {
+  asm("" : "+l"(memory));
+  __builtin_assume(__isGlobal(memory));
+  return memory;
+}
 
 // Each is good to about 2^-22. The first two flush subnormal numbers to zero.
 KERF_INLINE float hardware_exp2(float x) {
@@ -228,6 +234,16 @@ KERF_INLINE void store_chunk(void* memory, const void* registers) {
 KERF_PREDICATED(unsigned short, "b16", "h")
 KERF_PREDICATED(unsigned, "b32", "r")
 KERF_PREDICATED(unsigned long long, "b64", "l")
+// PTX keeps a byte in a register of 16 bits.
+KERF_INLINE void load_bits_if(unsigned wanted, unsigned char& bits, const void* memory) {
+  unsigned short wide = bits;
+  asm(KERF_ONLY_IF("%2") "ld.global.nc.u8 %0, [%1]; }" : "+h"(wide) : "l"(memory), "r"(wanted));
+  bits = wide;
+}
+KERF_INLINE void store_bits_if(unsigned wanted, void* memory, unsigned char bits) {
+  const unsigned short wide = bits;
+  asm volatile(KERF_ONLY_IF("%2") "st.global.u8 [%1], %0; }" : : "h"(wide), "l"(memory), "r"(wanted));
+}
 
 /// `~order_key(value)`, which is what a search for the largest wants, in three instructions. Adding zero
 /// makes +0 of -0, and 0x7fffffff of any NaN.

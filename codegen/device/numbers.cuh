@@ -88,9 +88,9 @@ KERF_INLINE f8e4m3 to_f8e4m3(float x) { return {round_to_fp8<3>(x)}; }
 KERF_INLINE f8e5m2 to_f8e5m2(float x) { return {round_to_fp8<2>(x)}; }
 #endif
 
-/// Word `place % 4` of block `place / 4` of Philox4x32-10.
-KERF_INLINE u32 philox_word(u64 key, u64 place) {
-  u32 a = u32(place >> 2), b = u32(place >> 34), c = 0, d = 0;
+/// One of the four words of a block of Philox4x32-10.
+KERF_INLINE u32 philox_word(u64 key, u64 block, int word) {
+  u32 a = u32(block), b = u32(block >> 32), c = 0, d = 0;
   KERF_FOR (round, 10) {
     const u64 first = u64(a) * 0xD2511F53U, second = u64(c) * 0xCD9E8D57U;
     a = u32(second >> 32) ^ b ^ (u32(key) + round * 0x9E3779B9U);
@@ -98,8 +98,9 @@ KERF_INLINE u32 philox_word(u64 key, u64 place) {
     b = u32(second);
     d = u32(first);
   }
-  return place & 2 ? (place & 1 ? d : c) : place & 1 ? b : a;
+  return word & 2 ? (word & 1 ? d : c) : word & 1 ? b : a;
 }
+KERF_INLINE u32 philox_word(u64 key, u64 place) { return philox_word(key, place >> 2, int(place & 3)); }
 
 template <class T>
 KERF_INLINE constexpr T greatest() {
@@ -118,6 +119,12 @@ KERF_INLINE T saturate_to(Real x) {
                                     : T(x);
 }
 
+KERF_INLINE i32 clamped_to_i32(i64 x) {
+  return x == i32(x) ? i32(x) : x < 0 ? lowest<i32>() : greatest<i32>();
+}
+
+/// A mask of 0 to 32 bits.
+KERF_INLINE constexpr u32 low_bits(int count) { return u32((1ULL << count) - 1); }
 KERF_INLINE int bits_needed(u64 x) { return 1 + (x >> 32 ? 32 + highest_bit(x >> 32) : highest_bit(x)); }
 KERF_INLINE int lowest_bit(u64 bits) {
   return u32(bits) ? lowest_bit(u32(bits)) : 32 + lowest_bit(u32(bits >> 32));
@@ -240,23 +247,47 @@ KERF_INLINE float near_quotient(float a, float b) { return hardware_divide(a, b)
 KERF_INLINE double near_quotient(double a, double b) { return a / b; }
 
 // The activations bound their first factor, which changes nothing but NaN at -inf into the limit, 0.
-#define KERF_REAL_FUNCTIONS(T, f)                                                                        \
-  KERF_INLINE T real_remainder(T a, T b) {                                                               \
-    const T rest = fmod##f(a, b);                                                                        \
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                                         \
-  }                                                                                                      \
-  KERF_INLINE T real_floor_div(T a, T b) {                                                               \
-    const T rest = fmod##f(a, b);                                                                        \
-    if (rest != rest) return floor##f(a / b);                                                            \
-    return rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);                       \
-  }                                                                                                      \
-  KERF_INLINE T sigmoid(T x) { return near_quotient(T(1), 1 + exp##f(-x)); }                             \
-  KERF_INLINE T silu(T x) { return near_quotient(maximum(x, T(-1e4)), 1 + exp##f(-x)); }                 \
-  KERF_INLINE T gelu(T x) { return T(0.5) * maximum(x, T(-1e4)) * erfc##f(x * T(-0.7071067811865476)); } \
-  KERF_INLINE T logaddexp(T a, T b) {                                                                    \
-    return (a < b ? b : a) + log1p##f(a == b ? T(1) : exp##f(-fabs##f(a - b)));                          \
+#define KERF_REAL_FUNCTIONS(T, f)                                                        \
+  KERF_INLINE T real_remainder(T a, T b) {                                               \
+    const T rest = fmod##f(a, b);                                                        \
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                         \
+  }                                                                                      \
+  KERF_INLINE T real_floor_div(T a, T b) {                                               \
+    const T rest = fmod##f(a, b);                                                        \
+    if (rest != rest) return floor##f(a / b);                                            \
+    return rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);       \
+  }                                                                                      \
+  KERF_INLINE T sigmoid(T x) { return near_quotient(T(1), 1 + exp##f(-x)); }             \
+  KERF_INLINE T silu(T x) { return near_quotient(maximum(x, T(-1e4)), 1 + exp##f(-x)); } \
+  KERF_INLINE T logaddexp(T a, T b) {                                                    \
+    return (a < b ? b : a) + log1p##f(a == b ? T(1) : exp##f(-fabs##f(a - b)));          \
   }
 KERF_REAL_FUNCTIONS(float, f)
 KERF_REAL_FUNCTIONS(double, )
+
+/// The normal distribution's tail past `size` is exp(-size^2 / 2) times this polynomial in 1 / (1 + 0.3
+/// size). The coefficients are a minimax fit up to a size of 14, the highest first.
+template <int Count>
+KERF_INLINE float tail_factor(float size, const float (&coefficients)[Count]) {
+  const float t = hardware_reciprocal(fmaf(size, 0.3f, 1));
+  float polynomial = coefficients[0];
+  KERF_FOR (i, Count - 1) polynomial = fmaf(polynomial, t, coefficients[i + 1]);
+  return t * polynomial;
+}
+
+template <class Factor>
+KERF_INLINE float gelu_by(float x, Factor factor) {
+  const float size = fminf(fabsf(x), 20);
+  return fmaf(-size * factor(size), hardware_exp2(size * size * -0.72134752f), maximum_or_nan(x, 0));
+}
+
+/// As accurate as the formula for doubles would be in floats, with less than half of its instructions.
+KERF_INLINE float gelu(float x) {
+  return gelu_by(x, [](float size) {
+    return tail_factor(size, {0.0356748477f, -0.157203346f, 0.206353903f, -0.0536839701f, 0.12856178f,
+                              0.0999134555f, 0.120753966f, 0.119629301f});
+  });
+}
+KERF_INLINE double gelu(double x) { return 0.5 * maximum(x, -1e4) * erfc(x * -0.7071067811865476); }
 
 }  // namespace kerf

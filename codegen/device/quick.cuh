@@ -26,23 +26,17 @@ KERF_INLINE float quick_tanh(float x) {
   return fabsf(x) < 0.04f ? fmaf(x * x * -0.33333333f, x, x) : far;
 }
 
-/// The normal distribution's tail past `size` is exp(-size^2 / 2) times this polynomial in 1 / (1 + 0.3
-/// size).
-KERF_INLINE float tail_factor(float size) {
-  const float t = hardware_reciprocal(fmaf(size, 0.3f, 1));
-  constexpr float coefficients[] = {0.221738405f, -0.023194048f, 0.147405095f, 0.112974019f, 0.120142463f};
-  float polynomial = -0.0790644658f;
-  KERF_FOR (i, 5) polynomial = fmaf(polynomial, t, coefficients[i]);
-  return t * polynomial;
+KERF_INLINE float quick_tail_factor(float size) {
+  return tail_factor(size,
+                     {-0.0790644658f, 0.221738405f, -0.023194048f, 0.147405095f, 0.112974019f, 0.120142463f});
 }
 
 KERF_INLINE float quick_gelu(float x) {
-  const float size = fminf(fabsf(x), 20);
-  return fmaf(-size * tail_factor(size), hardware_exp2(size * size * -0.72134752f), maximum_or_nan(x, 0));
+  return gelu_by(x, [](float size) { return quick_tail_factor(size); });
 }
 
 KERF_INLINE float quick_erfc(float x) {
-  const float tail = 2 * tail_factor(fabsf(x) * 1.41421356f) * quick_exp(-x * x);
+  const float tail = 2 * quick_tail_factor(fabsf(x) * 1.41421356f) * quick_exp(-x * x);
   return x < 0 ? 2 - tail : tail;
 }
 

@@ -10,7 +10,6 @@ struct Slots {
   static constexpr int threads = T::threads;
   static constexpr int positions = T::warps * T::lanes * Runs * Elements;
   static constexpr u64 all = ~0ULL >> (64 - Runs * Elements);
-  static constexpr u32 run_mask = u32(~0ULL >> (64 - Elements));
 
   /// The place in the tile of a run's first element.
   static KERF_INLINE int local(int run) {
@@ -24,7 +23,7 @@ struct Slots {
   template <class BitsOfRun>
   static KERF_INLINE u64 gather(BitsOfRun bits) {
     u64 mask = 0;
-    KERF_FOR (r, Runs) mask |= u64(bits(r) & run_mask) << r * Elements;
+    KERF_FOR (r, Runs) mask |= u64(bits(r) & low_bits(Elements)) << r * Elements;
     return mask;
   }
 
@@ -34,7 +33,7 @@ struct Slots {
     if (high <= 0 || low >= positions) return 0;
     const auto below = [](i64 bound, int run) {
       const int count = int(minimum<i64>(maximum<i64>(bound, 0), positions)) - local(run);
-      return Elements == 32 && count >= 32 ? ~0U : (1U << minimum(maximum(count, 0), Elements)) - 1;
+      return low_bits(minimum(maximum(count, 0), Elements));
     };
     u64 mask = 0;
     KERF_ROLLED for (int r = 0; r < Runs; ++r) mask |= u64(below(high, r) & ~below(low, r)) << r * Elements;

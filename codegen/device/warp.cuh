@@ -140,7 +140,7 @@ KERF_INLINE Partial<State> scan_runs(State (&items)[Runs][Elements], u64 heads, 
     const auto item = [&](int e) -> State& {
       return items[visited<Reverse>(r, Runs)][visited<Reverse>(e, Elements)];
     };
-    const u32 own_heads = Ragged ? u32(heads >> r * Elements) & u32(~0ULL >> (64 - Elements)) : 0;
+    const u32 own_heads = Ragged ? u32(heads >> r * Elements) & low_bits(Elements) : 0;
     KERF_FOR (e, Elements) {
       if (e > 0) item(e) = pick(Ragged && has_bit(own_heads, e), item(e), combine(item(e - 1), item(e)));
     }

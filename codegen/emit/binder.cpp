@@ -63,7 +63,7 @@ Source Binder::bind(int buffer, const Source& old) {
 
 const Expr* Binder::bind(const Expr& old, Expr copy) {
   ExprPool& pool = arguments_.context.pool;
-  if (std::ranges::count(placement_.truths, &old) > 0) return pool.literal(Scalar::of_integer(1), boolean);
+  if (const auto found = placement_.known.find(&old); found != placement_.known.end()) return found->second;
   if (copy.kind == ExprKind::function && placement_.folds) return folded(pool, std::move(copy));
   if (copy.kind == ExprKind::held || copy.kind == ExprKind::buffered) copy = held_(std::move(copy));
   if (copy.kind == ExprKind::test) copy.dims[0] = coarsen(copy.dims[0]);
@@ -74,7 +74,8 @@ const Expr* Binder::bind(const Expr& old, Expr copy) {
     // A read that some loop does not change is made once, if that loop's first element exists.
     copy.guard = coarsened(copy.guard);
     const unsigned loops = pool.intern(copy)->loops;
-    for (const Dim& bound : placement_.bounds) {
+    for (const Dim& bound :
+         placement_.plain_bounds&& old.inputs.empty() ? *placement_.plain_bounds : placement_.bounds) {
       if ((loops & element_loop) != 0 || !rises_along_run(bound))
         add_condition(copy.guard, coarsen(at_first_steps(bound, loops)));
     }

@@ -21,6 +21,9 @@ struct Loops {
   bool operator==(const Loops&) const = default;
 };
 
+/// What stands for some expressions.
+using KnownValues = std::unordered_map<const Expr*, const Expr*>;
+
 /// Where one thread stands.
 struct Placement {
   Loops loops;
@@ -29,10 +32,11 @@ struct Placement {
   Dim channel = 0;
   /// Holds for the elements that exist. Only the start of a peeled row turns true as a loop counter grows.
   Guard bounds = {};
-  /// Boolean expressions that hold wherever the thread stands.
-  Exprs truths = {};
+  KnownValues known = {};
   /// Pieces that share their code must keep the same form, so a map leaves their comparisons as they are.
   bool folds = true;
+  /// Wider bounds, for the reads whose places do not come from data.
+  std::optional<Guard> plain_bounds = {};
 };
 
 struct BoundStore {

@@ -17,6 +17,16 @@ Loops restricted(const Loops& loops, unsigned varies) {
           (varies & channel_loop) != 0 ? loops.channels : 1};
 }
 
+/// The terms that are multiples of a loop's counter. The compiler shares the sum of the others between steps.
+Dim stepping_part(const Dim& x) {
+  Dim part = 0;
+  for (const Term& term : terms_of(x)) {
+    if (std::ranges::any_of(term.factors, [](const AtomRef& factor) { return is_loop_counter(*factor); }))
+      part = part + from_term(term);
+  }
+  return part;
+}
+
 /// Whether its place may rest on a value that is computed after the plain loads.
 bool needs_floats(const Expr& read) {
   return std::ranges::any_of(post_order(read.inputs), [](const Expr* x) {
@@ -58,11 +68,12 @@ std::string Body::address(Printer& print, const Transfer& transfer, const std::v
     const Source& source = sources[i];
     const bool is_last = i + 1 == sources.size() || proves_nonnegative(source.chosen);
     if (!is_last) text += print.condition({source.chosen}) + " ? ";
-    text += source.pointer.empty() ? arguments_.pointer(source.buffer) : source.pointer;
-    const Dim steps = unrolled_part(transfer.offsets[i]);
-    for (const Dim& part : {transfer.offsets[i] - steps, steps}) {
-      if (part != 0) text += " + (" + print.index(part) + ")";
-    }
+    std::string start = source.pointer.empty() ? arguments_.pointer(source.buffer) : source.pointer;
+    const Dim steps = stepping_part(transfer.offsets[i]);
+    if (steps != transfer.offsets[i]) start += " + (" + print.index(transfer.offsets[i] - steps) + ")";
+    // The compiler would rather multiply each whole index by its stride.
+    text += predicates && steps != unrolled_part(steps) ? "opaque(" + start + ")" : start;
+    if (steps != 0) text += " + (" + print.index(steps) + ")";
     if (is_last) break;
     text += " : ";
   }
@@ -83,12 +94,11 @@ void Body::move(const Transfer& transfer, const std::vector<Source>& sources, co
   const auto elements = code_.open_loop("e", transfer.around.elements);
   const auto channels = code_.open_loop("c", transfer.around.channels);
   Printer print = printer();
-  const std::string wanted = print.condition(guard);
   const std::int64_t bytes =
       transfer.count * bytes_of(arguments_.context.memory[buffers_of(sources[0])[0]].dtype);
-  const bool is_predicated = predicates && !wanted.empty() && transfer.count == transfer.width &&
-                             bytes >= 2 && bytes <= 8 &&
+  const bool is_predicated = predicates && !guard.empty() && transfer.count == transfer.width && bytes <= 8 &&
                              (how == "store" || (how == "load" && !is_any_written(sources)));
+  const std::string wanted = print.condition(guard, is_predicated);
   const auto guarded = code_.open_if(is_predicated ? "" : wanted);
   const std::string memory = address(print, transfer, sources);
   const std::string first = print.index(transfer.first_register);
@@ -120,6 +130,9 @@ void Body::try_vectors(const Transfer& transfer, const std::vector<Source>& sour
   Printer print = printer();
   const std::string memory = address(print, {.around = {}, .offsets = {attempt.offset}}, sources);
   const std::string own = fmt::format("{} + {}", registers, print.index(attempt.first_register));
+  // Nearly every run of a peeled row has an element.
+  const std::string any =
+      attempt.is_certain || expects_alignment ? "" : print.condition(attempt.guard_of_any);
   std::vector<std::string> tests;
   if (!attempt.guard.empty()) tests.push_back(print.condition(attempt.guard));
   if (attempt.tests_alignment) tests.push_back(fmt::format("is_aligned<{}>({})", attempt.width, memory));
@@ -136,7 +149,7 @@ void Body::try_vectors(const Transfer& transfer, const std::vector<Source>& sour
     }
   }
   if (attempt.is_certain) return;
-  const auto singly = code_.open("else");
+  const auto singly = code_.open(any.empty() ? "else" : fmt::format("else if ({})", any));
   move(otherwise, sources, registers, how);
 }
 
@@ -247,27 +260,9 @@ Need Body::need_of(const BoundStore& store) const {
           store.loops};
 }
 
-void Body::scatter_run(const BoundStore& store, const Transfer& transfer, const std::string& registers) {
-  const std::string places = code_.fresh("places");
-  const std::string_view type = index_type(transfer.offsets[0]);
-  code_.line("{} {}[{}];", type, places, store.loops.elements);
-  {
-    const auto elements = code_.open_loop("e", store.loops.elements);
-    Printer print = printer();
-    const std::string wanted = print.condition(transfer.guard);
-    code_.line("{0}[e] = {1} ? {2}({3}) : nowhere<{2}>;", places, wanted.empty() ? "true" : wanted, type,
-               print.index(transfer.offsets[0]));
-  }
-  code_.line("store_across_lanes({}, {}, {}, {});", arguments_.pointer(store.target.buffer), places,
-             registers, staging);
-}
-
 void Body::store_run(const BoundStore& store, const std::string& registers, bool at_edge) {
   const Transfer transfer =
       plan({store.target}, store.guard, run_loop | element_loop | channel_loop, store.loops, at_edge);
-  const bool is_single = store.loops.channels == 1 && transfer.around.elements == store.loops.elements;
-  if (store.mode == StoreMode::scatter && !staging.empty() && is_single && !at_edge)
-    return scatter_run(store, transfer, registers);
   move(transfer, {store.target}, registers,
        store.mode == StoreMode::add   ? "add"
        : store.mode == StoreMode::max ? "max"

@@ -32,9 +32,6 @@ class Body {
   /// out.
   bool predicates = false;
 
-  /// If not empty: the shared memory through which a warp's lanes trade the elements that they scatter.
-  std::string staging;
-
   /// The values that become fragments when they are first needed.
   ExprSet kept;
 
@@ -80,7 +77,6 @@ class Body {
   /// Gives the name of its `Finding`.
   std::string check(const BoundStore&);
   void store_run(const BoundStore&, const std::string& registers, bool at_edge);
-  void scatter_run(const BoundStore&, const Transfer&, const std::string& registers);
   void for_whole_and_edge(const std::function<void(bool at_edge)>& emit, const std::string& condition = "");
 
   Arguments& arguments_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "codegen/ir/fold.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/check.hpp"
 #include "support/text.hpp"
@@ -112,6 +113,12 @@ std::string Printer::function(const Expr& x) {
   if (x.function == Function::convert) return conversion(operands[0], type, x.dtype);
   if (x.function == Function::bitcast)
     return fmt::format("from_bits<{}>({})", type_name(x.dtype), operands[0]);
+  // Four neighbours share a block, which the compiler sees only if the algebra has done the division.
+  if (const auto place = x.function == Function::philox ? as_index(*x.operands[1]) : std::nullopt;
+      place && proves_nonnegative(*place)) {
+    const std::string block = index(*place / 4);
+    return fmt::format("philox_word({}, {}, {})", operands[0], block, index(*place % 4));
+  }
   const FunctionInfo& row = info(x.function);
   if (x.number == 1) return fmt::format("quick_{}({})", row.name, join(operands, ", "));
   std::string text = replaced(std::string(is_float(type) ? row.real_source : row.integer_source), "{f}",
@@ -173,16 +180,22 @@ std::string Printer::index(const Dim& x) {
   return fmt::format("{} + ({})", large, sum(small, false));
 }
 
-std::string Printer::condition(const Guard& guard) {
+std::string Printer::condition(const Guard& guard, bool is_branchless) {
   std::vector<std::string> tests;
   for (const Dim& x : guard) {
+    // All steps of an unrolled loop then share the arithmetic in 64 bits.
+    const Dim steps = unrolled_part(x);
+    if (is_branchless && !is_narrow_sum(x - steps) && is_narrow_sum(steps) && steps != 0) {
+      tests.push_back(fmt::format("{} <= clamped_to_i32({})", index(-steps), index(x - steps)));
+      continue;
+    }
     Dim falling = 0;
     for (const Term& term : terms_of(x)) falling = falling + (term.coefficient < 0 ? from_term(term) : 0);
     const std::string smaller = index(-falling);
     tests.push_back(offset_of(x) < 0 ? smaller + " < " + index(x - falling + 1)
                                      : smaller + " <= " + index(x - falling));
   }
-  return join(tests, " && ");
+  return join(tests, is_branchless ? " & " : " && ");
 }
 
 }  // namespace kerf::codegen

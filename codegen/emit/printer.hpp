@@ -19,8 +19,8 @@ class Printer {
   /// Each may add declarations to the code before it returns its own text.
   std::string value(const Expr*);
   std::string index(const Dim&);
-  /// Empty if the guard always holds.
-  std::string condition(const Guard&);
+  /// Empty if the guard always holds. With `is_branchless`, all of its tests are made.
+  std::string condition(const Guard&, bool is_branchless = false);
   /// The code that computes it from its operands, with no variable of its own.
   std::string formula(const Expr&);
 

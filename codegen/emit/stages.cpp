@@ -191,11 +191,13 @@ std::string StageEmitter::reduction_call(const Batch& batch, int number, const s
 
 void StageEmitter::call_collective(const Batch& batch, int number, const std::string& heads,
                                    const std::string& carry, bool regroups) {
-  if (batch.kind == BatchKind::total) {
-    code_.line("State{0} total{0} = {1};", number,
-               reduction_call(batch, number, fmt::format("items{}", number), carry));
-    return;
-  }
+  if (batch.kind != BatchKind::total) return call_scan(batch, number, heads, carry, regroups);
+  code_.line("State{0} total{0} = {1};", number,
+             reduction_call(batch, number, fmt::format("items{}", number), carry));
+}
+
+void StageEmitter::call_scan(const Batch& batch, int number, const std::string& heads,
+                             const std::string& carry, bool regroups) {
   code_.line("scan_{}<Threads, /*Reverse*/ {}, /*Exclusive*/ {}, /*Ragged*/ {}>(",
              regroups ? "regrouped" : "team", batch.mode().reverse, batch.mode().exclusive, !heads.empty());
   code_.line("    items{0}, {1}, identity{0}, combine{0}, {2}, {3}{4});", number, heads.empty() ? "0" : heads,

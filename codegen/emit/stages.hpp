@@ -76,6 +76,9 @@ class StageEmitter {
   /// The call that scans or reduces the items. With `regroups`, the heads are those of long runs.
   void call_collective(const Batch&, int number, const std::string& heads, const std::string& carry,
                        bool regroups = false);
+  /// The same, but it scans the items of a total too.
+  void call_scan(const Batch&, int number, const std::string& heads, const std::string& carry,
+                 bool regroups = false);
   /// The code for a part at the current slot, with "{}" for its channel if it has several.
   std::string held_text(const dsl::Node* part) const;
 

@@ -32,15 +32,16 @@ std::optional<Dim> step_of(const ExprPool& pool, const Dim& x, Loop loop) {
   return linear->slope;
 }
 
-/// Gives the attempt the conditions of `guard` at the end of its run where each is nearest to failing.
-bool guard_whole_run(const ExprPool& pool, const Guard& guard, Attempt& attempt) {
+/// Gives the attempt the conditions of `guard` at the two ends of its loop, which has so many steps.
+bool guard_whole_run(const ExprPool& pool, const Guard& guard, int steps, Attempt& attempt) {
   attempt.is_certain = true;
   for (const Dim& condition : guard) {
     const auto step = step_of(pool, condition, attempt.along);
     if (!step || !step->constant()) return false;
     attempt.is_certain &= *step == 0;
-    add_condition(attempt.guard, coarsen(at_first_steps(condition, all_loops & ~attempt.along) +
-                                         min(*step, 0) * (attempt.count - 1)));
+    const Dim at_first = at_first_steps(condition, all_loops & ~attempt.along);
+    add_condition(attempt.guard, coarsen(at_first + min(*step, 0) * (steps - 1)));
+    add_condition(attempt.guard_of_any, coarsen(at_first + max(*step, 0) * (steps - 1)));
   }
   return true;
 }
@@ -101,12 +102,16 @@ std::optional<Attempt> plan_attempt(Arguments& arguments, const Transfer& certai
                                     const std::vector<int>& buffers, bool expects_alignment) {
   const ExprPool& pool = arguments.context.pool;
   const DType type = arguments.context.memory[buffers[0]].dtype;
-  // The elements are neighbours for certain, or else they are those of the innermost loop.
+  // The elements are neighbours for certain, or else they are those of the innermost loop. Channels that fill
+  // no vector are taken with those of the other elements.
   const bool is_dense = certain.count > 1;
-  const Loop along = is_dense || certain.around.channels > 1 ? channel_loop : element_loop;
-  const int count = is_dense                ? certain.count
-                    : along == channel_loop ? certain.around.channels
-                                            : certain.around.elements;
+  const bool joins_elements = is_dense && certain.around.elements > 1 &&
+                              certain.count % per_vector(type) != 0 &&
+                              step_of(pool, certain.offsets[0], element_loop) == Dim(certain.count);
+  const Loop along =
+      !joins_elements && (is_dense || certain.around.channels > 1) ? channel_loop : element_loop;
+  const int steps = along == element_loop ? certain.around.elements : certain.around.channels;
+  const int count = steps * certain.count;
   const std::int64_t width = std::gcd<std::int64_t>(count, per_vector(type));
   if (width <= certain.width || width < std::min<std::int64_t>(4, per_vector(type))) return std::nullopt;
 
@@ -114,7 +119,7 @@ std::optional<Attempt> plan_attempt(Arguments& arguments, const Transfer& certai
   Attempt attempt{along, count, width, at_first_steps(certain.offsets[0], others),
                   at_first_steps(certain.first_register, others)};
   const std::optional<Dim> step = is_dense ? 1 : step_of(pool, certain.offsets[0], along);
-  if (!step || !guard_whole_run(pool, certain.guard, attempt)) return std::nullopt;
+  if (!step || !guard_whole_run(pool, certain.guard, steps, attempt)) return std::nullopt;
   if (const auto spacing = step->constant(); spacing && spacing != 1) {
     const bool is_near = *spacing > 1 && *spacing <= max_spacing;
     return is_near && take_spaced(arguments, buffers, *spacing, attempt) ? std::optional(attempt)

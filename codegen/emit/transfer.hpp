@@ -14,6 +14,8 @@ struct Attempt {
   Dim first_register;
   /// Holds if all of the elements exist, and are neighbours.
   Guard guard = {};
+  /// Holds if any of them may exist.
+  Guard guard_of_any = {};
   bool tests_alignment = false;
   /// Whether no element exists if the guard fails.
   bool is_certain = false;

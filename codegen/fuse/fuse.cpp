@@ -335,9 +335,13 @@ class Fuser {
 
   std::vector<Piece> pieces_of(const Node* node, int buffer, bool compute) const {
     std::vector<Piece> pieces = puller_.pieces(node, buffer, compute);
-    if (!has_bad_seams(context_, *node, pieces)) return pieces;
+    if (pieces.size() < 2 || pieces.size() > max_joined_pieces) return pieces;
     Piece whole = puller_.whole_piece(node, buffer, compute);
-    return is_cheap_as_whole(pool_, pieces, whole) ? std::vector{std::move(whole)} : pieces;
+    const Group* owner = latest_owner(nodes_read(roots_of(pool_, whole.stores)));
+    const bool is_better =
+        owner ? chooses_as_group(pool_, *owner, whole)
+              : has_bad_seams(context_, *node, pieces) && is_cheap_as_whole(pool_, pieces, whole);
+    return is_better ? std::vector{std::move(whole)} : pieces;
   }
 
   void place_final(std::vector<Piece> pieces) {

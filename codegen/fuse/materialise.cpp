@@ -58,7 +58,7 @@ void add_required(const Nodes& nodes, NodeSet& stored) {
     const bool is_root = node->op == Op::overwrite || node->op == Op::search || node->op == Op::radix_sort ||
                          node->op == Op::merge_sort || node->op == Op::place;
     if (is_root || (is_wide_cat(*node) && used_whole.contains(node))) stored.insert(node);
-    if (node->op == Op::radix_sort) stored.insert(node->operands[0]);
+    if (node->op == Op::radix_sort) stored.insert(node->operands.begin(), node->operands.end());
     if (node->op == Op::merge_sort) {
       std::ranges::copy_if(node->operands, std::inserter(stored, stored.end()),
                            [](const Node* operand) { return !is_stored_anyway(*operand); });

@@ -51,6 +51,7 @@ class Pull {
 
   /// Puts an index that comes from data on `axis`, and gives whether it is in range.
   const Expr* index_by(const Expr* index, int axis, const Dim& extent, Place& place) {
+    if (const Expr* narrow = pool_.as_i32(index)) index = narrow;
     const DType type = index->dtype == i32 && range_of(extent).high <= INT32_MAX ? i32 : i64;
     const Expr* wide = pool_.convert(index, type);
     const Expr* valid =

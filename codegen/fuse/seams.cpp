@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
+#include "codegen/fuse/attach_store.hpp"
 #include "codegen/schedule/schedule.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
 namespace {
-
-/// A pad of three axes has seven.
-constexpr std::size_t max_joined_pieces = 8;
 
 /// Whether the runs of neighbours that the piece stores start or end within vectors, and that matters.
 bool cuts_vectors(const Request& request, const Node& node, const Piece& piece) {
@@ -44,14 +42,24 @@ bool has_bad_seams(const Context& context, const Node& node, const std::vector<P
            std::equal(piece.extents.begin() + piece.whole_axes + 1, piece.extents.end(),
                       node.shape.begin() + piece.whole_axes + 1);
   };
-  return pieces.size() > 1 && pieces.size() <= max_joined_pieces &&
-         !has_long_rows(std::ranges::max(
+  return !has_long_rows(std::ranges::max(
              pieces, {}, [&](const Piece& piece) { return request.typical(product(piece.extents)); })) &&
          (request.small_tiles ||
           request.typical(product(node.shape)) >= request.policy().large_job_elements) &&
          std::ranges::any_of(pieces,
                              [&](const Piece& piece) { return cuts_vectors(request, node, piece); }) &&
          std::ranges::none_of(pieces, needs_results);
+}
+
+bool chooses_as_group(ExprPool& pool, Group group, const Piece& whole) {
+  const Exprs own = post_order(roots_of(pool, group));
+  const auto is_new_choice = [&](const Expr* x) {
+    const bool chooses = x->kind == ExprKind::test || x->sources.size() > 1 ||
+                         (x->kind == ExprKind::read && x->inputs.empty() && !x->guard.empty());
+    return chooses && std::ranges::count(own, x) == 0;
+  };
+  return try_add_store(pool, group, whole) &&
+         std::ranges::none_of(post_order(roots_of(pool, group.stores.back().store)), is_new_choice);
 }
 
 bool is_cheap_as_whole(const ExprPool& pool, const std::vector<Piece>& pieces, const Piece& whole) {

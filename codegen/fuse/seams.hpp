@@ -5,9 +5,16 @@
 
 namespace kerf::codegen {
 
+/// A pad of three axes has seven.
+inline constexpr std::size_t max_joined_pieces = 8;
+
 /// Seams that fall within vectors would leave each piece to store single elements. A few such pieces are
 /// faster as one, whose threads load single elements, from whichever operand, but store vectors.
 bool has_bad_seams(const Context&, const dsl::Node&, const std::vector<Piece>&);
+
+/// Whether the group makes all the choices between operands that the whole would make. Its pieces would load
+/// and compute again what the group holds.
+bool chooses_as_group(ExprPool&, Group, const Piece& whole);
 
 /// In the whole, each element computes what all the pieces do.
 bool is_cheap_as_whole(const ExprPool&, const std::vector<Piece>&, const Piece& whole);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "dsl/symbolic/bounds.hpp"
 #include "support/hash.hpp"
@@ -9,6 +10,14 @@
 namespace kerf::codegen {
 using namespace dsl;
 namespace {
+
+void append_post_order(const Expr* x, std::unordered_set<const Expr*>& seen, Exprs& order) {
+  if (!seen.insert(x).second) return;
+  for (const Expr* input : x->inputs) append_post_order(input, seen, order);
+  order.push_back(x);
+}
+
+}  // namespace
 
 std::vector<Dim> all_dims(const Expr& x) {
   std::vector<Dim> dims = x.dims;
@@ -19,14 +28,6 @@ std::vector<Dim> all_dims(const Expr& x) {
   }
   return dims;
 }
-
-void append_post_order(const Expr* x, std::unordered_set<const Expr*>& seen, Exprs& order) {
-  if (!seen.insert(x).second) return;
-  for (const Expr* input : x->inputs) append_post_order(input, seen, order);
-  order.push_back(x);
-}
-
-}  // namespace
 
 void add_condition(Guard& guard, const Dim& nonnegative) {
   if (!proves_nonnegative(nonnegative) && std::ranges::count(guard, nonnegative) == 0)
@@ -101,7 +102,20 @@ const Expr* ExprPool::convert(const Expr* x, DType type) {
   return apply(Function::convert, type, {x});
 }
 
+const Expr* ExprPool::as_i32(const Expr* x) {
+  if (x->dtype != i64) return x->dtype == i32 ? x : nullptr;
+  if (x->kind == ExprKind::literal) return std::in_range<std::int32_t>(x->number) ? convert(x, i32) : nullptr;
+  const bool is_widened =
+      x->kind == ExprKind::function && x->function == Function::convert && x->operands[0]->dtype == i32;
+  return is_widened ? x->operands[0] : nullptr;
+}
+
 const Expr* ExprPool::choose(const Expr* condition, const Expr* if_true, const Expr* if_false) {
+  // Registers have 32 bits.
+  if (const Expr* narrow = as_i32(if_true);
+      narrow && narrow != if_true && if_true->kind != ExprKind::literal) {
+    if (const Expr* other = as_i32(if_false)) return convert(choose(condition, narrow, other), i64);
+  }
   // A literal that a 16-bit float holds exactly takes that type, so that padding keeps the other bits.
   const auto narrows = [](const Expr* x, const Expr* other) {
     return x->kind == ExprKind::literal &&

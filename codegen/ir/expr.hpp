@@ -67,6 +67,9 @@ struct Expr {
   }
 };
 
+/// Its own indices and conditions.
+std::vector<Dim> all_dims(const Expr&);
+
 /// Adds a condition, unless it always holds.
 void add_condition(Guard&, const Dim& nonnegative);
 
@@ -81,6 +84,8 @@ class ExprPool {
   /// The same function in a cheaper form, if it has one. See quick.cuh.
   const Expr* quick(const Expr*);
   const Expr* convert(const Expr*, DType);
+  /// The same number as an i32, if it is one, or a widened one, or a small literal. Else null.
+  const Expr* as_i32(const Expr*);
   const Expr* choose(const Expr* condition, const Expr* if_true, const Expr* if_false);
 
   /// A symbol for the value of `x`, which lies in [0, extent) wherever the symbol is used.

@@ -6,20 +6,6 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-/// The value of an integer that is made of indices and sizes, if its dtype holds that for certain.
-std::optional<Dim> as_index(const Expr& x) {
-  constexpr std::int64_t largest_literal = INT32_MAX;
-  if (x.dtype != i32 && x.dtype != i64) return std::nullopt;
-  if (x.kind == ExprKind::index) return x.dims[0];
-  if (x.kind == ExprKind::literal && x.number >= -largest_literal && x.number <= largest_literal)
-    return x.number;
-  if (x.kind != ExprKind::function || x.function != Function::convert) return std::nullopt;
-  std::optional<Dim> inner = as_index(*x.operands[0]);
-  const bool fits =
-      inner && (x.dtype == i64 || (range_of(*inner).low >= INT32_MIN && range_of(*inner).high <= INT32_MAX));
-  return fits ? inner : std::nullopt;
-}
-
 const Expr* folded_comparison(ExprPool& pool, const Expr& x) {
   const std::optional<Dim> left = as_index(*x.operands[0]);
   const std::optional<Dim> right = as_index(*x.operands[1]);
@@ -46,6 +32,19 @@ const Expr* folded_equality(ExprPool& pool, const Expr& x) {
 }
 
 }  // namespace
+
+std::optional<Dim> as_index(const Expr& x) {
+  constexpr std::int64_t largest_literal = INT32_MAX;
+  if (x.dtype != i32 && x.dtype != i64) return std::nullopt;
+  if (x.kind == ExprKind::index) return x.dims[0];
+  if (x.kind == ExprKind::literal && x.number >= -largest_literal && x.number <= largest_literal)
+    return x.number;
+  if (x.kind != ExprKind::function || x.function != Function::convert) return std::nullopt;
+  std::optional<Dim> inner = as_index(*x.operands[0]);
+  const bool fits =
+      inner && (x.dtype == i64 || (range_of(*inner).low >= INT32_MIN && range_of(*inner).high <= INT32_MAX));
+  return fits ? inner : std::nullopt;
+}
 
 const Expr* folded(ExprPool& pool, Expr function) {
   const Exprs& operands = function.operands;

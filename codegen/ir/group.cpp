@@ -9,6 +9,10 @@ void append(Exprs& all, const Exprs& more) { all.insert(all.end(), more.begin(),
 
 }  // namespace
 
+bool Group::has_scan() const {
+  return std::ranges::any_of(stages, [](const Stage& stage) { return stage.node->op == Op::scan; });
+}
+
 bool Group::stores_elements() const {
   return std::ranges::any_of(stores, [](const GroupStore& store) { return !store.per_total_of; });
 }

@@ -112,6 +112,7 @@ struct Group {
   std::optional<Dim> teams = {};
 
   bool is_wide() const { return !is_narrow(extents.channels); }
+  bool has_scan() const;
   /// Whether it makes any store for each element, and not only for totals.
   bool stores_elements() const;
   /// Whether its segments may leave gaps, and no stage takes what lies there.

@@ -73,13 +73,18 @@ int spare_bits_of(const Value& x) {
   return !node_of(x).is_rounded ? 0 : x.dtype() == f16 ? 13 : x.dtype() == bf16 ? 16 : 0;
 }
 
-Value sort_rows(const Value& x, bool largest, DType label_type, std::int64_t longest) {
+Value sort_rows(const Value& x, bool largest, DType label_type, std::int64_t longest, bool moves_values) {
   const auto [keys, spare_bits] = radix_keys(x, largest);
   const int passes = static_cast<int>(size_of(keys.dtype())) - spare_bits / 8;
   if (passes == 1 || longest > merged_tile << (doublings_per_pass * (passes - 2))) {
-    return make(
-        {.op = Op::radix_sort, .dtype = label_type, .shape = x.shape(), .axis = 2, .spare_bits = spare_bits},
-        {keys});
+    const Node sort{
+        .op = Op::radix_sort, .dtype = label_type, .shape = x.shape(), .axis = 2, .spare_bits = spare_bits};
+    if (!moves_values) return make(sort, {keys});
+    // Values that travel as the labels need not be gathered from all over memory afterwards.
+    if (is_float(x.dtype()) && size_of(x.dtype()) == size_of(label_type))
+      return bitcast(make(sort, {keys, bitcast(x, label_type)}), x.dtype());
+    return make({.op = Op::gather, .dtype = x.dtype(), .shape = x.shape(), .axis = 2},
+                {x, make(sort, {keys})});
   }
   // The rows are the segments of one long row.
   const Dim length = x.size(2);
@@ -87,12 +92,14 @@ Value sort_rows(const Value& x, bool largest, DType label_type, std::int64_t lon
   const Value starts = index_along({rows + 1}, 0) * as_value(length);
   const DType type = range_of(rows * length).high <= INT32_MAX ? i32 : i64;
   const Value order = make({.op = Op::merge_sort,
-                            .dtype = type,
+                            .dtype = moves_values ? x.dtype() : type,
                             .shape = {rows * length},
+                            .index = moves_values ? 1 : 0,
                             .step = longest_ranked_axis(type),
                             .largest = largest,
                             .dims = {length}},
                            {relabel(x, {rows * length}), starts});
+  if (moves_values) return relabel(order, x.shape());
   return convert(relabel(order, x.shape()) - relabel(narrow(starts, 0, 0, rows), {x.size(0), x.size(1), 1}),
                  label_type);
 }

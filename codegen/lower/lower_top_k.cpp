@@ -137,49 +137,78 @@ class Selector {
   bool kept_order_ = true;
 };
 
+/// What decides how a dense top-k is done.
+struct Ranking {
+  Ranking(const Node& node, const Request& request)
+      : extents(extents_around(node.operands[0]->shape, node.axis)),
+        longest(std::min(range_of(extents.length).high, longest_ranked_axis(node.dtype))),
+        most(std::min(range_of(node.shape[node.axis]).high, longest)),
+        max_row(request.small_tiles ? small_row_elements : max_row_elements),
+        label_type(longest <= longest_ranked_axis(i32) ? i32 : i64),
+        sorts(most > max_row / 8 ||
+              !fits_selection(most, size_of(node.operands[0]->dtype) == 8 ? i64 : i32, label_type)) {}
+
+  Extents extents;
+  /// The most that the length and k can be, and that a block selects from.
+  std::int64_t longest;
+  std::int64_t most;
+  std::int64_t max_row;
+  DType label_type;
+  /// Whether the winners are too many to select, so that whole rows are sorted.
+  bool sorts;
+};
+
+Value best_by_sorting(const Value& by_row, const Node& node, const Ranking& ranking, bool moves_values) {
+  return along_last_axis({by_row}, [&](const Values& moved) {
+    return narrow(sort_rows(moved[0], node.largest, ranking.label_type, ranking.longest, moves_values), 2, 0,
+                  node.shape[node.axis]);
+  });
+}
+
 Value lower(const Value& x, const Node& node, const Request& request) {
-  const auto [rows, length, channels] = extents_around(x.shape(), node.axis);
+  const Ranking ranking(node, request);
+  const auto& [rows, length, channels] = ranking.extents;
   const Dim& k = node.shape[node.axis];
-  const std::int64_t longest = std::min(range_of(length).high, longest_ranked_axis(node.dtype));
-  const std::int64_t most = std::min(range_of(k).high, longest);
-  if (most <= 0 || longest == 1 || rows * channels == 0)
+  if (ranking.most <= 0 || ranking.longest == 1 || rows * channels == 0)
     return broadcast_to(literal({}, node.dtype), {rows, k, channels});
 
-  const DType label_type = longest <= longest_ranked_axis(i32) ? i32 : i64;
+  const DType label_type = ranking.label_type;
   const Value by_row = relabel(x, {rows, length, channels});
-  const bool largest = node.largest;
-  const Value keys = keys_of(by_row, largest);
+  const Value keys = keys_of(by_row, node.largest);
   const auto in_wanted_order = [&](const Value& winners) {
     if (!node.by_index) return winners;
-    const Node ascending{.dtype = node.dtype, .shape = winners.shape(), .axis = 1};
+    const Node ascending{
+        .dtype = node.dtype, .shape = winners.shape(), .operands = {&node_of(winners)}, .axis = 1};
     return make({.op = Op::gather, .dtype = label_type, .shape = winners.shape(), .axis = 1},
                 {winners, lower(winners, ascending, request)});
   };
   if (node.by_index && k == length) return positions(by_row.shape(), 1, label_type);
   if (k == 1) return reduce_to_best(keys, 1, label_type);
-  if (k == 2 && longest <= max_length_for_pairs)
-    return in_wanted_order(reduce_to_best(keys, most, label_type));
+  if (k == 2 && ranking.longest <= max_length_for_pairs)
+    return in_wanted_order(reduce_to_best(keys, ranking.most, label_type));
+  if (ranking.sorts) return in_wanted_order(best_by_sorting(by_row, node, ranking, false));
 
-  const std::int64_t max_row = request.small_tiles ? small_row_elements : max_row_elements;
-  if (most <= max_row / 8 && fits_selection(most, keys.dtype(), label_type)) {
-    Selector selector(most, max_row, label_type, spare_bits_of(x));
-    const Value winners = narrow(selector.select(keys, k, longest, !node.by_index), 1, 0, k);
-    return selector.kept_order() ? winners : in_wanted_order(winners);
-  }
-  return in_wanted_order(along_last_axis({by_row}, [&](const Values& moved) {
-    return narrow(sort_rows(moved[0], largest, label_type, longest), 2, 0, k);
-  }));
+  Selector selector(ranking.most, ranking.max_row, label_type, spare_bits_of(x));
+  const Value winners = narrow(selector.select(keys, k, ranking.longest, !node.by_index), 1, 0, k);
+  return selector.kept_order() ? winners : in_wanted_order(winners);
 }
 
-/// The sorts within segments whose only use is to gather their own values.
-std::unordered_set<const Node*> sorts_of_values(const GraphData& graph, const Nodes& live) {
+/// The sorts through memory whose only use is to gather their own values.
+std::unordered_set<const Node*> sorts_of_values(const GraphData& graph, const Nodes& live,
+                                                const Request& request) {
+  const auto is_sort = [&](const Node& top_k) {
+    if (top_k.is_ragged()) return true;
+    const Ranking ranking(top_k, request);
+    return ranking.sorts && !top_k.by_index && top_k.shape[top_k.axis] == ranking.extents.length &&
+           ranking.extents.rows * ranking.extents.channels != 0;
+  };
   std::unordered_set<const Node*> sorts;
   for (const Node* node : live) {
-    if (node->op == Op::top_k && node->is_ragged()) sorts.insert(node);
+    if (node->op == Op::top_k && is_sort(*node)) sorts.insert(node);
     for (const Node* operand : node->operands) {
       if (!sorts.contains(operand)) continue;
-      const bool gathers = node->op == Op::gather && node->axis == 0 && node->operands[1] == operand &&
-                           node->operands[0] == operand->operands[0];
+      const bool gathers = node->op == Op::gather && node->axis == operand->axis &&
+                           node->operands[1] == operand && node->operands[0] == operand->operands[0];
       if (!gathers) sorts.erase(operand);
     }
   }
@@ -193,7 +222,7 @@ std::unordered_set<const Node*> sorts_of_values(const GraphData& graph, const No
 GraphRef lower_top_k(const GraphRef& graph, const Request& request) {
   const Nodes live = graph->live_nodes();
   if (std::ranges::count(live, Op::top_k, &Node::op) == 0) return graph;
-  const std::unordered_set<const Node*> of_values = sorts_of_values(*graph, live);
+  const std::unordered_set<const Node*> of_values = sorts_of_values(*graph, live, request);
   return rewrite(*graph, [&](const GraphRef& target, const Node& old, Node node) {
     if (node.op == Op::gather && of_values.contains(old.operands[1])) return node.operands[1];
     if (node.op != Op::top_k) return target->intern(std::move(node));
@@ -201,6 +230,12 @@ GraphRef lower_top_k(const GraphRef& graph, const Request& request) {
     if (node.is_ragged())
       return adopt(target,
                    sort_segments(node, x, value_of(target, node.descriptor()), of_values.contains(&old)));
+    if (of_values.contains(&old)) {
+      const Ranking ranking(node, request);
+      const auto& [rows, length, channels] = ranking.extents;
+      return adopt(target, relabel(best_by_sorting(relabel(x, {rows, length, channels}), node, ranking, true),
+                                   node.shape));
+    }
     const Value indices = lower(x, node, request);
     return adopt(target, relabel(convert(indices, node.dtype), node.shape));
   });

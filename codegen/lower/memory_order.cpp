@@ -126,9 +126,14 @@ Values results_in_order(const GraphRef& graph, const Node& node, const Walk& wal
   return values;
 }
 
-/// Whether a block takes enough neighbouring rows to use the whole of each sector that it reads.
-bool is_read_across_rows(const Node& collective, const Walk& walk) {
+/// Whether the whole of each sector that is read gets used: by a thread's run down a column, or by a block's
+/// neighbouring rows.
+bool uses_whole_sectors(const Node& collective, const Walk& walk) {
   const Extents extents = extents_around(collective.values()[0]->shape, collective.axis);
+  if (!is_narrow(extents.channels)) {
+    return collective.op != Op::least && walk.steps[collective.axis] == 1 &&
+           range_of(extents.length).high <= max_shared_column_length;
+  }
   const Walk rows{0, {walk.steps.begin(), walk.steps.begin() + collective.axis}};
   return extents.channels == 1 && rows.last_step() == 1 &&
          range_of(extents.length).high <= max_crossed_length / (collective.op == Op::least ? 4 : 1);
@@ -157,10 +162,21 @@ GraphRef follow_memory(const GraphRef& graph, const Request& request) {
 std::unordered_set<const Node*> views_to_transpose(const GraphData& graph, const Request& request) {
   const Walks walks(graph, request);
   std::unordered_set<const Node*> views;
+  std::vector<bool> is_seen(graph.size());
   for (const Node* node : graph.live_nodes()) {
-    const Walk* walk = walks.crossed_by(*node);
-    if (walk && walk->last_step() > max_narrow_channels && !is_read_across_rows(*node, *walk))
-      views.insert(walk->crossing);
+    if (!node->is_collective() || node->is_ragged()) continue;
+    // Any operand may be out of order, and so may any that it is computed from.
+    for (Nodes left(node->values().begin(), node->values().end()); !left.empty();) {
+      const Node* operand = left.back();
+      left.pop_back();
+      if (is_seen[operand->id]) continue;
+      const Walk* walk = walks.crossed(*operand);
+      if (walk && walk->last_step() > max_narrow_channels && !uses_whole_sectors(*node, *walk))
+        views.insert(walk->crossing);
+      if (operand->op != Op::pointwise) continue;
+      is_seen[operand->id] = true;
+      left.insert(left.end(), operand->operands.begin(), operand->operands.end());
+    }
   }
   return views;
 }

@@ -41,6 +41,13 @@ std::vector<Batch> make_batches(const Group& group) {
   return batches;
 }
 
+int batch_of(const std::vector<Batch>& batches, const Node* part) {
+  const auto gives_it = [&](const Batch& batch) {
+    return std::ranges::count(batch.stages, part->operands[0], &Stage::node) > 0;
+  };
+  return static_cast<int>(std::ranges::find_if(batches, gives_it) - batches.begin());
+}
+
 DType state_type(DType type) { return is_float(type) ? compute_type(type) : type == i64 ? i64 : i32; }
 
 }  // namespace kerf::codegen

@@ -28,6 +28,8 @@ struct Batch {
 };
 /// In the order in which they run.
 std::vector<Batch> make_batches(const Group&);
+/// The number of the batch that gives this part.
+int batch_of(const std::vector<Batch>&, const dsl::Node* part);
 
 /// The dtype in which a part of a batch's state is held: none is narrower than a register.
 DType state_type(DType);

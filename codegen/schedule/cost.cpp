@@ -1,6 +1,7 @@
 #include "codegen/schedule/cost.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "codegen/families/family.hpp"
 #include "codegen/report/traffic.hpp"
@@ -21,6 +22,18 @@ double slice_slowness(const Context& context, const Group& group, const Layout& 
     return 1;
   const std::int64_t bytes = layout.slice_width() * Demand(context, group).widest_element();
   return bytes < sector_bytes ? 2.5 : bytes == sector_bytes ? 1.4 : bytes < cache_line_bytes ? 1.1 : 1;
+}
+
+double exchange_instructions(const Context& context, const Group& group, const Layout& layout) {
+  if (!group.is_wide() || layout.team == 1) return 0;
+  const Demand demand(context, group);
+  const std::int64_t words = demand.state(layout, [](const Batch&) {
+    return true;
+  }) + demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+  // Each word takes a shuffle for each doubling of the lanes, and a load from each warp.
+  const int warps = layout.team / layout.lanes();
+  const double for_word = 2 * std::log2(layout.lanes()) + (warps > 1 ? 2 * warps + 2 : 0);
+  return for_word * static_cast<double>(words) / (layout.channels * layout.slots());
 }
 
 double seconds_of(const Context& context, const std::vector<PlannedLaunch>& launches) {

@@ -10,6 +10,9 @@ double streaming_seconds(const Request&, double bytes, std::int64_t blocks);
 /// What it costs beside whole cache lines that a wide group takes its channels in slices.
 double slice_slowness(const Context&, const Group&, const Layout&);
 
+/// The instructions for each element with which the threads of a wide team combine their results.
+double exchange_instructions(const Context&, const Group&, const Layout&);
+
 double seconds_of(const Context&, const std::vector<PlannedLaunch>&);
 
 }  // namespace kerf::codegen

@@ -11,9 +11,6 @@ using namespace dsl;
 namespace {
 
 constexpr int map_threads = 256;
-constexpr std::size_t max_groups_per_launch = 4;
-/// Kernels compile side by side, and the groups of one do not.
-constexpr std::int64_t max_tile_slots_per_launch = 96;
 
 struct Level {
   std::vector<ScheduledGroup> groups;
@@ -154,13 +151,13 @@ std::int64_t tile_slots(const ScheduledGroup& scheduled) {
              : 0;
 }
 
-bool can_take(const PlannedLaunch& launch, const ScheduledGroup& scheduled) {
+bool can_take(const Policy::Launch& policy, const PlannedLaunch& launch, const ScheduledGroup& scheduled) {
   std::int64_t slots = 0;
   for (const Job& job : launch.jobs) slots += tile_slots(std::get<ScheduledGroup>(job));
   const std::int64_t more = tile_slots(scheduled);
   return launch.threads == scheduled.layout.threads && launch.cluster == 1 && scheduled.layout.cluster == 1 &&
-         launch.jobs.size() < max_groups_per_launch &&
-         (slots == 0 || more == 0 || slots + more <= max_tile_slots_per_launch);
+         std::ssize(launch.jobs) < policy.most_groups &&
+         (slots == 0 || more == 0 || slots + more <= policy.most_tile_slots);
 }
 
 void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launches) {
@@ -171,8 +168,10 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
         threads, {}, is_first ? level.reason : "the launch before is full, or has blocks of another size"});
   };
   for (const ScheduledGroup& scheduled : level.groups) {
-    const auto same = std::find_if(launches.begin() + first, launches.end(),
-                                   [&](const PlannedLaunch& launch) { return can_take(launch, scheduled); });
+    const auto same =
+        std::find_if(launches.begin() + first, launches.end(), [&](const PlannedLaunch& launch) {
+          return can_take(context.request.policy().launch, launch, scheduled);
+        });
     PlannedLaunch& launch = same == launches.end() ? start(scheduled.layout.threads) : *same;
     launch.jobs.emplace_back(scheduled);
     launch.cluster = scheduled.layout.cluster;

@@ -9,6 +9,7 @@
 #include "codegen/families/family.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "dsl/symbolic/bounds.hpp"
+#include "support/check.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -111,11 +112,14 @@ void take_any_remainder(SpecialSizes& special, const Dim& size, SizeBounds& boun
 std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes& base) {
   bool is_wide = true;
   bool rereads = false;
+  std::optional<Dim> columns;
   NamedSizes sizes = length_sizes(draft, [&](const Group& group) {
     if (group.family->keeps_rows || draft.request.typical(group.extents.rows * group.extents.channels) < 64)
       return false;
     is_wide &= group.is_wide();
     rereads |= group.reads_totals();
+    const Dim own = group.extents.rows * group.extents.channels;
+    columns = min(columns.value_or(own), own);
     return true;
   });
   std::erase_if(sizes, [&](const auto& entry) { return !draft.request.sizes[entry.first].is_guess; });
@@ -135,13 +139,39 @@ std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes
   };
   if (!is_wide) add(8, true, false);
   add(is_wide ? 64 : 256, false, false);
-  if (is_wide) return all;
+  if (is_wide) {
+    // A thread to a column serves any length, if that keeps the GPU busy.
+    SpecialSizes& special = all.back();
+    const std::int64_t many = draft.request.policy().loop.busy_columns;
+    for (Dim& condition : std::span(special.conditions).last(sizes.size()))
+      condition = max(condition, known(columns) - many);
+    special.descriptions.back() += ", or columns are many";
+    return all;
+  }
   // One walk is as fast as a row in registers.
   if (rereads) {
     for (const std::int64_t most : {1024, 4096}) add(most, true, true);
   }
   add(8192, false, false);
   return all;
+}
+
+/// Teams that own segments are sized for short ones, unless a profile says otherwise.
+std::optional<SpecialSizes> long_segments(const Draft& draft, SpecialSizes special) {
+  const Request& request = draft.request;
+  Guard are_long;
+  for (const Group& group : draft.fusion.groups) {
+    const Dim& positions = group.extents.length;
+    if (group.descriptor && group.family->owns_rows &&
+        is_large(request, positions * group.extents.channels) &&
+        (request.is_guess(positions) || request.is_guess(group.segment_count)))
+      are_long.push_back(positions - request.policy().loop.least_long_segment * group.segment_count);
+  }
+  if (are_long.empty()) return std::nullopt;
+  special.request.has_long_segments = special.request.is_spare = true;
+  special.conditions.insert(special.conditions.end(), are_long.begin(), are_long.end());
+  special.descriptions.emplace_back("segments are long");
+  return special;
 }
 
 }  // namespace
@@ -151,14 +181,16 @@ Request with_guessed_sizes(const GraphData& graph, Request request) {
   constexpr std::int64_t least_size = 64;
   constexpr std::int64_t long_row = 1 << 16;
   constexpr std::int64_t long_column = 1 << 12;
+  constexpr std::int64_t ragged_positions = 1 << 23;
   std::set<int> lengths;
   for (const Node* node : graph.live_nodes()) {
-    if ((node->op != Op::scan && node->op != Op::reduce) || node->is_ragged()) continue;
+    if (node->op != Op::scan && node->op != Op::reduce) continue;
     const Extents extents = extents_around(node->values()[0]->shape, node->axis);
     const Atom* length = as_atom(extents.length);
-    if (!length || length->kind != AtomKind::size || !request.sizes[length->slot].is_guess ||
-        (extents.rows * extents.channels).constant())
-      continue;
+    if (!length || length->kind != AtomKind::size || !request.sizes[length->slot].is_guess) continue;
+    if (node->is_ragged() && is_narrow(extents.channels))
+      request.sizes[length->slot].typical = ragged_positions;
+    if (node->is_ragged() || (extents.rows * extents.channels).constant()) continue;
     request.sizes[length->slot].typical = is_narrow(extents.channels) ? long_row : long_column;
     lengths.insert(length->slot);
   }
@@ -185,6 +217,7 @@ std::vector<SpecialSizes> special_sizes(const Draft& draft) {
   const bool is_narrowed = ask_for_typical_lengths(draft, usual);
   if (is_narrowed || lacks_vectors(draft)) ask_for_round_sizes(draft, usual);
   std::vector<SpecialSizes> all = guessed_lengths(draft, usual);
+  if (auto special = long_segments(draft, usual)) all.push_back(*std::move(special));
   if (!usual.conditions.empty()) all.push_back(std::move(usual));
   return all;
 }

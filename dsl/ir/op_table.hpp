@@ -37,7 +37,7 @@ enum class Op : std::uint8_t {
   search,       // largest: whether it passes equal values. Operands: sorted values [n], queries, their ranges
   top_k,        // axis, largest, by_index, form. The winners' indices; if ragged, every row's, in order
   cutoff,       // axis. Operands: values, weights, targets
-  radix_sort,   // spare_bits. The order of integer keys along the last axis
+  radix_sort,   // spare_bits. The order of integer keys along the last axis, or operand 1 in that order
   merge_sort,   // largest; index: 1 for the values, not their order; step: the most that n can be; dims: the
                 // length of all segments, if they have one. Operands: values [n] or [rows, n], offsets
 

@@ -28,10 +28,6 @@ Value sample_of(const Value& x, const Axis& along) {
   return gather(x, first, along.index);
 }
 
-Value over_root_mean_square(const Value& x, const Axis& along, double epsilon) {
-  return x * rsqrt(plain_mean(x * x, along, keep) + epsilon);
-}
-
 }  // namespace
 
 Value softmax(const Value& x, const Axis& along, Where where) {
@@ -52,7 +48,9 @@ Value log_softmax(const Value& x, const Axis& along, Where where) {
 
 Value rms_norm(const Value& x, const Axis& along, double epsilon, Where where) {
   const Call call("rms_norm", where);
-  return normalise(x, along, [&](const Value& real) { return over_root_mean_square(real, along, epsilon); });
+  return normalise(x, along, [&](const Value& real) {
+    return real * rsqrt(plain_mean(real * real, along, keep) + epsilon);
+  });
 }
 
 Value layer_norm(const Value& x, const Axis& along, double epsilon, Where where) {
@@ -60,7 +58,13 @@ Value layer_norm(const Value& x, const Axis& along, double epsilon, Where where)
   return normalise(x, along, [&](const Value& real) {
     // Differences from one of the elements are exact where those lie close together, however large they are.
     const Value shifted = real - sample_of(stop_gradient(real), along);
-    return over_root_mean_square(shifted - plain_mean(shifted, along, keep), along, epsilon);
+    const Value middle = plain_mean(shifted, along, keep);
+    // This is the variance around any centre. With a fixed one, neither sum of the gradient waits for the
+    // other.
+    const Value centre = stop_gradient(middle);
+    const Value offsets = shifted - centre;
+    const Value variance = plain_mean(offsets * offsets, along, keep) - (middle - centre) * (middle - centre);
+    return (shifted - middle) * rsqrt(variance + epsilon);
   });
 }
 

@@ -28,7 +28,7 @@ std::vector<HostTensor> garbage_like(const HostTensor& valid) {
           HostTensor(valid.dtype, valid.shape, Integers(picks.size(), extremes[1]))};
 }
 
-void check_survives_garbage(Form form, DType type) {
+void check_survives_garbage(Form form, DType type, const Options& options = small_tiles()) {
   INFO(name_of(form), " of ", to_string(type));
   Graph graph;
   const Dim n = graph.dim("n");
@@ -38,7 +38,7 @@ void check_survives_garbage(Form form, DType type) {
   graph.output_list("out", {cumsum(x, segments, {.reverse = true}), sum(x, segments, {.keep = true}),
                             sum(graph.input("wide", f32, {n, 12}), segments), segments.positions(n), padded,
                             from_padded(padded, segments, n)});
-  const Programs programs(graph, small_tiles());
+  const Programs programs(graph, options);
 
   Inputs inputs = describe(tight(form, Integers(element_total / 3, 3)), form, type);
   inputs.insert(inputs.end(),
@@ -61,8 +61,8 @@ void check_survives_garbage(Form form, DType type) {
 }
 
 TEST_CASE("garbage descriptors neither crash nor hang") {
-  check_survives_garbage(Form::offsets, i64);
-  check_survives_garbage(Form::lengths, i64);
+  check_survives_garbage(Form::offsets, i64, small_family("window"));
+  check_survives_garbage(Form::lengths, i64, small_family("loop"));
   check_survives_garbage(Form::packed_info, i64);
   check_survives_garbage(Form::packed_info, i32);
   check_survives_garbage(Form::sorted_ids, i32);

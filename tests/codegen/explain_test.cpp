@@ -64,6 +64,13 @@ TEST_CASE("bytes count the gathered rows of a table, and each pass over a tensor
   check_contains(explained(sums), "need is 4.0 MB");
 }
 
+TEST_CASE("a cat before a collective is read once") {
+  Graph graph;
+  const Value joined = cat({graph.input("a", f32, {1000, 499}), graph.input("b", f32, {1000, 501})}, 1);
+  graph.output("y", joined - amax(joined, 1, {.keep = true}));
+  check_contains(explained(graph), "total: moves 8.0 MB");
+}
+
 TEST_CASE("a boundary names a cure that works") {
   const Profile long_row{{"rows", 1, 1, 1}, {"n", 1, 1'000'000, 1'000'000}};
   check_contains(explained(softmax_of_rows(), long_row), "separate because");

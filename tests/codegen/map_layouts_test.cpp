@@ -62,6 +62,28 @@ TEST_CASE("long rows are peeled, and short periods taken whole") {
   }
 }
 
+TEST_CASE("a second operand is transposed through tiles too") {
+  Graph graph;
+  const Dim n = graph.dim("n");
+  graph.output("y",
+               graph.input("x", f32, {48, n}) + cast(transpose(graph.input("t", f16, {n, 48}), 0, 1), f32));
+  const Programs programs(graph, small_maps);
+  check_contains(programs.reference().explain(), "transposition");
+  for (const std::int64_t size : {0, 8, 61})
+    programs.check(
+        {{"x", whole_numbers(f32, {48, size}, 1, -9, 9)}, {"t", whole_numbers(f16, {size, 48}, 2, -9, 9)}});
+}
+
+TEST_CASE("rows share the divisions that place a column") {
+  Graph graph;
+  const Value images = graph.input("images", f16, {graph.dim("count"), 5, 7});
+  graph.output("padded", pad(pad(images, 1, 2, 1), 2, 1, 1, 3));
+  graph.output("mirrored", flip(images > 0, 2));
+  const Programs programs(graph, small_maps);
+  for (const std::int64_t count : {0, 1, 17, 300})
+    programs.check({{"images", uniform(f16, {count, 5, 7}, 1)}});
+}
+
 TEST_CASE("a costly value that many elements read is computed once") {
   Graph graph;
   const Value angles = graph.input("places", f32, {4096, 1, 1}) * graph.input("rates", f32, {64});

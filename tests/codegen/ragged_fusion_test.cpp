@@ -40,14 +40,14 @@ TEST_CASE("compactions are stored by the scan that counts their rows") {
   CHECK(keeps_rows_on_chip(graph));
 }
 
-TEST_CASE("the lanes of a large compaction trade elements of any size before they store them") {
+TEST_CASE("a large compaction counts by votes, and stores elements of any size") {
   Graph graph;
   const Dim n = graph.dim("n");
   const Value x = graph.input("x", f32, {n});
   for (const DType type : {i8, f16, f32, i64})
     graph.output(std::string(to_string(type)), compact(cast(x, type), x > 0, n * 3 / 4).values);
   const Programs programs(graph, {.profiles = {{{"n", 0, 1 << 24, std::int64_t{1} << 32}}}});
-  check_contains(programs.reference().explain({.source = true}), "store_across_lanes");
+  check_contains(programs.reference().explain({.source = true}), "count_team");
   programs.check({{"x", whole_numbers(f32, {9001}, 1, -99, 99)}});
 }
 

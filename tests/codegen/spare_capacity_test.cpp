@@ -30,8 +30,10 @@ TEST_CASE("what lies far past the last segment is not loaded") {
   const HostTensor x = whole_numbers(f32, {capacity}, 1, -3, 3);
   std::copy_n(x.bytes.begin(), capacity, static_cast<std::byte*>(memory));
 
-  for (const auto& [form, family] :
-       {std::pair(Form::offsets, "loop"), {Form::offsets, "tile"}, {Form::packed_info, "tile"}}) {
+  for (const auto& [form, family] : {std::pair(Form::offsets, "loop"),
+                                     {Form::offsets, "window"},
+                                     {Form::offsets, "tile"},
+                                     {Form::packed_info, "tile"}}) {
     CAPTURE(name_of(form));
     const Graph graph = over_segments(form);
     const Ragged segments = tight(form, {3000, 0, 17, 1079, 0});
@@ -43,6 +45,21 @@ TEST_CASE("what lies far past the last segment is not loaded") {
         {{"x", View(memory, f32, {capacity})}, {"segments", descriptor_of(segments, form).to(device)}});
     for (const auto& [name, wanted] : expected) CHECK(difference(to_host(outputs[name]), wanted) == "");
   }
+  munmap(memory, 4 * capacity);
+}
+
+TEST_CASE("what lies far within a gap of a packed_info is not loaded") {
+  auto* const memory = static_cast<float*>(
+      mmap(nullptr, 4 * capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  std::fill_n(memory, capacity, 1.0F);
+  REQUIRE(mprotect(memory + capacity / 4, 2 * capacity, PROT_NONE) == 0);
+  const Graph graph = over_segments(Form::packed_info);
+  const HostTensor segments(i32, {3, 2}, Integers{capacity - 900, 900, 5, 3000, capacity / 2, 0});
+  const Results expected = run_reference(graph, {{"x", filled(f32, {capacity}, 1)}, {"segments", segments}});
+  const Device device = Device::emulator();
+  const Outputs outputs = compile(graph, device, small_family("tile"))(
+      {{"x", View(memory, f32, {capacity})}, {"segments", segments.to(device)}});
+  for (const auto& [name, wanted] : expected) CHECK(difference(to_host(outputs[name]), wanted) == "");
   munmap(memory, 4 * capacity);
 }
 

@@ -45,6 +45,27 @@ TEST_CASE("with no profile, tiny and odd rows get kernels for short rows, also a
   for (const std::int64_t n : {1, 3, 8, 9}) programs.check({{"x", whole_numbers(f32, {70, n}, n, -50, 50)}});
 }
 
+TEST_CASE("with no profile, segments get kernels for short and for long ones") {
+  Graph graph;
+  const Segments segments = Segments::from_offsets(graph.input("offsets", i32, {graph.dim("count") + 1}));
+  const Value x = graph.input("x", f32, {graph.dim("n")});
+  graph.output("y", x - amax(x, segments, {.keep = true}));
+  const Programs programs(graph);
+  check_contains(programs.reference().explain(), "segments are long");
+  for (const Integers& offsets : {Integers{0, 700, 701, 1500}, Integers{0, 9, 9, 40, 41}})
+    programs.check({{"x", whole_numbers(f32, {offsets.back()}, 1, -50, 50)},
+                    {"offsets", HostTensor(i32, {std::ssize(offsets)}, offsets)}});
+}
+
+TEST_CASE("with no profile, very many columns get a thread each at any length") {
+  Graph graph;
+  graph.output("y", cumsum(graph.input("x", i8, {graph.dim("n"), graph.dim("columns")}), 0));
+  const Programs programs(graph);
+  check_contains(programs.reference().explain(), "or columns are many");
+  for (const auto& [n, columns] : {std::pair{3, 1 << 18}, {64, 20}, {65, 20}})
+    programs.check({{"x", whole_numbers(i8, {n, columns}, 1, -1, 1)}});
+}
+
 TEST_CASE("rows that typically fit one block stay there, however long others may be") {
   const Programs programs(on_rows(), lengths(8192, 128, 20000));
   for (const std::int64_t n : {128, 17000}) programs.check({{"x", whole_numbers(f32, {2, n}, n, -50, 50)}});

@@ -28,7 +28,7 @@ RandomGraph::RandomGraph(std::uint64_t seed)
       has_special_values_(!takes_gradients_ && chance(25)),
       rounds_(chance(35)) {
   trial.options.schedule = {.tiles_only = chance(30), .small_tiles = chance(60)};
-  constexpr std::array families{"", "loop", "", "loop", "cluster"};
+  constexpr std::array families{"", "loop", "window", "loop", "cluster", "", "window"};
   trial.options.schedule.family = families.at(seed % families.size());
   choose_profiles();
   while (values_.empty()) {

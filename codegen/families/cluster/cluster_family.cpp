@@ -47,9 +47,11 @@ class ClusterFamily final : public Family {
         std::clamp(power_at_least(divide_up(threads, layout.cluster)), policy.threads, policy.most_threads);
     layout.team = layout.threads;
     layout.runs = static_cast<int>(divide_up(vectors, std::int64_t{layout.team} * layout.cluster));
-    layout.resident_blocks = static_cast<int>(divide_up(
-        layout.runs * vector_held <= policy.bytes_held ? policy.resident_threads : policy.most_threads,
-        layout.threads));
+    layout.resident_blocks = static_cast<int>(
+        divide_up(layout.runs * vector_held <= policy.bytes_held * (vector_held == vector_bytes ? 5 : 4) / 4
+                      ? policy.resident_threads
+                      : policy.most_threads,
+                  layout.threads));
     return layout;
   }
 
@@ -57,14 +59,17 @@ class ClusterFamily final : public Family {
     const Layout& layout = scheduled.layout;
     const Group& group = *scheduled.group;
     const Request& request = context.request;
+    const Policy::Cluster& policy = request.policy().cluster;
     const std::int64_t held = Demand(context, group).bytes_read(layout) * layout.slots();
     // A block that fills its SM has no other to hide its waits, and one that passes it spills.
-    const double crowding = held * layout.threads <= 80 << 10 ? 1.05 : held <= 320 ? 1.4 : 10;
+    const double crowding = held * layout.threads <= policy.roomy_bytes ? policy.slowness
+                            : held <= 320                               ? policy.slowness_if_alone
+                                                                        : 10;
     const double unused =
         static_cast<double>(layout.positions() * layout.cluster) /
         static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
     // Holding a row that is read once only costs registers, and code that is too long for its cache.
-    const double needless = group.reads_totals() ? 1 : 1.3;
+    const double needless = group.reads_totals() ? 1 : policy.slowness_if_read_once;
     return streaming_seconds(request, bytes * needless * crowding * std::max(unused / 1.5, 1.0),
                              request.typical(group.extents.rows) * layout.cluster);
   }

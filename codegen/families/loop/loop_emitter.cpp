@@ -91,8 +91,8 @@ Placement LoopEmitter::place(const Extents& extents) {
                    (group_.extents.length / layout_.positions() + 2) * (layout_.team * layout_.runs));
   const Dim position =
       stretch_.origin + (first + loops.run() * layout_.lanes()) * loops.elements + loops.element();
-  Placement at{loops,           stretch_.row,   position, column_ * layout_.channels + loops.channel(),
-               stretch_.exists, stretch_.truths};
+  Placement at{loops,           stretch_.row,  position, column_ * layout_.channels + loops.channel(),
+               stretch_.exists, stretch_.known};
   at.bounds.push_back(stretch_.end - 1 - position);
   if (layout_.peels) at.bounds.push_back(position - stretch_.start);
   if (group_.is_wide()) at.bounds.push_back(group_.extents.channels - 1 - at.channel);

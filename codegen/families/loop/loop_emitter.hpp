@@ -21,7 +21,7 @@ class LoopEmitter : public StageEmitter {
     /// Holds if there is a row, and if there is an owner.
     Guard exists = {};
     Guard owns = {};
-    Exprs truths = {};
+    KnownValues known = {};
     /// The positions to walk from the origin on, if not all up to the end.
     std::optional<Dim> count = {};
   };

@@ -5,6 +5,7 @@
 
 #include "codegen/families/loop/loop_layout.hpp"
 #include "codegen/families/loop/passes.hpp"
+#include "codegen/families/loop/segment_loops.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/fuse/locality.hpp"
 #include "codegen/schedule/cost.hpp"
@@ -32,12 +33,16 @@ double cost_of_rereading(const Target& target, const Layout& layout, double byte
 
 /// The time of one walk as a multiple of a copy's.
 double loop_slowness(const Context& context, const Group& group, const Layout& layout) {
-  // The teams of a warp wait for its longest segment, and single elements cost more instructions than
-  // vectors.
-  const double usual = !group.descriptor ? 1.12 : group.is_wide() ? 1.2 : layout.elements > 1 ? 1.3 : 1.5;
+  const Policy::Loop& policy = context.request.policy().loop;
+  // The teams of a warp wait for its longest segment, and each segment has its start and its end to pay for.
+  const auto length = static_cast<double>(usual_length(context.request, group));
+  const double usual = !group.descriptor ? policy.slowness
+                       : group.is_wide()
+                           ? policy.slowness_of_segments
+                           : policy.slowness_of_segments + std::min(policy.positions_lost / length, 0.6);
   // Strips that need a cluster are too few to keep memory busy.
   const bool is_starved = group.is_wide() && layout.cluster > 1;
-  return usual * (is_starved ? 1.15 : 1) * slice_slowness(context, group, layout);
+  return usual * (is_starved ? policy.slowness_of_few_strips : 1) * slice_slowness(context, group, layout);
 }
 
 class LoopFamily final : public Family {
@@ -91,9 +96,17 @@ class LoopFamily final : public Family {
     const double moved = bytes * slowness + (passes - 1) * std::min(read, bytes) *
                                                 cost_of_rereading(*request.target, layout,
                                                                   read_by_team * length / layout.cluster);
+    // Totals are exchanged once, but scans in every step.
+    const Extents& own = group.extents;
+    const double exchanging =
+        !group.has_scan() || group.descriptor
+            ? 0
+            : static_cast<double>(request.typical(own.rows * own.length * own.channels)) *
+                  exchange_instructions(context, group, layout) / request.target->instruction_rate;
     const double steps = passes * std::ceil(length / layout.positions() / layout.cluster);
     return std::max(streaming_seconds(request, moved, request.typical(loop_blocks(group, layout))),
-                    steps * request.target->load_time);
+                    steps * request.target->load_time) +
+           exchanging;
   }
 
   std::vector<Routine> emit(Arguments& arguments, const ScheduledGroup& scheduled) const override {
@@ -120,7 +133,9 @@ class LoopFamily final : public Family {
   Dim longest_span(const Request& request, const Extents& extents) const override {
     const Policy::Loop& policy = request.policy().loop;
     const Dim slices = is_narrow(extents.channels) ? 1 : ceil_div(extents.channels, 64);
-    return max(extents.length * slices / policy.owned_fraction, policy.always_owned);
+    // Beyond a vector or two of them, channels make each position take longer.
+    const std::int64_t work = std::clamp<std::int64_t>(request.typical(extents.channels) / 8, 1, 8);
+    return max(extents.length * slices / policy.owned_fraction, policy.always_owned / work);
   }
 };
 

@@ -8,7 +8,6 @@ namespace kerf::codegen {
 const Family& loop_family();
 
 Routine emit_row_loop(Arguments&, const ScheduledGroup&);
-std::vector<Routine> emit_segment_loops(Arguments&, const ScheduledGroup&);
 
 /// The slices into which teams cut the channels.
 Dim channel_slices(const Group&, const Layout&);

@@ -11,13 +11,7 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-/// What a segment is taken to hold if no profile says.
-constexpr std::int64_t guessed_segment_length = 32;
 constexpr int threads_of_small_teams = 128;
-
-bool has_scan(const Group& group) {
-  return std::ranges::any_of(group.stages, [](const Stage& stage) { return stage.node->op == Op::scan; });
-}
 
 /// How many blocks of a cluster may share a row. They cannot wait for each other's scans.
 std::int64_t most_sharing_blocks(const Request& request, const Group& group) {
@@ -58,9 +52,8 @@ Layout narrow_loop(const Context& context, const Group& group, const Demand& dem
   Layout layout = vectors_along_axis(context, group, demand);
   if (group.descriptor && length < std::int64_t{16} * warp_size) {
     // Segments start anywhere, and most of their vectors would be cut. Their lengths vary too, and the teams
-    // of a warp wait for the longest, so steps are short. In buffers with room to spare they are far shorter
-    // than they seem, which a whole warp would pay for.
-    layout = {.team = std::clamp(power_at_most(length / policy.segment_share), 2, warp_size / 2),
+    // of a warp wait for the longest, so steps are short.
+    layout = {.team = std::clamp(power_at_most(length / policy.segment_share), 2, policy.most_segment_lanes),
               .runs = std::min(4, demand.slots_within(32, layout))};
     return with_block(layout);
   }
@@ -80,9 +73,9 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   const Policy::Loop& policy = request.policy().loop;
   Layout layout{.channels = demand.channel_width()};
   // Threads along the axis must exchange a scan's states, which long runs of few channels make up for.
-  const bool has_long_runs = has_scan(group) && usual_length(request, group) >= 256;
+  const bool has_long_runs = group.has_scan() && usual_length(request, group) >= 256;
   if (longest_subrow(group) > 0)
-    layout.channels = static_cast<int>(std::min<std::int64_t>(longest_subrow(group), 4));
+    layout.channels = static_cast<int>(std::min(longest_subrow(group), policy.subrow_channels));
   while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 ||
                                  (has_long_runs && layout.channels * demand.widest_element() > 4)))
     layout.channels /= 2;
@@ -99,12 +92,19 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
 
   const Dim owners = group.descriptor ? group.segment_count : group.extents.rows;
   const std::int64_t rows = request.is_guess(owners) && length > 256 ? 1 : request.typical(owners);
-  // Uneven segments end at different times, so they need more threads to keep memory busy.
-  const std::int64_t wanted = policy.busy_threads * (group.descriptor ? 4 : has_long_runs ? 2 : 1);
+  const std::int64_t wanted =
+      group.descriptor ? policy.busy_segment_threads : policy.busy_threads * (has_long_runs ? 2 : 1);
+  // Where nothing is known, long columns may be few too.
+  const std::int64_t strips =
+      rows * (length > 256 && request.is_guess(group.extents.channels) ? layout.channel_lanes : columns);
   const auto team_for_lanes = [&] {
-    return std::min({power_at_least(divide_up(wanted, std::max<std::int64_t>(rows * columns, 1))),
+    // A block that has an SM to itself must keep it busy.
+    const bool is_alone = !group.descriptor && most_sharing_blocks(request, group) == 1 &&
+                          strips <= request.target->multiprocessors * layout.channel_lanes;
+    const int most_threads = is_alone ? policy.most_threads : std::min(policy.most_threads, 256);
+    return std::min({power_at_least(divide_up(wanted, std::max<std::int64_t>(strips, 1))),
                      power_at_most(length / layout.elements),
-                     std::max(std::min(policy.most_threads, 256) / layout.channel_lanes, 1)});
+                     std::max(most_threads / layout.channel_lanes, 1)});
   };
   // Too few strips for the SMs are cut narrower, down to a sector.
   while (layout.channel_lanes * column_bytes > sector_bytes && layout.channel_lanes > 1 && subrow == 0 &&
@@ -112,6 +112,10 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
          rows * divide_up(columns, layout.channel_lanes) * most_sharing_blocks(request, group) <
              request.target->multiprocessors * 3 / 4)
     layout.channel_lanes /= 2;
+  // The longest of a few segments decides the time, and more threads with shorter steps shorten it.
+  while (group.descriptor && layout.elements > 2 && team_for_lanes() * strips < wanted / 2 &&
+         team_for_lanes() * layout.elements * 2 > length)
+    layout.elements /= 2;
   layout.team = team_for_lanes();
   // A warp waits for the longest of its segments, so it takes as few as it can.
   if (group.descriptor) {
@@ -126,11 +130,16 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
 }  // namespace
 
 std::int64_t usual_length(const Request& request, const Group& group) {
-  const std::int64_t length = std::max<std::int64_t>(request.typical(group.extents.length), 1);
-  if (!group.descriptor) return length;
-  if (request.is_guess(group.extents.length) || request.is_guess(group.segment_count))
-    return guessed_segment_length;
-  return divide_up(length, std::max<std::int64_t>(request.typical(group.segment_count), 1));
+  return group.descriptor ? usual_segment_length(request, group.extents.length, group.segment_count)
+                          : std::max<std::int64_t>(request.typical(group.extents.length), 1);
+}
+
+std::int64_t usual_segment_length(const Request& request, const Dim& positions, const Dim& count) {
+  const Policy::Loop& policy = request.policy().loop;
+  if (request.is_guess(positions) || request.is_guess(count))
+    return request.has_long_segments ? policy.guessed_long_segment : policy.guessed_segment;
+  return divide_up(std::max<std::int64_t>(request.typical(positions), 1),
+                   std::max<std::int64_t>(request.typical(count), 1));
 }
 
 Layout loop_layout(const Context& context, const Group& group) {

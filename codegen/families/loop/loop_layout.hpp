@@ -6,6 +6,7 @@ namespace kerf::codegen {
 
 /// The length of the usual row or segment.
 std::int64_t usual_length(const Request&, const Group&);
+std::int64_t usual_segment_length(const Request&, const Dim& positions, const Dim& count);
 
 /// For the usual one.
 Layout loop_layout(const Context&, const Group&);

@@ -64,11 +64,9 @@ class PassPlanner {
     std::vector<Dependence> needs;
     for (const Expr* x : post_order(roots)) {
       if ((x->kind != ExprKind::held && x->kind != ExprKind::buffered) || x->node->op != Op::part) continue;
-      const auto batch = std::ranges::find_if(batches_, [&](const Batch& one) {
-        return std::ranges::count(one.stages, x->node->operands[0], &Stage::node) > 0;
-      });
-      needs.push_back({static_cast<int>(batch - batches_.begin()), x->node,
-                       batch->kind != BatchKind::total && x->kind == ExprKind::held});
+      const int batch = batch_of(batches_, x->node);
+      needs.push_back(
+          {batch, x->node, batches_[batch].kind != BatchKind::total && x->kind == ExprKind::held});
     }
     return needs;
   }

@@ -1,5 +1,7 @@
 // The three routines of a ragged loop group. Teams take the usual segments, whole blocks take those that are
 // too long for a team, and a few more blocks make the stores for the elements in no segment.
+#include "codegen/families/loop/segment_loops.hpp"
+
 #include <algorithm>
 
 #include "codegen/families/loop/loop_emitter.hpp"
@@ -24,28 +26,6 @@ enum SegmentVariable : std::uint8_t {
 
 /// About as many blocks as a GPU holds at once.
 constexpr std::int64_t most_searching_blocks = 1024;
-
-/// The comparisons of an element's position with the first and the last offset, which hold in any segment.
-Exprs tests_for_gaps(const ExprPool& pool, const Group& group) {
-  const auto is_offset = [&](const Expr* x, const Dim& which) {
-    if (x->kind == ExprKind::function && x->function == Function::convert && x->dtype == i64)
-      x = x->operands[0];
-    return x->kind == ExprKind::read && x->guard.empty() &&
-           x->sources == std::vector<Source>{{group.descriptor, {which}}};
-  };
-  const auto is_position = [&](const Expr* x) {
-    return x->kind == ExprKind::index && x->dims[0] == position_symbol(group.extents.length);
-  };
-  Exprs tests = post_order(roots_of(pool, group));
-  std::erase_if(tests, [&](const Expr* x) {
-    if (x->kind != ExprKind::function) return true;
-    if (x->function == Function::less_equal)
-      return !is_offset(x->operands[0], 0) || !is_position(x->operands[1]);
-    return x->function != Function::less || !is_position(x->operands[0]) ||
-           !is_offset(x->operands[1], group.segment_count);
-  });
-  return tests;
-}
 
 class SegmentEmitter : public LoopEmitter {
  public:
@@ -152,7 +132,7 @@ class UsualSegments final : public SegmentEmitter {
     // A team past the last segment has no elements, and makes no stores.
     stretch_.owner = declare_variable(code_, segment_variable, "segment", group_.segment_count,
                                       body_.printer().index(stretch_.owner));
-    stretch_.truths = tests_for_gaps(context_.pool, group_);
+    stretch_.known = known_in_segments(context_.pool, group_);
     declare_stretch();
     emit_passes();
   }
@@ -178,7 +158,7 @@ class LongSegments final : public SegmentEmitter {
         "});");
     stretch_.owner = declare_variable(code_, segment_variable, "segment", group_.segment_count, "found");
     code_.line("const auto bounds = bounds_of<{}>({}, found, {});", index_, offsets_, positions_);
-    stretch_.truths = tests_for_gaps(context_.pool, group_);
+    stretch_.known = known_in_segments(context_.pool, group_);
     declare_stretch();
     emit_passes();
   }
@@ -222,25 +202,56 @@ class Gaps final : public SegmentEmitter {
 };
 
 Routine as_helper(Routine routine, const std::string& purpose) {
-  routine.summary = {"loop", "the same for " + purpose, "", 0};
+  routine.summary.ops = "the same for " + purpose;
+  routine.summary.layout.clear();
+  routine.summary.pieces = 0;
   return routine;
 }
 
 }  // namespace
 
+KnownValues known_in_segments(ExprPool& pool, const Group& group) {
+  const auto is_offset = [&](const Expr* x, const Dim& which) {
+    if (x->kind == ExprKind::function && x->function == Function::convert && x->dtype == i64)
+      x = x->operands[0];
+    return x->kind == ExprKind::read && x->guard.empty() &&
+           x->sources == std::vector<Source>{{group.descriptor, {which}}};
+  };
+  const auto is_position = [&](const Expr* x) {
+    return x->kind == ExprKind::index && x->dims[0] == position_symbol(group.extents.length);
+  };
+  KnownValues known;
+  for (const Expr* x : post_order(roots_of(pool, group))) {
+    if (x->kind != ExprKind::function) continue;
+    const Exprs& sides = x->operands;
+    if ((x->function == Function::less_equal && is_offset(sides[0], 0) && is_position(sides[1])) ||
+        (x->function == Function::less && is_position(sides[0]) && is_offset(sides[1], group.segment_count)))
+      known[x] = pool.literal(Scalar::of_integer(1), boolean);
+  }
+  return known;
+}
+
 std::vector<Routine> emit_segment_loops(Arguments& arguments, const ScheduledGroup& scheduled) {
-  const Group& group = *scheduled.group;
   const Layout& layout = scheduled.layout;
-  std::int64_t longest = arguments.context.request.policy().loop.most_team_steps * layout.positions();
-  if (layout.team_threads() == layout.threads || proves_at_most(group.extents.length, longest)) longest = 0;
+  const std::int64_t longest =
+      layout.team_threads() == layout.threads
+          ? 0
+          : arguments.context.request.policy().loop.most_team_steps * layout.positions();
+  return with_long_segments_and_gaps(arguments, scheduled, longest,
+                                     UsualSegments(arguments, scheduled, longest).emit());
+}
+
+std::vector<Routine> with_long_segments_and_gaps(Arguments& arguments, const ScheduledGroup& scheduled,
+                                                 std::int64_t longest, Routine usual) {
+  const Group& group = *scheduled.group;
   ScheduledGroup by_blocks = scheduled;
-  by_blocks.layout = block_layout(arguments.context, group, layout);
+  by_blocks.layout = block_layout(arguments.context, group, scheduled.layout);
 
   // The blocks that take longest start first.
   std::vector<Routine> routines;
-  if (longest > 0)
+  if (longest > 0 && !proves_at_most(group.extents.length, longest))
     routines.push_back(as_helper(LongSegments(arguments, by_blocks, longest).emit(), "long segments"));
-  routines.push_back(UsualSegments(arguments, scheduled, longest).emit());
+  routines.push_back(std::move(usual));
   if (group.stores_elements()) {
     by_blocks.layout.loads_ahead = false;
     routines.push_back(as_helper(Gaps(arguments, by_blocks, 0).emit(), "the elements in no segment"));

@@ -177,7 +177,7 @@ bool is_regular(const Context& context, const Stripe& stripe, std::int64_t neigh
 }
 
 /// A piece alone is best walked as one line, unless each element would then need its own divisions, or lose
-/// its vector. Then it is walked by the longest rows that do better.
+/// its vector. Then it is walked by the longest rows that do better, or else down its columns.
 Band band_of_one(const Context& context, Piece piece) {
   const Stripe line = stripe_of(context.pool, piece, 0);
   const std::int64_t vector = stripe_vector(context, 1, line, 0, true);
@@ -189,7 +189,16 @@ Band band_of_one(const Context& context, Piece piece) {
   const Store& first = piece.stores[0];
   const std::int64_t full = per_vector(context.memory[first.buffer].dtype);
   const bool may_peel = first.mode == StoreMode::assign;
-  const std::int64_t shortest = context.request.small_tiles ? full : 4 * full;
+  const Policy::Map& policy = context.request.policy().map;
+  std::optional<Band> by_columns;
+  for (int axes = 1; !is_line_regular && !by_columns && axes < std::ssize(piece.extents); ++axes) {
+    piece.whole_axes = axes;
+    if (context.request.typical(rows_of(piece)) < policy.fewest_sharing_rows) continue;
+    by_columns = band_of(context, {&piece});
+    by_columns->shares_divisions = true;
+  }
+  const std::int64_t shortest =
+      (by_columns ? policy.long_row_bytes / vector_bytes : policy.shortest_peeled) * full;
   for (int axes = 0; axes < std::ssize(piece.extents); ++axes) {
     piece.whole_axes = axes;
     Band by_rows = band_of(context, {&piece});
@@ -203,6 +212,7 @@ Band band_of_one(const Context& context, Piece piece) {
                                slot::position) == 1;
     if (by_rows.peels) return by_rows;
   }
+  if (by_columns) return *by_columns;
   const bool has_long_rows = piece.extents.size() > 1 && context.request.typical(piece.extents.back()) >= 16;
   return has_long_rows && !has_full_vectors(context, 1, line, 0, true) ? band_of(context, {&piece}) : flat;
 }

@@ -29,6 +29,8 @@ struct Band {
   Dim channels = 1;
   /// Whether its one stripe starts each row early, at the aligned place before its first store.
   bool peels = false;
+  /// Whether each column takes divisions of its own, which a thread had best share among many rows.
+  bool shares_divisions = false;
 };
 
 /// The elements of the widest vectors in which a stripe can make all of its large accesses, or only its

@@ -1,11 +1,13 @@
 // The map family: each thread takes one vector column of a band, through a few rows.
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "codegen/emit/routine.hpp"
 #include "codegen/families/histogram/histogram.hpp"
 #include "codegen/families/map/piece_table.hpp"
 #include "codegen/families/map/transposition.hpp"
+#include "codegen/schedule/demand.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/division.hpp"
 #include "support/check.hpp"
@@ -30,7 +32,12 @@ std::int64_t vector_for(const Arguments& arguments, const Band& band, const Stri
                         std::int64_t multiple) {
   const bool are_few = band.stripes.size() <= few_entries;
   if (!are_few && !arguments.addressing.is_fast()) return 1;
-  return stripe_vector(arguments.context, band.rows, stripe, multiple, are_few);
+  const Context& context = arguments.context;
+  if (band.shares_divisions) {
+    const std::int64_t bytes = bytes_of(context.memory[stripe.stores[0].buffer].dtype);
+    multiple = std::gcd(multiple, divide_up(context.request.policy().map.sharing_bytes, bytes));
+  }
+  return stripe_vector(context, band.rows, stripe, multiple, are_few);
 }
 
 class MapEmitter {
@@ -101,7 +108,8 @@ class MapEmitter {
     for (std::size_t i = 0; i < vectors_.size(); ++i) {
       const Exprs exprs = post_order(roots_of(context_.pool, band_.stripes[i].stores));
       std::int64_t loaded = 0;
-      for (const Expr* x : exprs) loaded += x->kind == ExprKind::read ? bytes_of(x->dtype) : 0;
+      for (const Expr* x : exprs)
+        loaded += x->kind == ExprKind::read && x->sources[0].node->rank() > 0 ? bytes_of(x->dtype) : 0;
       // A row that is looked up first waits twice, with only its own elements in flight.
       const auto gather = std::ranges::find_if(exprs, [&](const Expr* x) {
         return x->kind == ExprKind::read && !x->inputs.empty() && !x->sources[0].indices.empty() &&
@@ -194,7 +202,7 @@ class MapEmitter {
       const auto branch = code_.open_if(forms.size() > 1 ? fmt::format("form == {}", form) : "");
       Body body(arguments_, code_);
       body.expects_alignment = band_.peels;
-      body.predicates = band_.peels && arguments_.addressing.is_fast();
+      body.predicates = (band_.peels || band_.shares_divisions) && arguments_.addressing.is_fast();
       body.store(table_.generalise(forms[form], forms.size() > 1 ? "entry" : "piece", code_, body));
     }
   }

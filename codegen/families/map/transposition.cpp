@@ -127,12 +127,18 @@ class TranspositionEmitter {
     return at;
   }
 
+  Body new_body() {
+    Body body(arguments_, code_);
+    body.predicates = arguments_.addressing.is_fast();
+    return body;
+  }
+
   void load_tile() {
     const Slot slot = slot_of(true, Addressing(context_, true).streams(staged_, {}, elements_));
     Binder bind(arguments_, place(slot));
     Need need{{}, slot.loops};
     for (const Expr* read : staged_) need.roots.push_back(bind(read));
-    Body body(arguments_, code_);
+    Body body = new_body();
     body.fetch({need});
     const auto runs = code_.open_loop("r", slot.loops.runs);
     const auto elements = code_.open_loop("e", slot.loops.elements);
@@ -159,7 +165,7 @@ class TranspositionEmitter {
     std::vector<BoundStore> stores;
     stores.reserve(stripe_.stores.size());
     for (const Store& store : stripe_.stores) stores.push_back(bind(rewritten(from_tile, store)));
-    Body(arguments_, code_).store(stores);
+    new_body().store(stores);
   }
 
   Arguments& arguments_;

@@ -13,33 +13,54 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-/// A thread holds whole columns if they are short. Longer ones are shared by a team, whose lanes lie across
-/// a cache line of channels, or as much of one as leaves the block enough threads.
-Layout column_layout(const Context& context, const Group& group, const Demand& demand) {
+/// A team shares each column. Its lanes lie across a cache line of channels, or as much of one as leaves the
+/// block enough threads.
+Layout shared_columns(const Context& context, const Group& group, const Demand& demand, int channels) {
+  constexpr int most_threads = 512;
   const std::int64_t longest = longest_row(group);
-  const std::int64_t registers = context.request.policy().row.column_registers;
-  Layout layout{.elements = static_cast<int>(longest), .channels = demand.channel_width()};
-  if (longest <= max_column_length) {
+  Layout layout{.channels = channels};
+  // The heads of a run are the bits of one word.
+  const int slots = std::min(demand.slots_within(context.request.policy().row.column_registers, layout), 32);
+  layout.team = std::min(power_at_least(divide_up(longest, slots)), most_threads / 2);
+  const std::int64_t bytes = channels * std::max<std::int64_t>(demand.widest_element(), 1);
+  layout.channel_lanes =
+      std::min({power_at_most(cache_line_bytes / bytes), warp_size, most_threads / layout.team});
+  layout.threads = std::max(layout.team_threads(), 128);
+  layout.elements = static_cast<int>(divide_up(longest, layout.team));
+  return layout;
+}
+
+bool spills(const Demand& demand, const Layout& layout) {
+  return demand.registers(layout) * layout.threads > 32 << 10;
+}
+
+/// What one element costs beside its arithmetic, in bytes of a copy.
+double column_cost(const Context& context, const Group& group, const Demand& demand, const Layout& layout) {
+  const Target& target = *context.request.target;
+  const auto read = static_cast<double>(demand.bytes_read(layout)) / layout.channels;
+  const auto widest = static_cast<double>(std::max<std::int64_t>(demand.widest_element(), 1));
+  const double bytes = read + (group.stores_elements() ? widest : 0);
+  const double accesses = context.request.policy().row.access_instructions * bytes / widest / layout.channels;
+  return bytes * slice_slowness(context, group, layout) * (spills(demand, layout) ? 3 : 1) +
+         (accesses + exchange_instructions(context, group, layout)) * target.bandwidth /
+             target.instruction_rate;
+}
+
+/// A thread holds whole columns if they are short. Of longer ones it holds either long runs, which spare it
+/// exchanges, or many channels, which spare it loads.
+Layout column_layout(const Context& context, const Group& group, const Demand& demand) {
+  Layout layout{.elements = static_cast<int>(longest_row(group)), .channels = demand.channel_width()};
+  if (longest_row(group) <= max_column_length) {
+    const std::int64_t registers = context.request.policy().row.column_registers;
     while (layout.channels > 1 && demand.slots_within(registers, layout) < layout.elements)
       layout.channels /= 2;
     return layout;
   }
-  constexpr int most_threads = 512;
-  const auto lanes_for = [&](std::int64_t bytes) {
-    return std::min(
-        power_at_most(bytes / (layout.channels * std::max<std::int64_t>(demand.widest_element(), 1))),
-        warp_size);
-  };
-  for (;; layout.channels /= 2) {
-    // The heads of a run are the bits of one word.
-    layout.team = power_at_least(divide_up(longest, std::min(demand.slots_within(registers, layout), 32)));
-    if (layout.channels == 1 || layout.team * lanes_for(sector_bytes) <= most_threads) break;
-  }
-  layout.team = std::min(layout.team, most_threads / 2);
-  layout.channel_lanes = std::min(lanes_for(cache_line_bytes), most_threads / layout.team);
-  layout.threads = std::max(layout.team_threads(), 128);
-  layout.elements = static_cast<int>(divide_up(longest, layout.team));
-  return layout;
+  std::vector<Layout> all;
+  for (int channels = layout.channels; channels > 0; channels /= 2)
+    all.push_back(shared_columns(context, group, demand, channels));
+  return std::ranges::min(all, {},
+                          [&](const Layout& one) { return column_cost(context, group, demand, one); });
 }
 
 /// Whether a scan's result is taken from registers by a stage or store of another length.
@@ -153,6 +174,11 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   }
   layout.runs = static_cast<int>(divide_up(vectors, layout.team));
   layout.loads_ahead = group.teams.has_value();
+  // Left alone, the compiler may take the registers of a whole SM for one large block, or spend them on the
+  // ends of a peeled row.
+  if ((layout.threads == 512 || layout.peels) && !selects &&
+      demand.registers(layout) <= policy.registers * 3 / 2)
+    layout.resident_blocks = policy.resident_threads / layout.threads;
   if (group.teams) layout.resident_blocks = 512 / layout.threads;
   return layout;
 }
@@ -196,11 +222,11 @@ class RowFamily final : public Family {
     const double unused =
         static_cast<double>(layout.positions()) /
         static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
-    const bool spills = Demand(context, group).registers(layout) * layout.threads > 32 << 10;
-    return streaming_seconds(
-        request,
-        bytes * std::max(unused / 2, 1.0) * slice_slowness(context, group, layout) * (spills ? 3 : 1),
-        divide_up(teams, layout.threads / layout.team));
+    const double slowness = std::max(unused / 2, 1.0) * slice_slowness(context, group, layout) *
+                            (spills(Demand(context, group), layout) ? 3 : 1);
+    const auto slots = static_cast<double>(teams * layout.positions() * layout.channels);
+    return streaming_seconds(request, bytes * slowness, divide_up(teams, layout.threads / layout.team)) +
+           slots * exchange_instructions(context, group, layout) / request.target->instruction_rate;
   }
 
   std::vector<Routine> emit(Arguments& arguments, const ScheduledGroup& scheduled) const override {

@@ -108,11 +108,18 @@ struct MergeSort {
   /// Merges pairs of runs of `width` pieces. A block makes whole pieces of the result.
   KERF_INLINE void merge_pieces(const Cut* cuts, const Item* from, Item* to, i64 width, i64 rows, u32 blocks,
                                 Shared& shared, u32 block) const {
+    const auto has_work = [&](i64 tile_number) {
+      if (tile_number >= rows * tiles) return false;
+      const Cut cut = cuts[tile_number];
+      return maximum(cut.head.end - cut.head.start, cut.tail.end - cut.tail.start) > (width - 1) * Stride;
+    };
+    // Each thread looks at one of the block's tiles, so that a launch with nothing to do waits only once.
+    if (rows * tiles <= i64(blocks) * threads &&
+        sync_block_count(has_work(block + i64(blocks) * thread_index())) == 0)
+      return;
     KERF_ROLLED for (; block < rows * tiles; block += blocks) {
+      if (!has_work(block)) continue;
       const Cut cut = cuts[block];
-      if (cut.head.end - cut.head.start <= (width - 1) * Stride &&
-          cut.tail.end - cut.tail.start <= (width - 1) * Stride)
-        continue;
       const i64 row = quotient<u32>(block, tiles);
       const i64 number = block - row * tiles;
       KERF_ROLLED for (int side = 0; side < 2; ++side) {

@@ -18,7 +18,9 @@ struct Spans {
 Spans spans_for(const Node& sort, const Request& request) {
   if (request.small_tiles) return {.rounds = 2, .least_span = 200, .most = 3};
   const int rounds = sort.dtype == i32 && sort.operands[0]->dtype == i32 ? 16 : 8;
-  return {.rounds = rounds, .least_span = std::int64_t{rounds} * sort_threads, .most = 512};
+  return {.rounds = rounds,
+          .least_span = std::int64_t{rounds} * sort_threads,
+          .most = std::int64_t{request.target->multiprocessors} * request.policy().sort.radix_blocks};
 }
 
 }  // namespace
@@ -35,7 +37,7 @@ std::vector<SortStep> plan_radix_sort(const Node& sort, int first, const Request
 
   std::vector<SortStep> steps;
   int from_keys = memory.buffer_of(&keys);
-  int from_labels = -1;
+  int from_labels = sort.operands.size() == 2 ? memory.buffer_of(sort.operands[1]) : -1;
   for (int shift = sort.spare_bits / 8 * 8; shift < bits; shift += 8) {
     RadixStep step{.moves = false,
                    .shift = shift,

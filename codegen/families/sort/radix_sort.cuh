@@ -104,10 +104,14 @@ struct RadixPass {
   KERF_INLINE Label first_place(const Label* counts, Shared& shared) const {
     Label total = 0;
     Label earlier = 0;
-    for (i64 span = 0; span < spans; ++span) {
-      const Label own = counts[(block / spans * spans + span) * digits + thread_index()];
-      total += own;
-      if (span < block % spans) earlier += own;
+    const Label* const of_digit = counts + block / spans * spans * digits + thread_index();
+    const int own_span = int(block % spans);
+    KERF_ROLLED for (int first = 0; first < spans; first += Rounds) {
+      KERF_FOR (i, Rounds) {
+        const Label count = first + i < int(spans) ? of_digit[(first + i) * digits] : 0;
+        total += count;
+        if (first + i < own_span) earlier += count;
+      }
     }
     return sum_of_lower_digits(total, shared) + earlier;
   }

@@ -4,9 +4,6 @@
 namespace kerf::codegen {
 namespace {
 
-/// Most merges have little or nothing to do, so a wave or two of blocks share the tiles.
-constexpr std::int64_t max_merging_blocks = 1024;
-
 Routine emit_radix_step(Arguments& arguments, const RadixStep& step) {
   const Memory& memory = arguments.context.memory;
   const auto pointer = [&](int buffer) { return buffer < 0 ? "nullptr" : arguments.pointer(buffer); };
@@ -32,7 +29,8 @@ Routine emit_radix_step(Arguments& arguments, const RadixStep& step) {
   return {code.text(),
           step.rows * step.spans * min(step.length, 1),
           {"radix_sort"},
-          {"sort", fmt::format("{} by byte {}", step.moves ? "moving" : "counting", step.shift / 8), "", 0}};
+          {"sort", fmt::format("{} by byte {}", step.moves ? "moving" : "counting", step.shift / 8), "", 0},
+          arguments.context.request.policy().sort.radix_blocks};
 }
 
 Routine emit_merge_step(Arguments& arguments, const MergeStep& step) {
@@ -40,7 +38,10 @@ Routine emit_merge_step(Arguments& arguments, const MergeStep& step) {
   const dsl::Node& sort = *step.sort;
   const int values = memory.buffer_of(sort.operands[0]);
   const Dim rows = sort.rank() == 1 ? 1 : sort.shape[0];
-  const Dim blocks = step.width == 0 ? rows * step.tiles : min(rows * step.tiles, max_merging_blocks);
+  // Most merges have little or nothing to do, so one wave of blocks shares the tiles.
+  const Request& request = arguments.context.request;
+  const int wave = request.target->multiprocessors * request.policy().sort.merging_blocks;
+  const Dim blocks = step.width == 0 ? rows * step.tiles : min(rows * step.tiles, wave);
   const auto rows_of = [&](int buffer) {
     const std::string data = arguments.pointer(buffer);
     const std::string apart = arguments.size(sort.rank() == 1 ? 0 : arguments.addressing.stride(buffer, 0));
@@ -75,7 +76,7 @@ Routine emit_merge_step(Arguments& arguments, const MergeStep& step) {
           blocks * step.needed,
           {"merge_sort"},
           {"sort", step.width == 0 ? "sorting tiles" : "merging the segments that cross tiles", "", 0},
-          4};
+          request.policy().sort.merging_blocks};
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ struct RadixStep {
   Dim length;
   /// The blocks that share a row.
   Dim spans;
-  // Buffers, or -1: the first pass has no labels yet, and the last has no more use for the keys.
+  // Buffers, or -1: the first pass may have no labels yet, and the last has no more use for the keys.
   int keys;
   int labels;
   int counts;

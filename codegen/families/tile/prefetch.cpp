@@ -17,7 +17,7 @@ struct Stream {
 };
 
 std::optional<Stream> as_stream(const Expr& read, const Atom& first, int elements) {
-  if (read.sources.size() != 1 || !read.guard.empty() || (read.loops & element_loop) == 0)
+  if (read.sources.size() != 1 || !read.guard.empty() || (read.loops & (element_loop | run_loop)) == 0)
     return std::nullopt;
   const Source& source = read.sources[0];
   const auto linear = linear_in_index(at_first_steps(source.indices[0], 0), first.slot);

@@ -47,40 +47,6 @@ KERF_INLINE void regroup(const State (&from)[FromRuns][From], State (&to)[ToRuns
   }
 }
 
-/// The place of an element that is not stored.
-template <class Index>
-constexpr Index nowhere = Index(1ULL << (8 * sizeof(Index) - 1));
-
-/// Stores a run of each lane at places that the data decides, as in a compaction. Neighbours mostly stay
-/// neighbours, so they are dealt to neighbouring lanes first, and each store fills whole sectors.
-template <class T, class Element, class Index, int Count>
-KERF_INLINE void store_across_lanes(Element* memory, const Index (&places)[Count],
-                                    const Element (&values)[Count], Staging<T>& staging) {
-  static_assert(Count % 4 == 0);
-  constexpr int place_words = sizeof(Index) / 4;
-  constexpr int words = place_words + (sizeof(Element) + 3) / 4;
-  KERF_FOR (first, Count / 4) {
-    u32 bits[4][words] = {};
-    KERF_FOR (i, 4) {
-      memcpy(bits[i], &places[first * 4 + i], sizeof(Index));
-      memcpy(bits[i] + place_words, &values[first * 4 + i], sizeof(Element));
-    }
-    KERF_FOR (w, words)
-      staging.quads[T::warp()][w * 32 + T::lane()] = {{bits[0][w], bits[1][w], bits[2][w], bits[3][w]}};
-    sync_warp();
-    KERF_FOR (i, 4) {
-      KERF_FOR (w, words)
-        bits[i][w] = staging.quads[T::warp()][w * 32 + i * 8 + T::lane() / 4].words[T::lane() % 4];
-      Index place;
-      Element value;
-      memcpy(&place, bits[i], sizeof place);
-      memcpy(&value, bits[i] + place_words, sizeof value);
-      if (place != nowhere<Index>) store(memory + place, &value);
-    }
-    sync_warp();
-  }
-}
-
 /// `scan_team`, with `heads` given for the long runs.
 template <class T, bool Reverse, bool Exclusive, bool Ragged, class State, int Runs, int Elements,
           class Combine, class Carrier>

@@ -6,6 +6,7 @@
 #include "codegen/families/tile/carry.hpp"
 #include "codegen/families/tile/prefetch.hpp"
 #include "codegen/families/tile/tile_family.hpp"
+#include "codegen/families/tile/tile_layout.hpp"
 #include "codegen/families/tile/tiling.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/text.hpp"
@@ -38,8 +39,8 @@ class TileEmitter final : public StageEmitter {
     if (regroups()) {
       types_.line("using Long = Slots<Threads, {}, long_run>;", layout_.slots() / long_run);
       shared_members_.emplace_back("Staging<Threads> staging;");
-      body_.staging = "shared.staging";
     }
+    body_.predicates = only_counts(group_) && arguments_.addressing.is_fast();
     if (has_bitmap()) {
       shared_members_.push_back(
           fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group_.segment_count), with_ids_));
@@ -48,11 +49,8 @@ class TileEmitter final : public StageEmitter {
     if (group_.form == SegmentForm::offsets) {
       code_.line("const OffsetSearch<Mine, {}> search{{{}}};", type_name(group_.descriptor->dtype),
                  arguments_.column(context_.memory.buffer_of(group_.descriptor)));
-      code_.add("const i64 used = search.end;");
-    } else if (group_.form == SegmentForm::packed_info) {
-      code_.line("const i64 used = used_end({}, {}.blocks(), {});", arguments_.pointer(group_.summary),
-                 packed_info(), size(group_.extents.length));
     }
+    if (group_.stages_skip_gaps()) skip_spare_capacity();
     if (tiling_.carries) {
       shared_members_.emplace_back("u32 ticket;");
       code_.line("block = take_ticket({}, shared.ticket);", ticket_counter(arguments_, scheduled_));
@@ -69,9 +67,6 @@ class TileEmitter final : public StageEmitter {
                group_.is_wide() ? fmt::format("quotient<u32>(block, {})", size(tiling_.slices)) : "block");
     code_.line("const i64 base = i64({}) * {};", reverse_ ? size(tiling_.tiles) + " - 1 - step" : "step",
                layout_.positions());
-    // No tile that has work waits for a later one.
-    if (group_.stages_skip_gaps() && !reverse_ && !group_.stores_elements())
-      code_.add("if (base >= used) return;");
     code_.line("const i64 left = {} - base;", size(tiling_.positions));
     code_.line("const bool whole = left >= {};", layout_.positions());
     const int run_step = layout_.streams ? 1 : layout_.lanes();
@@ -82,7 +77,26 @@ class TileEmitter final : public StageEmitter {
     const Loops loops = loops_for(group_.extents);
     flat_ = (first_ + loops.run() * run_step) * layout_.elements + loops.element();
     body_.edge = tiling_.positions - 1 - flat_;
+    if (skips_inner_gaps()) mark_boundaries();
     return tiling_.tiles * tiling_.slices;
+  }
+
+  /// Declares `used`, past which no segment reaches. Where the tiles behind it have nothing to store, as many
+  /// blocks end before they take a ticket. No tile that has work waits for a later one.
+  void skip_spare_capacity() {
+    code_.line("const i64 used = {};",
+               group_.form == SegmentForm::offsets
+                   ? "search.end"
+                   : fmt::format("used_end({}, {}.blocks(), {})", arguments_.pointer(group_.summary),
+                                 packed_info(), size(group_.extents.length)));
+    if (reverse_ || group_.stores_elements()) return;
+    code_.line("if (i64(quotient<u32>(block, {})) * {} >= used) return;", size(tiling_.slices),
+               layout_.positions());
+  }
+
+  /// Such gaps can lie anywhere, so a tile must find them before it loads.
+  bool skips_inner_gaps() const {
+    return group_.form == SegmentForm::packed_info && group_.stages_skip_gaps();
   }
 
   Placement place(const Extents& extents) override {
@@ -190,18 +204,24 @@ class TileEmitter final : public StageEmitter {
       for (const Expr* x : post_order(need.roots)) (body_.has_loaded(x) ? loaded : pending).push_back(x);
     }
     const TilePlace own{first_, flat_, place(group_.extents).channel};
-    if (tiling_.carries) prefetch_for_later_tile(arguments_, code_, scheduled_, loaded, own);
+    if (tiling_.carries) {
+      // A later tile is likely to be as full as this one.
+      const auto is_full = code_.open_if(skips_inner_gaps() ? "inside == Mine::all" : "");
+      prefetch_for_later_tile(arguments_, code_, scheduled_, loaded, own);
+    }
     if (group_.key) {
       compare_keys();
     } else if (has_bitmap()) {
-      mark_boundaries();
+      if (!skips_inner_gaps()) mark_boundaries();
     } else if (needs_lasts()) {
       code_.add("const u64 lasts = Mine::within(left - 1, left);");
     }
     if (tiling_.carries) prefetch_for_own_tile(arguments_, code_, scheduled_, pending, own);
   }
 
-  std::string has_elements() const override { return group_.stages_skip_gaps() ? "base < used" : ""; }
+  std::string has_elements() const override {
+    return skips_inner_gaps() ? "inside != 0" : group_.stages_skip_gaps() ? "base < used" : "";
+  }
 
   /// Heads keep the padding out of scans. A total has none.
   Guard padding_bounds(const Batch& batch, const Extents& /*extents*/) override {
@@ -219,6 +239,11 @@ class TileEmitter final : public StageEmitter {
     code_.line("static_assert(sizeof(State{}) == {});", number, 4 * state_words(group_, layout_, batch));
     if (batch.kind == BatchKind::walk) return walk(batch, number, operands);
     emit_items(batch, number, operands);
+    if (batch.kind == BatchKind::scan && only_counts(group_)) {
+      return code_.line(
+          "count_team<Threads, /*Exclusive*/ {1}>(items{0}, combine{0}, shared.exchange{0}, {2});", number,
+          batch.mode().exclusive, carry(batch, number));
+    }
     call_collective(batch, number, heads(), carry(batch, number), regroups());
     if (is_counted(group_.form) && batch.kind == BatchKind::scan)
       code_.line("Mine::keep(items{}, inside);", number);
@@ -302,6 +327,7 @@ class TileEmitter final : public StageEmitter {
   std::vector<std::string> headers() const override {
     std::vector<std::string> names{group_.form == SegmentForm::packed_info ? "packed" : "segments",
                                    regroups() ? "regroup" : "team"};
+    if (only_counts(group_)) names.emplace_back("counts");
     if (has_batch(BatchKind::walk)) names.emplace_back("walk");
     return names;
   }

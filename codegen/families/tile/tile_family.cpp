@@ -10,8 +10,9 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-/// The time of a tile group as a multiple of a copy's, as measured on an H100.
+/// The time of a tile group as a multiple of a copy's.
 double tile_slowness(const Context& context, const Group& group, const Layout& layout) {
+  const Policy::Tile& policy = context.request.policy().tile;
   const Demand demand(context, group);
   const std::vector<Batch> batches = make_batches(group);
   const bool walks = std::ranges::count(batches, BatchKind::walk, &Batch::kind) > 0;
@@ -21,12 +22,17 @@ double tile_slowness(const Context& context, const Group& group, const Layout& l
     const auto words = demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
     const auto bytes = std::max<std::int64_t>(demand.widest_element(), 2) * layout.channels;
     const double load = static_cast<double>(words) / static_cast<double>(bytes);
-    return (words == 0 ? 1.15 : 1 + 1.3 * load * std::min(load, 1.0)) + (looks_up ? 1.5 : 0);
+    return (words == 0 ? policy.slowness : 1 + policy.slowness_per_carry * load * std::min(load, 1.0)) +
+           (looks_up ? policy.wide_lookups : 0);
   }
   const bool has_rows = group.form == SegmentForm::dense && group.extents.rows != 1;
   // A reduction must look for the ends of rows or segments, and a slot finds its row by a division.
-  const double first = walks ? 2.4 : looks_up ? 1.9 : has_rows ? 1.4 : 1.15;
-  return first + 0.25 * static_cast<double>(std::max<std::size_t>(batches.size(), 1) - 1);
+  const double first = walks      ? policy.slowness_of_totals
+                       : looks_up ? policy.slowness_of_lookups
+                       : has_rows ? policy.slowness_of_rows
+                                  : policy.slowness;
+  return first +
+         policy.slowness_per_batch * static_cast<double>(std::max<std::size_t>(batches.size(), 1) - 1);
 }
 
 class TileFamily final : public Family {

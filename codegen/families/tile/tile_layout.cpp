@@ -169,6 +169,7 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
   const bool is_one_tile = most <= layout.positions();
   const auto is_too_large = [&] {
     if (is_one_tile) return 2 * most <= layout.positions();
+    if (group.stages.empty()) return typical / layout.slots() < 2 * saturating_threads;
     Layout half = layout;
     half.runs /= 2;
     if (is_too_short(context, group, demand, half)) return false;
@@ -199,8 +200,29 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
 
 }  // namespace
 
+bool only_counts(const Group& group) {
+  const auto is_scan = [](const Stage& stage) { return stage.node->op == Op::scan; };
+  const auto scatters = [](const GroupStore& placed) { return placed.store.mode == StoreMode::scatter; };
+  if (group.descriptor || group.extents.rows != 1 || std::ranges::count_if(group.stages, is_scan) != 1 ||
+      std::ranges::none_of(group.stores, scatters))
+    return false;
+  const Stage& scan = *std::ranges::find_if(group.stages, is_scan);
+  const Node& counted = *scan.node->values()[0];
+  return scan.node->collective.kind == MonoidKind::sum && !scan.node->collective.reverse &&
+         scan.extents.channels == 1 && is_integer(counted.dtype) && counted.is(Function::convert) &&
+         counted.operands[0]->dtype == boolean;
+}
+
 Layout tile_layout(const Context& context, const Group& group, const Demand& demand) {
-  return group.is_wide() ? wide_layout(context, group, demand) : narrow_layout(context, group, demand);
+  if (group.is_wide()) return wide_layout(context, group, demand);
+  Layout layout = narrow_layout(context, group, demand);
+  if (only_counts(group)) {
+    layout.runs = std::min(layout.slots(), tile_policy(context).counted_slots);
+    layout.elements = 1;
+    if (layout.runs == tile_policy(context).counted_slots) layout.team = layout.threads *= 2;
+    layout.resident_blocks = tile_policy(context).resident_counting_threads / layout.threads;
+  }
+  return layout;
 }
 
 }  // namespace kerf::codegen

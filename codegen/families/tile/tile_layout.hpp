@@ -4,6 +4,9 @@
 
 namespace kerf::codegen {
 
+/// Whether its one scan counts a mask along one row, to give a scatter its places. That is a compaction.
+bool only_counts(const Group&);
+
 Layout tile_layout(const Context&, const Group&, const Demand&);
 
 }  // namespace kerf::codegen

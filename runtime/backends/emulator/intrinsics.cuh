@@ -59,6 +59,10 @@ inline void store_in_peer(unsigned* word, int peer, unsigned value) {
 }
 
 inline void make_opaque(unsigned& /*word*/) {}
+template <class T>
+T* opaque(T* memory) {
+  return memory;
+}
 
 inline float flushed(float x) { return fabsf(x) < __FLT_MIN__ ? 0 * x : x; }
 inline float hardware_exp2(float x) { return flushed(exp2f(x)); }

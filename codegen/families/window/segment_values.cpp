@@ -1,0 +1,60 @@
+#include "codegen/families/window/segment_values.hpp"
+
+#include <algorithm>
+
+#include "codegen/fuse/locality.hpp"
+
+namespace kerf::codegen {
+using namespace dsl;
+namespace {
+
+struct Variation {
+  bool by_segment = false;
+  bool by_element = false;
+  int channels = 1;
+};
+
+/// Apart from that of its inputs.
+Variation own_variation(const Expr& x) {
+  Variation own;
+  if (x.kind == ExprKind::held) {
+    own.by_segment = is_total(x.node) || (x.node->op == Op::membership && x.node->fact == SegmentFact::id);
+    own.by_element = !own.by_segment;
+  }
+  for (const Dim& dim : all_dims(x)) {
+    for_each_index(dim, [&](const Atom& atom) {
+      own.by_element |= atom.slot == slot::position;
+      if (atom.slot == slot::channel) own.channels = static_cast<int>(offset_of(atom.right));
+    });
+  }
+  return own;
+}
+
+}  // namespace
+
+std::vector<SegmentValue> segment_values(const ExprPool& pool, const Group& group) {
+  Group of_elements = group;
+  std::erase_if(of_elements.stores, [](const GroupStore& placed) { return placed.per_total_of; });
+  Exprs needed = roots_of(pool, of_elements);
+  const Exprs all = post_order(needed);
+  std::unordered_map<const Expr*, Variation> variations;
+  for (const Expr* x : all) {
+    Variation own = own_variation(*x);
+    for (const Expr* input : x->inputs) {
+      const Variation& more = variations[input];
+      own = {own.by_segment || more.by_segment, own.by_element || more.by_element,
+             std::max(own.channels, more.channels)};
+    }
+    variations[x] = own;
+    if (own.by_element) needed.insert(needed.end(), x->inputs.begin(), x->inputs.end());
+  }
+  std::vector<SegmentValue> values;
+  for (const Expr* x : all) {
+    const Variation& own = variations[x];
+    if (own.by_segment && !own.by_element && std::ranges::count(needed, x) > 0)
+      values.push_back({x, own.channels});
+  }
+  return values;
+}
+
+}  // namespace kerf::codegen

@@ -74,6 +74,8 @@ struct Policy {
   struct Loop {
     /// What a thread loads in each step.
     std::int64_t step_bytes = 64;
+    /// The most for one step of all walks along a segment together.
+    std::int64_t step_instructions = 2048;
     int most_threads = 512;
     /// The threads that keep memory busy if each loads a step ahead.
     std::int64_t busy_threads = 1 << 15;
@@ -150,6 +152,8 @@ struct Policy {
     /// more.
     int resident_threads = 512;
     int resident_threads_of_one_stage = 640;
+    /// Tiles that only look segments up are halved until they have this many threads in all.
+    std::int64_t lookup_threads = 1 << 18;
     /// For a compaction: the elements of a thread, at most 32, and the threads of an SM.
     int counted_slots = 32;
     int resident_counting_threads = 768;

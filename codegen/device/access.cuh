@@ -44,6 +44,14 @@ KERF_INLINE void load_spaced(T* registers, const T* memory) {
   KERF_FOR (i, Count) registers[i] = all[i * Spacing + Phase];
 }
 
+/// `Count` neighbours, into registers that lie `Spacing` apart.
+template <int Count, int Width, int Spacing, bool Written, class T>
+KERF_INLINE void load_strand(T* registers, const T* memory) {
+  T all[Count];
+  load<Count, Width, Written>(all, memory);
+  KERF_FOR (i, Count) registers[i * Spacing] = all[i];
+}
+
 template <int Width, class T>
 KERF_INLINE bool is_aligned(const T* memory) {
   return u32(reinterpret_cast<u64>(memory)) % (Width * sizeof(T)) == 0;

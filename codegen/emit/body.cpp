@@ -47,8 +47,9 @@ Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsigned va
   // Only the last tile is at the edge, and few runs take a spare kernel on odd tensors. Neither is worth more
   // code.
   const bool is_rare = at_edge || (arguments_.context.request.is_spare && !arguments_.addressing.is_fast());
-  if (!is_rare && sources.size() == 1)
-    transfer.attempt = plan_attempt(arguments_, transfer, buffers[0], expects_alignment);
+  if (is_rare || sources.size() > 1) return transfer;
+  transfer.attempt = plan_attempt(arguments_, transfer, buffers[0], expects_alignment);
+  if (!transfer.attempt) transfer.strands = plan_strands(arguments_, transfer, buffers[0]);
   return transfer;
 }
 
@@ -84,6 +85,7 @@ void Body::move(const Transfer& transfer, const std::vector<Source>& sources, co
                 std::string_view how) {
   if (transfer.attempt && (how == "load" || how == "store"))
     return try_vectors(transfer, sources, registers, how);
+  if (transfer.strands && how == "load") return load_strands(transfer, sources, registers);
   // Under one condition for all elements, they share the arithmetic of their addresses.
   Guard guard = transfer.guard;
   const bool is_shared = transfer.around.elements * transfer.around.channels > 1 &&
@@ -151,6 +153,18 @@ void Body::try_vectors(const Transfer& transfer, const std::vector<Source>& sour
   if (attempt.is_certain) return;
   const auto singly = code_.open(any.empty() ? "else" : fmt::format("else if ({})", any));
   move(otherwise, sources, registers, how);
+}
+
+void Body::load_strands(const Transfer& transfer, const std::vector<Source>& sources,
+                        const std::string& registers) {
+  const auto& [offsets, width] = known(transfer.strands);
+  Printer print = printer();
+  const auto guarded = code_.open_if(print.condition(transfer.guard));
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    const std::string memory = address(print, {.around = {}, .offsets = {offsets[i]}}, sources);
+    code_.line("load_strand<{}, {}, {}, {}>({} + {}, {});", transfer.around.elements / offsets.size(), width,
+               offsets.size(), is_any_written(sources), registers, i, memory);
+  }
 }
 
 void Body::for_whole_and_edge(const std::function<void(bool)>& emit, const std::string& condition) {

@@ -73,6 +73,7 @@ class Body {
   void move(const Transfer&, const std::vector<Source>&, const std::string& registers, std::string_view how);
   void try_vectors(const Transfer&, const std::vector<Source>&, const std::string& registers,
                    std::string_view how);
+  void load_strands(const Transfer&, const std::vector<Source>&, const std::string& registers);
   void write(const std::vector<BoundStore>&);
   /// Gives the name of its `Finding`.
   std::string check(const BoundStore&);

@@ -70,7 +70,7 @@ std::string Printer::value(const Expr* x) {
   if (const auto found = names_.find(x); found != names_.end()) return found->second;
   if (x->kind == ExprKind::literal) return literal_text(Scalar::of_integer(x->number), x->dtype);
   if (x->kind == ExprKind::scalar) return arguments_.scalar(x->number);
-  if (fragments_ && x->kind == ExprKind::function && fragments_->contains(x)) return fragments_->at(x);
+  if (fragments_ && x->kind != ExprKind::read && fragments_->contains(x)) return fragments_->at(x);
   std::string text = formula(*x);
   // Memory and states hold the narrow types in wider ones.
   const bool is_plain = x->kind == ExprKind::read && x->dtype >= i32;

@@ -299,6 +299,8 @@ void StageEmitter::emit_walk(const std::string& turns, const Work& work,
     code_.add("if (turn < 0) continue;");
   }
   stand("turn");
+  // Otherwise the compiler widens what was loaded before the walk once, into twice the registers.
+  if (group_.teams) body_.keep_packed();
   run(work);
   finish_turn();
   body_.forget();

@@ -137,4 +137,27 @@ std::optional<Attempt> plan_attempt(Arguments& arguments, const Transfer& certai
   return attempt;
 }
 
+std::optional<Strands> plan_strands(Arguments& arguments, const Transfer& certain,
+                                    const std::vector<int>& buffers) {
+  const ExprPool& pool = arguments.context.pool;
+  const auto varies = [&](const Dim& x) { return (pool.loops_of(x) & element_loop) != 0; };
+  if (certain.count > 1 || certain.around.channels > 1 || std::ranges::any_of(certain.guard, varies))
+    return std::nullopt;
+  for (int count = 2; count <= max_spacing; ++count) {
+    const int length = certain.around.elements / count;
+    if (length < 2 || certain.around.elements % count != 0) continue;
+    const Dim place = index_symbol(slot::element, "e", length);
+    Strands strands{{},
+                    std::gcd<std::int64_t>(length, per_vector(arguments.context.memory[buffers[0]].dtype))};
+    for (int strand = 0; strand < count; ++strand)
+      strands.offsets.push_back(substitute(certain.offsets[0], slot::element, place * count + strand) -
+                                place);
+    if (std::ranges::any_of(strands.offsets, varies)) continue;
+    for (const Dim& offset : strands.offsets)
+      strands.width = arguments.access_width(buffers, offset, strands.width);
+    if (strands.width > 1) return strands;
+  }
+  return std::nullopt;
+}
+
 }  // namespace kerf::codegen

@@ -24,6 +24,14 @@ struct Attempt {
   std::int64_t phase = 0;
 };
 
+/// A run that takes its elements from a few dense stretches in turn, as a pixel does from the planes of an
+/// image.
+struct Strands {
+  /// Where each starts.
+  std::vector<Dim> offsets;
+  std::int64_t width;
+};
+
 struct Transfer {
   /// The loops that remain around each call, and the number of neighbours that a call moves.
   Loops around;
@@ -34,6 +42,7 @@ struct Transfer {
   std::vector<Dim> offsets = {};
   Guard guard = {};
   std::optional<Attempt> attempt = {};
+  std::optional<Strands> strands = {};
 };
 
 /// The widest accesses that are right for certain. `buffers` has those that each source may point to.
@@ -43,5 +52,8 @@ Transfer plan_transfer(Arguments&, const std::vector<Source>&, const std::vector
 /// Nothing if vectors would be no wider than those of `certain`, or would seldom be possible.
 std::optional<Attempt> plan_attempt(Arguments&, const Transfer& certain, const std::vector<int>& buffers,
                                     bool expects_alignment);
+
+/// Nothing unless `certain` moves single elements, and the strands are vectors for certain.
+std::optional<Strands> plan_strands(Arguments&, const Transfer& certain, const std::vector<int>& buffers);
 
 }  // namespace kerf::codegen

@@ -33,9 +33,10 @@ struct Uses {
 
 }  // namespace
 
+std::int64_t instructions_of(const Expr* x) { return is_slow_function(x) ? 8 : 1; }
+
 KeptValues values_to_keep(const std::vector<Exprs>& steps, std::int64_t least_cost,
                           const std::function<bool(const Expr*)>& varies) {
-  constexpr std::int64_t slow_cost = 8;
   Exprs roots;
   std::unordered_map<const Expr*, Uses> uses;
   for (int step = 0; step < std::ssize(steps); ++step) {
@@ -44,7 +45,7 @@ KeptValues values_to_keep(const std::vector<Exprs>& steps, std::int64_t least_co
   const Exprs all = post_order(roots);
   std::unordered_map<const Expr*, std::int64_t> costs;
   for (const Expr* x : all) {
-    std::int64_t cost = is_slow_function(x) ? slow_cost : 1;
+    std::int64_t cost = instructions_of(x);
     for (const Expr* operand : x->operands) cost += costs[operand];
     costs[x] = x->kind == ExprKind::function && varies(x) ? std::min(cost, least_cost) : 0;
   }
@@ -71,6 +72,7 @@ ExprSet values_to_hoist(const Exprs& roots) {
   ExprSet used;
   for (const Expr* x : post_order(roots)) {
     if (is_slow_function(x)) slow.insert(x);
+    if (x->kind == ExprKind::code && x->dtype == i32 && (x->loops & element_loop) != 0) hoisted.insert(x);
     if (x->kind == ExprKind::buffered && !x->inputs.empty()) searched.insert(x);
     for (const Expr* input : x->inputs) {
       if (slow.contains(input)) slow.insert(x);

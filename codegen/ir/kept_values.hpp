@@ -9,6 +9,9 @@ namespace kerf::codegen {
 
 using ExprSet = std::unordered_set<const Expr*>;
 
+/// About how many it takes, apart from its operands.
+std::int64_t instructions_of(const Expr*);
+
 struct KeptValues {
   ExprSet values;
   /// The most of them that are kept from one step to a later one at the same time.
@@ -21,7 +24,7 @@ KeptValues values_to_keep(const std::vector<Exprs>& steps, std::int64_t least_co
                           const std::function<bool(const Expr*)>& varies);
 
 /// For bound expressions: the floats that would be computed again in each turn of an unrolled loop that they
-/// do not depend on, and the results of searches that are used more than once.
+/// do not depend on, the results of searches that are used more than once, and the ids of segments.
 ExprSet values_to_hoist(const Exprs& roots);
 
 }  // namespace kerf::codegen

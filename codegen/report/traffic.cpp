@@ -37,6 +37,11 @@ struct JobTally {
           add_to(read, store.buffer, store.mode == StoreMode::scatter ? 0 : work.elements);
       }
     }
+    if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) {
+      for (const auto& scratch : scheduled->scratch) {
+        if (scratch.is_rare) written.emplace(scratch.buffer, 0);
+      }
+    }
     // Whatever has not been counted by element counts in full.
     const Traffic traffic = traffic_of(context, {job});
     for (const int buffer : traffic.reads) read.emplace(buffer, dsl::product(context.memory[buffer].shape));

@@ -22,6 +22,8 @@ struct ScheduledGroup {
   struct Scratch {
     const dsl::Node* part;
     int buffer;
+    /// Only unusual rows or segments need it, so its bytes do not count.
+    bool is_rare = false;
   };
   std::vector<Scratch> scratch = {};
 };

@@ -74,6 +74,20 @@ TEST_CASE("a second operand is transposed through tiles too") {
         {{"x", whole_numbers(f32, {48, size}, 1, -9, 9)}, {"t", whole_numbers(f16, {size, 48}, 2, -9, 9)}});
 }
 
+TEST_CASE("a few planes are woven together from whole vectors") {
+  for (const std::int64_t planes : {2, 3, 4}) {
+    Graph graph;
+    const Dim rows = graph.dim("rows");
+    const Value image = graph.input("image", f16, {rows, planes, 48});
+    graph.output("pixels", transpose(image, 1, 2));
+    graph.output("picked", flip(transpose(take(image, graph.input("ids", i32, {5}), 0), 1, 2), 2));
+    const Programs programs(graph, small_maps);
+    check_contains(programs.reference().explain({.source = true}), "load_strand<");
+    programs.check({{"image", uniform(f16, {7, planes, 48}, 1)},
+                    {"ids", HostTensor(i32, {5}, Integers{6, -1, 0, 3, 3})}});
+  }
+}
+
 TEST_CASE("rows share the divisions that place a column") {
   Graph graph;
   const Value images = graph.input("images", f16, {graph.dim("count"), 5, 7});

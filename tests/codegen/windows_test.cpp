@@ -30,7 +30,8 @@ TEST_CASE("the warps of a block share a window of longer segments") {
   graph.output_list(
       "out", {cumsum(below, segments, {.reverse = true}), sum(below, segments), segments.positions(n)});
   const Programs programs(graph,
-                          {.profiles = {{{"n", 0, 200 << 16, 1 << 24}, {"count", 0, 1 << 16, 1 << 20}}}});
+                          {.profiles = {{{"n", 0, 200 << 16, 1 << 24}, {"count", 0, 1 << 16, 1 << 20}}},
+                           .schedule = {.family = "window"}});
   check_contains(programs.reference().explain(), "window: 256 threads");
 
   // Windows are full of elements, and then of segments. The longest that fits lies beside one that does not.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/families/loop/loop_family.hpp"
+#include "codegen/families/loop/passes.hpp"
 #include "codegen/families/row/row_family.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/schedule/demand.hpp"
@@ -23,13 +24,22 @@ std::int64_t most_sharing_blocks(const Request& request, const Group& group) {
              : 1;
 }
 
+/// The elements of a thread's step whose code the instruction cache holds. Along segments, the warps of an SM
+/// are in all walks at once. Along rows they keep roughly in step.
+int cached_elements(const Context& context, const Group& group) {
+  if (!group.descriptor) return INT32_MAX;
+  return power_at_most(context.request.policy().loop.step_instructions /
+                       std::max<std::int64_t>(instructions_of_passes(context.pool, group), 1));
+}
+
 /// The slots of one step: enough bytes, within the registers that the next step's loads leave.
-int step_slots(const Context& context, const Demand& demand, const Layout& layout) {
+int step_slots(const Context& context, const Group& group, const Demand& demand, const Layout& layout) {
   const Request& request = context.request;
   const std::int64_t bytes = std::max<std::int64_t>(demand.bytes_read(layout), 2);
   const std::int64_t wanted =
       request.varied(request.policy().loop.step_bytes) * (layout.channel_lanes > 1 ? 2 : 1);
-  return std::min(power_at_most(wanted / bytes), demand.slots_within(64, layout));
+  return std::min({power_at_most(wanted / bytes), demand.slots_within(64, layout),
+                   std::max(cached_elements(context, group) / layout.channels, 2)});
 }
 
 /// Teams within a warp share a block. A larger one has its own, since its warps meet at barriers.
@@ -40,7 +50,7 @@ Layout with_block(Layout layout) {
 
 Layout vectors_along_axis(const Context& context, const Group& group, const Demand& demand) {
   Layout layout{.elements = demand.full_width()};
-  layout.runs = std::max(step_slots(context, demand, layout) / layout.elements, 1);
+  layout.runs = std::max(step_slots(context, group, demand, layout) / layout.elements, 1);
   layout.peels =
       group.descriptor ? layout.elements > 1 : should_peel(context.request, group, layout.elements);
   return layout;
@@ -79,6 +89,9 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 ||
                                  (has_long_runs && layout.channels * demand.widest_element() > 4)))
     layout.channels /= 2;
+  while (layout.channels * demand.widest_element() > 4 &&
+         2 * layout.channels > cached_elements(context, group))
+    layout.channels /= 2;
   const std::int64_t columns = divide_up(request.typical(group.extents.channels), layout.channels);
   const std::int64_t column_bytes = layout.channels * std::max<std::int64_t>(demand.widest_element(), 1);
   // The lanes of one warp must hold all of a subrow.
@@ -88,7 +101,7 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   layout.channel_lanes = std::max(layout.channel_lanes, static_cast<int>(subrow / layout.channels));
   const std::int64_t length = usual_length(request, group);
   layout.elements = std::min(
-      {step_slots(context, demand, layout), power_at_most(length / 4), has_long_runs ? long_run : 8});
+      {step_slots(context, group, demand, layout), power_at_most(length / 4), has_long_runs ? long_run : 8});
 
   const Dim owners = group.descriptor ? group.segment_count : group.extents.rows;
   const std::int64_t rows = request.is_guess(owners) && length > 256 ? 1 : request.typical(owners);

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <ranges>
 
+#include "codegen/ir/kept_values.hpp"
+
 namespace kerf::codegen {
 using namespace dsl;
 namespace {
@@ -145,6 +147,23 @@ class PassPlanner {
 
 std::vector<Pass> make_passes(const ExprPool& pool, const Group& group, const std::vector<Batch>& batches) {
   return PassPlanner(pool, group, batches).run();
+}
+
+std::int64_t instructions_of_passes(const ExprPool& pool, const Group& group) {
+  const std::vector<Batch> batches = make_batches(group);
+  std::int64_t instructions = 0;
+  for (const Pass& pass : make_passes(pool, group, batches)) {
+    Exprs roots;
+    for (const int number : pass.batches) {
+      for (const Stage* stage : batches[number].stages)
+        std::ranges::copy(stage->operands, std::back_inserter(roots));
+    }
+    for (const GroupStore* placed : pass.stores)
+      std::ranges::copy(roots_of(pool, placed->store), std::back_inserter(roots));
+    for (const Expr* x : post_order(roots))
+      instructions += x->kind == ExprKind::literal ? 0 : instructions_of(x);
+  }
+  return instructions;
 }
 
 }  // namespace kerf::codegen

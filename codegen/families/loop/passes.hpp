@@ -16,4 +16,7 @@ struct Pass {
 
 std::vector<Pass> make_passes(const ExprPool&, const Group&, const std::vector<Batch>&);
 
+/// About how many one element takes in all passes, each of which computes its operands anew.
+std::int64_t instructions_of_passes(const ExprPool&, const Group&);
+
 }  // namespace kerf::codegen

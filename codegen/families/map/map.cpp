@@ -202,7 +202,7 @@ class MapEmitter {
       const auto branch = code_.open_if(forms.size() > 1 ? fmt::format("form == {}", form) : "");
       Body body(arguments_, code_);
       body.expects_alignment = band_.peels;
-      body.predicates = (band_.peels || band_.shares_divisions) && arguments_.addressing.is_fast();
+      body.predicates = arguments_.addressing.is_fast();
       body.store(table_.generalise(forms[form], forms.size() > 1 ? "entry" : "piece", code_, body));
     }
   }

@@ -79,7 +79,17 @@ class RowEmitter final : public StageEmitter {
       code_.line("const {0} row = team < {1} ? team + {0}({2}) * {1} : {3};", index_type(row_),
                  arguments_.size(teams), turn, arguments_.size(rows));
     };
-    emit_walk(arguments_.size(ceil_div(rows, max(teams, 1))), bind_all_work(), stand, [&] {
+    const Work work = bind_all_work();
+    const auto has_row = [](const Dim& x) { return uses_index(x, slot::first_variable + row_variable); };
+    // Every read has one condition on the row: that it exists.
+    const auto is_same_for_all_rows = [&](const Expr* x) {
+      return x->inputs.empty() && std::ranges::count(x->guard, rows - 1 - row_) == 1 &&
+             std::ranges::count_if(all_dims(*x), has_row) == 1;
+    };
+    // Within a turn, such a load would wait for those that are made for the next.
+    stand("0");
+    body_.fetch(work.all, is_same_for_all_rows);
+    emit_walk(arguments_.size(ceil_div(rows, max(teams, 1))), work, stand, [&] {
       store_totals();
       // With two batches, the barrier of each keeps the next turn from overwriting the other's exchange.
       if (layout_.team > warp_size && std::ranges::count(batches_, BatchKind::total, &Batch::kind) < 2)

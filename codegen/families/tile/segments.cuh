@@ -45,10 +45,10 @@ struct Boundaries {
   }
 
   /// The segment of a place that is in one. With a bad descriptor it is still below `count`.
-  KERF_INLINE i64 id_at(int place, i64 count) const {
+  KERF_INLINE Id id_at(int place, Id count) const {
     const u32 earlier = cuts[place / 32] & ((2U << place % 32) - 1);
     const Id id = owner[earlier ? place / 32 * 32 + highest_bit(earlier) : last_cut[place / 32]];
-    return u64(id) < u64(count) ? id : 0;
+    return Unsigned<Id>(id) < Unsigned<Id>(count) ? id : 0;
   }
 
  private:

@@ -40,7 +40,7 @@ class TileEmitter final : public StageEmitter {
       types_.line("using Long = Slots<Threads, {}, long_run>;", layout_.slots() / long_run);
       shared_members_.emplace_back("Staging<Threads> staging;");
     }
-    body_.predicates = only_counts(group_) && arguments_.addressing.is_fast();
+    body_.predicates = (only_counts(group_) || group_.stages.empty()) && arguments_.addressing.is_fast();
     if (has_bitmap()) {
       shared_members_.push_back(
           fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group_.segment_count), with_ids_));
@@ -266,12 +266,17 @@ class TileEmitter final : public StageEmitter {
   Expr provide(Expr x, const Placement& /*at*/) override {
     const SegmentFact fact = x.node->fact;
     const std::string in_segment = is_counted(group_.form) ? " & inside" : "";
-    const std::string text =
-        fact == SegmentFact::id ? fmt::format("({} ? {} : i64(-1))", has("inside"), segment_id(local_place()))
-        : fact == SegmentFact::first ? has("firsts" + in_segment)
-        : fact == SegmentFact::last  ? has("lasts" + in_segment)
-                                     : has("inside");
-    return {.kind = ExprKind::code, .dtype = x.dtype, .number = run_loop | element_loop, .text = text};
+    const auto for_slot = [](DType type, const std::string& text) {
+      return Expr{.kind = ExprKind::code, .dtype = type, .number = run_loop | element_loop, .text = text};
+    };
+    if (fact != SegmentFact::id) {
+      return for_slot(x.dtype, has(fact == SegmentFact::first  ? "firsts" + in_segment
+                                   : fact == SegmentFact::last ? "lasts" + in_segment
+                                                               : "inside"));
+    }
+    const Expr id = for_slot(index_type(group_.segment_count) == "i32" ? i32 : i64,
+                             fmt::format("({} ? {} : -1)", has("inside"), segment_id(local_place())));
+    return *context_.pool.convert(context_.pool.intern(id), x.dtype);
   }
 
   /// The stores of the totals of one kind of batch, for the row or segment `row`.

@@ -169,7 +169,7 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
   const bool is_one_tile = most <= layout.positions();
   const auto is_too_large = [&] {
     if (is_one_tile) return 2 * most <= layout.positions();
-    if (group.stages.empty()) return typical / layout.slots() < 2 * saturating_threads;
+    if (group.stages.empty()) return typical / layout.slots() < policy.lookup_threads;
     Layout half = layout;
     half.runs /= 2;
     if (is_too_short(context, group, demand, half)) return false;

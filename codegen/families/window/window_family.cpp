@@ -59,6 +59,7 @@ class WindowFamily final : public Family {
 
   void reserve(const Context& context, ScheduledGroup& scheduled) const override {
     loop_family().reserve(context, scheduled);
+    for (ScheduledGroup::Scratch& scratch : scheduled.scratch) scratch.is_rare = true;
   }
 
   double seconds(const Context& context, const ScheduledGroup& scheduled, double bytes) const override {

@@ -3,6 +3,7 @@
 #include "codegen/emit/kernel_set.hpp"
 #include "codegen/lower/fix_order.hpp"
 #include "codegen/lower/join_subrows.hpp"
+#include "codegen/lower/join_totals.hpp"
 #include "codegen/lower/lower_cutoffs.hpp"
 #include "codegen/lower/lower_scatters.hpp"
 #include "codegen/lower/lower_searches.hpp"
@@ -66,7 +67,8 @@ class Planner {
     dsl::GraphRef graph = logged("specialise", specialise(*lowered_, request));
     graph = logged("lower_cutoffs", lower_cutoffs(graph, request));
     graph = logged("lower_scatters", lower_scatters(graph, request));
-    if (request.batch_invariant) graph = logged("fix_order", fix_order(graph));
+    graph = request.batch_invariant ? logged("fix_order", fix_order(graph))
+                                    : logged("join_totals", join_totals(graph, request));
     graph = logged("lower_top_k", lower_top_k(graph, request));
     graph = logged("lower_searches", lower_searches(graph));
     graph = logged("narrow_counts", narrow_counts(graph));

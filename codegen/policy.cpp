@@ -4,7 +4,7 @@ namespace kerf::codegen {
 
 const Policy& policy_for(bool is_tiny) {
   static const Policy usual;
-  static const Policy tiny{.launch = {},
+  static const Policy tiny{.launch = {.most_separate_totals = 1},
                            .map = {.long_row_bytes = 128,
                                    .shortest_peeled = 1,
                                    .fewest_sharing_rows = 2,

@@ -14,6 +14,8 @@ struct Policy {
     std::int64_t most_groups = 4;
     /// The slots of all stages of its tile groups.
     std::int64_t most_tile_slots = 96;
+    /// More totals of whole tensors than this become one reduction.
+    std::int64_t most_separate_totals = 12;
   } launch;
 
   struct Map {
@@ -27,6 +29,8 @@ struct Policy {
     /// of each.
     std::int64_t fewest_sharing_rows = 16;
     std::int64_t sharing_bytes = 4;
+    /// Lanes trade what they store if each holds several neighbouring vectors, up to this many.
+    std::int64_t most_staged_vectors = 4;
     /// A transposition's tile, and the bytes of its side along the input's rows.
     int tile_elements = 4096;
     int tile_row_bytes = 256;

@@ -81,7 +81,6 @@ KERF_INLINE void make_opaque(unsigned& word) { asm volatile("" : "+r"(word)); }
 template <class T>
 KERF_INLINE T* opaque(T* memory) {
   asm("" : "+l"(memory));
-  __builtin_assume(__isGlobal(memory));
   return memory;
 }
 

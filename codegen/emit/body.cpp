@@ -274,9 +274,27 @@ Need Body::need_of(const BoundStore& store) const {
           store.loops};
 }
 
+bool Body::try_store_by_warp(const Transfer& transfer, const Source& target, const std::string& registers) {
+  const Context& context = arguments_.context;
+  const std::int64_t vectors = transfer.count / transfer.width;
+  const auto linear = lane_slot ? linear_in_index(transfer.offsets[0], *lane_slot) : std::nullopt;
+  if (!linear || linear->slope != transfer.count || !context.pool.behind(target.indices).empty() ||
+      transfer.around.elements * transfer.around.channels > 1 ||
+      transfer.width != per_vector(context.memory[target.buffer].dtype) || vectors < 2 ||
+      vectors > context.request.policy().map.most_staged_vectors)
+    return false;
+  staged_vectors = std::max(staged_vectors, vectors);
+  Printer print = printer();
+  const std::string wanted = print.condition(transfer.guard);
+  code_.line("store_by_warp<{}>({}, {}, {}, shared.staging);", transfer.count,
+             wanted.empty() ? "true" : wanted, address(print, transfer, {target}), registers);
+  return true;
+}
+
 void Body::store_run(const BoundStore& store, const std::string& registers, bool at_edge) {
   const Transfer transfer =
       plan({store.target}, store.guard, run_loop | element_loop | channel_loop, store.loops, at_edge);
+  if (store.mode == StoreMode::assign && try_store_by_warp(transfer, store.target, registers)) return;
   move(transfer, {store.target}, registers,
        store.mode == StoreMode::add   ? "add"
        : store.mode == StoreMode::max ? "max"

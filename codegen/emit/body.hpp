@@ -32,6 +32,11 @@ class Body {
   /// out.
   bool predicates = false;
 
+  /// Where whole warps run the body: the slot of a variable that counts up along their lanes. Lanes may then
+  /// trade vectors before they store them, through a `staging` that has `staged_vectors` for each thread.
+  std::optional<int> lane_slot;
+  std::int64_t staged_vectors = 0;
+
   /// The values that become fragments when they are first needed.
   ExprSet kept;
 
@@ -77,6 +82,7 @@ class Body {
   void write(const std::vector<BoundStore>&);
   /// Gives the name of its `Finding`.
   std::string check(const BoundStore&);
+  bool try_store_by_warp(const Transfer&, const Source&, const std::string& registers);
   void store_run(const BoundStore&, const std::string& registers, bool at_edge);
   void for_whole_and_edge(const std::function<void(bool at_edge)>& emit, const std::string& condition = "");
 

@@ -104,6 +104,7 @@ class Budget {
       for (const Node* operand : node->operands) {
         last_use_[operand->id] = node;
         Readers& readers = readers_[operand->id];
+        ++readers.count;
         readers.is_read_in_step |= node->op == Op::pointwise;
         readers.at_other_indices += node->op == Op::view || node->op == Op::cat ? 1 : 0;
       }
@@ -138,6 +139,7 @@ class Budget {
 
  private:
   struct Readers {
+    std::int64_t count = 0;
     bool is_read_in_step = false;
     std::size_t at_other_indices = 0;
   };
@@ -158,6 +160,7 @@ class Budget {
     const Cost& cost = costs_[value.id];
     const bool is_costly = cost.has_slow_function || std::ssize(cost.ops) >= costly_instructions;
     if (!is_costly || cost.has_row_result || reader.op == Op::cat) return false;
+    if (product(value.shape) == 1 && readers_[value.id].count >= many_readers) return true;
     const std::int64_t reads = request_.typical(product(reader.shape));
     return reads >= request_.policy().large_job_elements / 2 &&
            reads >= many_readers * request_.typical(product(value.shape));
@@ -197,6 +200,10 @@ class Budget {
       std::inplace_merge(total.ops.begin(), added, total.ops.end());
       total.ops.erase(std::unique(total.ops.begin(), total.ops.end()), total.ops.end());
     }
+    // One of many totals is at hand only in the thread that made it.
+    if (node.op == Op::view && product(node.shape) == 1 && node.operands[0]->op == Op::part &&
+        node.operands[0]->operands[0]->is_ragged())
+      total.has_row_result = false;
     if (node.op == Op::view && !keeps_seams(node)) {
       total.index_growth *= weight(*std::ranges::max_element(node.dims, {}, weight));
     }

@@ -75,6 +75,10 @@ int Calls::number_of(const Node& node) const {
 }
 
 GraphRef rewrite(const GraphData& graph, const Rewrite& rule) {
+  return rewrite(graph, graph.live_nodes(), rule);
+}
+
+GraphRef rewrite(const GraphData& graph, const Nodes& order, const Rewrite& rule) {
   auto target = std::make_shared<GraphData>();
   target->declarations = graph.declarations;
   target->taken_names = graph.taken_names;
@@ -88,7 +92,7 @@ GraphRef rewrite(const GraphData& graph, const Rewrite& rule) {
   };
   for (const auto& [name, node] : graph.inputs) target->inputs.push_back({name, visit(node)});
   for (const auto& [name, node] : graph.scalars) target->scalars.push_back({name, visit(node)});
-  for (const Node* node : graph.live_nodes()) visit(node);
+  for (const Node* node : order) visit(node);
   for (const auto& [name, node] : graph.outputs) target->outputs.push_back({name, visit(node)});
   for (const auto& [input, next] : graph.updates) target->updates.push_back({input, visit(next)});
   for (const Node* check : graph.checks) target->checks.push_back(visit(check));

@@ -104,6 +104,8 @@ using Rewrite = std::function<const Node*(const GraphRef& target, const Node& ol
 /// A new graph with the same interface, made by rewriting each input, scalar and live node in order. What the
 /// rule makes for a node has that node's origin.
 GraphRef rewrite(const GraphData&, const Rewrite&);
+/// The same for another order of the live nodes, in which each follows its operands.
+GraphRef rewrite(const GraphData&, const Nodes& order, const Rewrite&);
 /// A copy without dead nodes, in which equal nodes are one.
 GraphRef snapshot(const GraphData&);
 

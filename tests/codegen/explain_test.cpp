@@ -64,6 +64,15 @@ TEST_CASE("bytes count the gathered rows of a table, and each pass over a tensor
   check_contains(explained(sums), "need is 4.0 MB");
 }
 
+TEST_CASE("merges that short segments leave idle move no bytes") {
+  Graph graph;
+  const Segments segments = Segments::from_offsets(graph.input("offsets", i32, {100'001}));
+  graph.output("y", sort(graph.input("x", f32, {1'000'000}), segments));
+  const codegen::Plan plan = planned(graph);
+  CHECK(plan.kernels.size() > 5);
+  CHECK(plan.kernels.back().bytes_read == 0);
+}
+
 TEST_CASE("a cat before a collective is read once") {
   Graph graph;
   const Value joined = cat({graph.input("a", f32, {1000, 499}), graph.input("b", f32, {1000, 501})}, 1);

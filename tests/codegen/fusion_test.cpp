@@ -108,6 +108,20 @@ TEST_CASE("very short rows share a launch with longer ones, however many there m
   programs.check_launches(inputs, 1);
 }
 
+TEST_CASE("the totals of many tensors share their launches") {
+  Examples e;
+  Value all = 0;
+  for (std::int64_t i = 0; i < 30; ++i) {
+    const Value x = e.given(whole_numbers(i % 3 == 0 ? bf16 : f32, {1 + i * i, 1 + i % 7 * 9}, i, -3, 3));
+    e.graph.output("least" + std::to_string(i), amin(x - i, {0, 1}, {.keep = i % 2 == 0}));
+    // This one needs the sums before it, and so stays apart.
+    if (i == 20) e.graph.output("late", sum(cast(x, f32) * minimum(all, 2)));
+    all += sum(cast(x * x, f32));
+  }
+  e.graph.output("all", all);
+  check_fused(e, 6, {});
+}
+
 TEST_CASE("a gather within a scanned row stays in its kernel") {
   Examples e;
   const Value scanned = cumsum(e.given(uniform(f32, {7, 50}, 1)), 1);

@@ -83,6 +83,7 @@ TEST_CASE("a few planes are woven together from whole vectors") {
     graph.output("picked", flip(transpose(take(image, graph.input("ids", i32, {5}), 0), 1, 2), 2));
     const Programs programs(graph, small_maps);
     check_contains(programs.reference().explain({.source = true}), "load_strand<");
+    if (planes == 3) check_contains(programs.reference().explain({.source = true}), "store_by_warp<24>");
     programs.check({{"image", uniform(f16, {7, planes, 48}, 1)},
                     {"ids", HostTensor(i32, {5}, Integers{6, -1, 0, 3, 3})}});
   }

@@ -1,6 +1,7 @@
 // Splits and cats with awkward pieces: repeated, empty, misaligned, or very many.
 #include <doctest/doctest.h>
 
+#include "harness/errors.hpp"
 #include "harness/examples.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
@@ -129,6 +130,15 @@ TEST_CASE("hundreds of tensors are joined and split") {
 
 TEST_CASE("thousands of tensors are joined and split" * doctest::test_suite("large")) {
   check_many_pieces(5000);
+}
+
+TEST_CASE("matrices of one width share their code, whatever their heights") {
+  Examples e;
+  for (std::int64_t i = 0; i < 20; ++i)
+    e.graph.output("y" + std::to_string(i), e.given(uniform(f32, {2 + i, 12 + i % 2 * 8}, i)) * 2);
+  const Programs programs(e.graph);
+  check_contains(programs.reference().explain(), "20 pieces in 2 forms");
+  programs.check(e.inputs);
 }
 
 }  // namespace

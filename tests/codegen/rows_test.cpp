@@ -51,5 +51,16 @@ TEST_CASE("rows of the other floats are scanned and reduced") {
   }
 }
 
+TEST_CASE("rows that end within a team's runs are stored in every narrow type") {
+  Graph graph;
+  const Value x = graph.input("x", f32, {graph.dim("rows"), 7, 128});
+  const Value scaled = x - amax(x, {1, 2}, {.keep = true});
+  for (const DType type : {boolean, i8, u8, f8e4m3, f8e5m2, f16, bf16})
+    graph.output(std::string(to_string(type)), cast(type == u8 ? -scaled : scaled, type));
+  const Programs programs(graph);
+  check_contains(programs.reference().explain({.source = true}), "opaque(");
+  programs.check({{"x", whole_numbers(f32, {3, 7, 128}, 1, -3, 3)}});
+}
+
 }  // namespace
 }  // namespace kerf::test

@@ -130,6 +130,9 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
          team_for_lanes() * layout.elements * 2 > length)
     layout.elements /= 2;
   layout.team = team_for_lanes();
+  // Each step of a scan visits the totals of all warps, which a GPU that is busy anyway need not pay for.
+  if (group.descriptor && has_long_runs && strips >= policy.busy_threads)
+    layout.team = std::min(layout.team, threads_of_small_teams / layout.channel_lanes);
   // A warp waits for the longest of its segments, so it takes as few as it can.
   if (group.descriptor) {
     while (layout.team_threads() < warp_size && layout.channel_lanes < columns) layout.channel_lanes *= 2;

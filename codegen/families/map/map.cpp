@@ -82,7 +82,12 @@ class MapEmitter {
       emit_stripes(first_row + Loops{unroll_}.run() * row_step,
                    proves_less(first + (unroll_ - 1) * row_step, band_.rows));
     }
-    return {tables_.text() + "struct Shared {};\n" + code_.text(), blocks * band_.needed, {}, summary()};
+    const std::string staging =
+        staged_vectors_ > 0 ? fmt::format(" StagedVector staging[{}]; ", threads_ * staged_vectors_) : "";
+    return {fmt::format("{}struct Shared {{{}}};\n{}", tables_.text(), staging, code_.text()),
+            blocks * band_.needed,
+            staging.empty() ? std::vector<std::string>() : std::vector<std::string>{"warp_stores"},
+            summary()};
   }
 
  private:
@@ -203,7 +208,9 @@ class MapEmitter {
       Body body(arguments_, code_);
       body.expects_alignment = band_.peels;
       body.predicates = arguments_.addressing.is_fast();
+      if (vectors_.size() == 1 && starts_.back() == 1) body.lane_slot = slot::first_variable + 1;
       body.store(table_.generalise(forms[form], forms.size() > 1 ? "entry" : "piece", code_, body));
+      staged_vectors_ = body.staged_vectors;
     }
   }
 
@@ -233,6 +240,7 @@ class MapEmitter {
   std::vector<std::int64_t> vectors_;
   std::vector<Dim> starts_{0};
   int unroll_ = 1;
+  std::int64_t staged_vectors_ = 0;
   std::size_t forms_ = 0;
 };
 

@@ -37,23 +37,25 @@ Exprs exprs_of(const Arguments& arguments, const std::vector<BoundStore>& stores
   return post_order(roots_of(arguments.context.pool, plain));
 }
 
+/// A stripe's column has the range of that stripe. In shared code it has them all.
+Dim with_any_column(const Dim& indices) {
+  return substitute_indices(indices, [](const Atom& symbol) {
+    const bool is_column = symbol.name == "j" && range_of(symbol.right).high <= INT32_MAX;
+    return is_column ? std::optional(index_symbol(symbol.slot, symbol.name, INT32_MAX)) : std::nullopt;
+  });
+}
+
 /// What of an offset the pieces of one form must share: how it moves within a vector, and its divisions.
 std::string form_of(const Source& source) {
   std::string form = std::to_string(hash(source.chosen));
-  for (const auto& [indices, coefficient] : monomials_of(source.indices[0])) {
+  for (const auto& [own, coefficient] : monomials_of(source.indices[0])) {
+    const Dim indices = with_any_column(own);
     const Atom* symbol = as_atom(indices);
     if (uses_index(indices, slot::element)) form += fmt::format("e{}*{}", hash(indices), hash(coefficient));
     const bool is_variable = symbol && symbol->is_symbol() && symbol->slot < slot::first_dynamic;
     if (indices != 1 && !is_variable) form += fmt::format("m{}", hash(indices));
   }
   return form;
-}
-
-/// A stripe's column has the range of that stripe. In shared code it has them all.
-Dim with_any_column(const Dim& indices) {
-  const Atom* symbol = as_atom(indices);
-  const bool is_column = symbol && symbol->kind == AtomKind::index && symbol->name == "j";
-  return is_column ? index_symbol(symbol->slot, symbol->name, INT32_MAX) : indices;
 }
 
 bool all_equal(const auto& values) {

@@ -49,10 +49,12 @@ std::vector<SortStep> plan_merge_sort(const Node& sort, int result, int first, c
   std::vector<SortStep> steps{
       {first, step, {values, memory.buffer_of(sort.operands[1])}, {result, step.cuts, step.to}}};
   if (most > 1) step.from = add_pieces(most > 2);
+  const std::int64_t usual = request.typical(ceil_div(length, max(sort.operands[1]->shape[0] - 1, 1)));
   for (step.width = 1; step.width < most; step.width *= 2) {
     std::swap(step.from, step.to);
     step.needed = min(max(pieces - step.width, 0), 1);
-    steps.push_back({++first, step, {values, step.cuts, step.from}, {result, step.to}});
+    steps.push_back(
+        {++first, step, {values, step.cuts, step.from}, {result, step.to}, step.width * stride >= usual});
   }
   return steps;
 }

@@ -55,6 +55,8 @@ struct SortStep {
   /// Buffers, or -1.
   std::vector<int> reads;
   std::vector<int> writes;
+  /// Segments of the usual length leave it nothing to do, so its bytes do not count.
+  bool is_rare = false;
 };
 
 // Each gives the steps, from level `first` on, for a sort whose operands are in memory.

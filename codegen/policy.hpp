@@ -36,6 +36,8 @@ struct Policy {
     int tile_row_bytes = 256;
     /// A smaller matrix would leave most of its block idle, and the cache transposes it as well.
     std::int64_t smallest_tiled_bytes = 2048;
+    /// So would one that fills less than this fraction of what was planned.
+    std::int64_t emptiest_tile = 6;
   } map;
 
   struct Row {

@@ -5,6 +5,7 @@
 
 #include "codegen/families/family.hpp"
 #include "codegen/fuse/pull.hpp"
+#include "codegen/schedule/demand.hpp"
 #include "support/check.hpp"
 #include "support/text.hpp"
 
@@ -259,8 +260,10 @@ void StageEmitter::make_first_loads(const Work& work) {
 }
 
 void StageEmitter::run(const Work& work) {
+  // Values that replace 32-bit elements take no more registers than those.
   if (group_.family->owns_rows &&
-      layout_.slots() * layout_.channels <= context_.request.policy().row.most_unpacked_slots) {
+      (layout_.slots() * layout_.channels <= context_.request.policy().row.most_unpacked_slots ||
+       (group_.family->keeps_rows && Demand(context_, group_).widest_element() >= 4))) {
     std::vector<Exprs> steps;
     std::ranges::transform(work.of_stages, std::back_inserter(steps), &Need::roots);
     Exprs& of_stores = steps.emplace_back();

@@ -72,7 +72,6 @@ ExprSet values_to_hoist(const Exprs& roots) {
   ExprSet used;
   for (const Expr* x : post_order(roots)) {
     if (is_slow_function(x)) slow.insert(x);
-    if (x->kind == ExprKind::code && x->dtype == i32 && (x->loops & element_loop) != 0) hoisted.insert(x);
     if (x->kind == ExprKind::buffered && !x->inputs.empty()) searched.insert(x);
     for (const Expr* input : x->inputs) {
       if (slow.contains(input)) slow.insert(x);

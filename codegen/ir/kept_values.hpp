@@ -24,7 +24,7 @@ KeptValues values_to_keep(const std::vector<Exprs>& steps, std::int64_t least_co
                           const std::function<bool(const Expr*)>& varies);
 
 /// For bound expressions: the floats that would be computed again in each turn of an unrolled loop that they
-/// do not depend on, the results of searches that are used more than once, and the ids of segments.
+/// do not depend on, and the results of searches that are used more than once.
 ExprSet values_to_hoist(const Exprs& roots);
 
 }  // namespace kerf::codegen

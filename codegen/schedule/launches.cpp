@@ -10,8 +10,6 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-constexpr int map_threads = 256;
-
 struct Level {
   std::vector<ScheduledGroup> groups;
   std::vector<Summary> summaries;

@@ -256,6 +256,13 @@ std::vector<Contribution> collective_cotangents(const GraphRef& graph, const Nod
   for (std::size_t i = 1; !along.segments && i < masks.size(); ++i) live = either(live, masks[i]);
   if (kind == MonoidKind::sum)
     return {{node.operands[0], {is_scan ? cumsum(g.at(0), along, {exclusive, !reverse}) : g.at(0), live}}};
+  // The general rule would give the same, by two scans.
+  if (!is_scan && (kind == MonoidKind::maximum || kind == MonoidKind::minimum)) {
+    const Value places =
+        convert(index_along(x.shape(), node.axis), range_of(x.size(node.axis)).high < INT32_MAX ? i32 : i64);
+    const Value winner = first_winner(x, places, along, kind == MonoidKind::maximum, true);
+    return {{node.operands[0], {where(places == winner, g.at(0), 0), live}}};
+  }
   if (!is_scan) {
     for (auto& entry : g) entry.second = where(is_first(x, along, true), entry.second, 0);
   }

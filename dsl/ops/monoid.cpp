@@ -200,4 +200,18 @@ Values reduce_with(const Values& values, const TracedMonoid& monoid, const Axis&
   return totals;
 }
 
+Value first_winner(const Value& x, const Value& labels, const Axis& along, bool largest, bool keep) {
+  const auto pick = [&](const Values& a, const Values& b) {
+    const Value b_beats = (largest ? b[0] > a[0] : b[0] < a[0]) | (isnan(b[0]) & !isnan(a[0]));
+    const Value tie = (a[0] == b[0]) | (isnan(a[0]) & isnan(b[0]));
+    const Value take_b = b_beats | (tie & (b[1] < a[1]));
+    return Values{where(take_b, b[0], a[0]), where(take_b, b[1], a[1])};
+  };
+  const Values operands = broadcast_all({x, labels});
+  const Monoid monoid{{literal(largest ? lowest(x.dtype()) : highest(x.dtype()), x.dtype()),
+                       literal(highest(labels.dtype()), labels.dtype())},
+                      pick};
+  return reduce_with(operands, trace(monoid, operands, MonoidKind::arg_extremum), along, keep)[1];
+}
+
 }  // namespace kerf::dsl

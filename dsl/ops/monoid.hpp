@@ -29,6 +29,10 @@ Value instantiate(const Value& expression, const Values& earlier, const Values& 
 Values scan_with(const Values&, const TracedMonoid&, const Axis&, const TupleScan&);
 Values reduce_with(const Values&, const TracedMonoid&, const Axis&, bool keep);
 
+/// The label of the first NaN, else of the first winner, where labels ascend. The highest of their type if
+/// there is no element.
+Value first_winner(const Value& x, const Value& labels, const Axis&, bool largest, bool keep);
+
 /// The mean of floats whose sum cannot overflow.
 Value plain_mean(const Value&, const Axis&, Reduce);
 

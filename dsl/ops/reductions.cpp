@@ -19,14 +19,6 @@ Value builtin_reduce(MonoidKind kind, const Value& x, const Axis& along, Reduce 
   return reduce_with({operand}, builtin_monoid(kind, operand.dtype()), along, options.keep)[0];
 }
 
-/// Of two (value, index) pairs, the first NaN, else the first winner.
-Values pick_winner(const Values& a, const Values& b, bool largest) {
-  const Value b_beats = (largest ? b[0] > a[0] : b[0] < a[0]) | (isnan(b[0]) & !isnan(a[0]));
-  const Value tie = (a[0] == b[0]) | (isnan(a[0]) & isnan(b[0]));
-  const Value take_b = b_beats | (tie & (b[1] < a[1]));
-  return {where(take_b, b[0], a[0]), where(take_b, b[1], a[1])};
-}
-
 Value arg_extremum(const Value& x, const Axis& along, Reduce options, bool largest) {
   constexpr std::int64_t none = INT32_MAX;
   if (is_fp8(x.dtype())) return arg_extremum(to_float(x), along, options, largest);
@@ -36,11 +28,7 @@ Value arg_extremum(const Value& x, const Axis& along, Reduce options, bool large
                                      : index_along(x.shape(), axis);
   const Value short_enough =
       along.segments ? x : require_nonnegative(x, none - x.size(axis), "an axis whose indices fit in i32");
-  const Values operands = broadcast_all({short_enough, convert(index, i32)});
-  const Monoid monoid{{literal(largest ? lowest(x.dtype()) : highest(x.dtype()), x.dtype()), none},
-                      [&](const Values& a, const Values& b) { return pick_winner(a, b, largest); }};
-  const Value winner =
-      reduce_with(operands, trace(monoid, operands, MonoidKind::arg_extremum), along, options.keep)[1];
+  const Value winner = first_winner(short_enough, convert(index, i32), along, largest, options.keep);
   return where(winner == none, -1, winner);
 }
 

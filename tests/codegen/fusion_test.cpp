@@ -122,6 +122,15 @@ TEST_CASE("the totals of many tensors share their launches") {
   check_fused(e, 6, {});
 }
 
+TEST_CASE("the gradient of a maximum needs no scan") {
+  RaggedExamples e(Form::offsets);
+  const Value x = e.per_element(-1, 1, {8});
+  e.graph.output("dx", grad(sum(amax(x, e.segments)), x));
+  const Programs programs(e.graph);
+  CHECK(programs.reference().explain({.source = true}).find("scan_team") == std::string::npos);
+  programs.check(e.inputs);
+}
+
 TEST_CASE("a gather within a scanned row stays in its kernel") {
   Examples e;
   const Value scanned = cumsum(e.given(uniform(f32, {7, 50}, 1)), 1);

@@ -62,6 +62,17 @@ TEST_CASE("long rows are peeled, and short periods taken whole") {
   }
 }
 
+TEST_CASE("matrices that are far smaller than planned take no tiles") {
+  Graph graph;
+  const Dim n = graph.dim("n");
+  graph.output("y", transpose(graph.input("x", f32, {graph.dim("count"), n, n}), 1, 2));
+  const Programs programs(graph);
+  for (const std::int64_t size : {3, 26, 27, 70}) programs.check({{"x", counting(f32, {5, size, size})}});
+  const std::string plan = programs.reference().explain();
+  check_contains(plan, "transposition");
+  check_contains(plan, "for small matrices");
+}
+
 TEST_CASE("a second operand is transposed through tiles too") {
   Graph graph;
   const Dim n = graph.dim("n");

@@ -118,7 +118,9 @@ class LoopFamily final : public Family {
   Dim enough_rows(const Context& context, const ScheduledGroup& scheduled) const override {
     const Group& group = *scheduled.group;
     const Policy::Loop& policy = context.request.policy().loop;
-    if (group.descriptor) return 0;
+    // A square, as of attention scores, has as many rows as they are long.
+    const bool is_square = !group.extents.length.constant() && group.extents.rows % group.extents.length == 0;
+    if (group.descriptor || is_square) return 0;
     Group nonempty = group;
     nonempty.extents.rows = max(group.extents.rows, 1);
     const Dim blocks = loop_blocks(nonempty, scheduled.layout);

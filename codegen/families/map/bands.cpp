@@ -264,8 +264,17 @@ std::vector<Band> make_bands(const Context& context, std::vector<Piece> pieces) 
   pieces = share_work(context, std::move(pieces));
   std::erase_if(pieces, [&](const Piece& piece) {
     std::optional<Band> band = bands.size() < few_bands ? as_transposition(context, piece) : std::nullopt;
-    if (band) bands.push_back(*band);
-    return band.has_value();
+    if (!band) return false;
+    const Dim fills = fills_tiles(context, *band);
+    band->needed = band->needed * fills;
+    bands.push_back(*band);
+    if (fills != 1) {
+      Piece untiled = piece;
+      untiled.needed = piece.needed * (1 - fills);
+      untiled.purpose = "for small matrices";
+      bands.push_back(band_of_one(context, untiled));
+    }
+    return true;
   });
   std::vector<Cluster> clusters = cluster_by_rows(pieces, linked_by_buffers(context, pieces));
   const std::vector<std::size_t> all_linked(pieces.size());

@@ -9,6 +9,9 @@
 
 namespace kerf::codegen {
 
+/// The size of a block, unless the map shares its launch with a group.
+inline constexpr int map_threads = 256;
+
 /// A piece in terms of the row symbol, and the position symbol for its own columns.
 struct Stripe {
   Dim width;

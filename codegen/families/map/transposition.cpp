@@ -30,6 +30,40 @@ Exprs reads_across(const Context& context, const Exprs& roots, const Dim& elemen
   return reads;
 }
 
+Exprs staged_reads(const Context& context, const Band& band) {
+  return reads_across(context, roots_of(context.pool, band.stripes[0].stores),
+                      band.rows * band.stripes[0].width * band.channels, slot::position, slot::channel);
+}
+
+struct TileSides {
+  int positions;
+  int channels;
+};
+
+/// A side is no longer than its axis, and the other side takes what that leaves.
+TileSides tile_sides(const Context& context, const Band& band, int threads) {
+  const Request& request = context.request;
+  const Policy::Map& policy = request.policy().map;
+  const Exprs staged = staged_reads(context, band);
+  std::int64_t bytes = 0;
+  for (const Expr* read : staged) bytes += bytes_of(read->dtype);
+  // Where the rows of the result start anywhere, a tile shares the sectors at their ends with its neighbours,
+  // and so takes longer stretches of them.
+  const std::int64_t row_bytes =
+      request.typical(band.channels) * bytes_of(context.memory[band.stripes[0].stores[0].buffer].dtype);
+  const int stretch = row_bytes % vector_bytes != 0 ? 2 : 1;
+  const int elements =
+      std::max(std::min({policy.tile_elements * stretch, 32 * threads,
+                         power_at_most(max_tile_bytes / std::max<std::int64_t>(bytes, 1) * 4 / 5)}),
+               threads);
+  const auto most_of = [&](const Dim& extent) { return power_at_least(request.typical(extent)); };
+  const std::int64_t element_bytes = staged.empty() ? 4 : bytes_of(staged[0]->dtype);
+  const int positions = std::min(
+      {most_of(band.stripes[0].width), power_at_most(policy.tile_row_bytes / element_bytes), 64 / stretch});
+  const int channels = std::min(most_of(band.channels), elements / positions);
+  return {elements / channels, channels};
+}
+
 class TranspositionEmitter {
  public:
   TranspositionEmitter(Arguments& arguments, const Band& band, int threads)
@@ -39,20 +73,18 @@ class TranspositionEmitter {
         stripe_(band.stripes[0]),
         threads_(threads),
         elements_(band.rows * stripe_.width * band.channels),
-        staged_(reads_across(context_, roots_of(context_.pool, stripe_.stores), elements_, slot::position,
-                             slot::channel)) {
-    choose_tile();
-  }
+        staged_(staged_reads(context_, band)),
+        tile_(tile_sides(context_, band, threads)) {}
 
   Routine emit() {
-    const Dim along = ceil_div(stripe_.width, positions_);
-    const Dim across = ceil_div(band_.channels, channels_);
+    const Dim along = ceil_div(stripe_.width, tile_.positions);
+    const Dim across = ceil_div(band_.channels, tile_.channels);
     const Dim blocks = band_.rows * along * across;
     Code types;
     {
       const auto shared = types.open("struct Shared", "};");
       for (std::size_t i = 0; i < staged_.size(); ++i)
-        types.line("{} tile{}[{}];", memory_type_name(staged_[i]->dtype), i, channels_ * pitch());
+        types.line("{} tile{}[{}];", memory_type_name(staged_[i]->dtype), i, tile_.channels * pitch());
     }
     {
       const auto function = code_.open(routine_head);
@@ -60,8 +92,9 @@ class TranspositionEmitter {
       Printer print(arguments_, code_);
       row_ = declare_variable(code_, 1, "row", band_.rows, print.index(block / across / along));
       first_position_ =
-          declare_variable(code_, 2, "along", along, print.index(block / across % along)) * positions_;
-      first_channel_ = declare_variable(code_, 3, "across", across, print.index(block % across)) * channels_;
+          declare_variable(code_, 2, "along", along, print.index(block / across % along)) * tile_.positions;
+      first_channel_ =
+          declare_variable(code_, 3, "across", across, print.index(block % across)) * tile_.channels;
       thread_ = declare_variable(code_, 4, "thread", threads_, "thread_index()");
       load_tile();
       code_.add("sync_block();");
@@ -72,7 +105,7 @@ class TranspositionEmitter {
             blocks * band_.needed,
             {},
             {"transposition", ops.empty() ? "copy" : ops,
-             fmt::format("tiles of {} by {}", positions_, channels_), stripe_.stores.size()}};
+             fmt::format("tiles of {} by {}", tile_.positions, tile_.channels), stripe_.stores.size()}};
   }
 
  private:
@@ -83,33 +116,18 @@ class TranspositionEmitter {
     Dim channel;
   };
 
-  /// A side is no longer than its axis, and the other side takes what that leaves.
-  void choose_tile() {
-    const Policy::Map& policy = context_.request.policy().map;
-    std::int64_t bytes = 0;
-    for (const Expr* read : staged_) bytes += bytes_of(read->dtype);
-    const int elements =
-        std::max(std::min({policy.tile_elements, 32 * threads_,
-                           power_at_most(max_tile_bytes / std::max<std::int64_t>(bytes, 1) * 4 / 5)}),
-                 threads_);
-    const auto most_of = [&](const Dim& extent) { return power_at_least(context_.request.typical(extent)); };
-    const std::int64_t element_bytes = staged_.empty() ? 4 : bytes_of(staged_[0]->dtype);
-    positions_ = std::min({most_of(stripe_.width), power_at_most(policy.tile_row_bytes / element_bytes), 64});
-    channels_ = std::min(most_of(band_.channels), elements / positions_);
-    positions_ = elements / channels_;
-  }
-
   /// A word of padding spreads a column of the tile over the banks of shared memory.
   int pitch() const {
     const auto narrowest = staged_.empty() ? 4 : static_cast<int>(bytes_of(staged_[0]->dtype));
-    return positions_ + (positions_ <= 2 ? 0 : std::min(std::max(4 / narrowest, 1), positions_ / 4));
+    return tile_.positions +
+           (tile_.positions <= 2 ? 0 : std::min(std::max(4 / narrowest, 1), tile_.positions / 4));
   }
 
   /// Neighbouring threads take neighbouring vectors along one side of the tile.
   Slot slot_of(bool along_positions, const std::vector<Access>& accesses) const {
-    const int side = along_positions ? positions_ : channels_;
+    const int side = along_positions ? tile_.positions : tile_.channels;
     const Dim& extent = along_positions ? stripe_.width : band_.channels;
-    const int each = positions_ * channels_ / threads_;
+    const int each = tile_.positions * tile_.channels / threads_;
     const auto width =
         static_cast<int>(Addressing(context_, true)
                              .vector_width(accesses, along_positions ? slot::position : slot::channel, extent,
@@ -175,10 +193,8 @@ class TranspositionEmitter {
   int threads_;
   Dim elements_;
   Exprs staged_;
+  TileSides tile_;
   Code code_;
-  /// The sides of a tile.
-  int positions_ = 1;
-  int channels_ = 1;
   Dim row_ = 0;
   Dim first_position_ = 0;
   Dim first_channel_ = 0;
@@ -189,6 +205,14 @@ class TranspositionEmitter {
 
 Routine emit_transposition(Arguments& arguments, const Band& band, int threads) {
   return TranspositionEmitter(arguments, band, threads).emit();
+}
+
+Dim fills_tiles(const Context& context, const Band& band) {
+  const auto [positions, channels] = tile_sides(context, band, map_threads);
+  const Dim used = min(band.stripes[0].width, positions) * min(band.channels, channels);
+  return min(used / std::max<std::int64_t>(
+                        context.request.typical(used) / context.request.policy().map.emptiest_tile, 1),
+             1);
 }
 
 std::optional<Band> as_transposition(const Context& context, const Piece& piece) {

@@ -5,13 +5,15 @@
 
 namespace kerf {
 
-/// As `scan_team`, for a sum of zeros and ones. Only a bit of each item waits for the carry.
+/// As `scan_team`, for a sum of zeros and ones. Only a bit of each item waits for the carry. Gives the count
+/// up to the tile's end, of which only the slots `inside` are part.
 template <class T, bool Exclusive, class State, int Runs, class Combine, class Carrier>
-KERF_INLINE void count_team(State (&items)[Runs][1], Combine combine, Exchange<T, State>& shared,
-                            Carrier carry) {
+KERF_INLINE State count_team(State (&items)[Runs][1], u32 inside, Combine combine, Exchange<T, State>& shared,
+                             Carrier carry) {
   static_assert(Runs <= 32 && sizeof(State) == sizeof(State::v0));
   u32 mask = 0;
   KERF_FOR (r, Runs) mask |= u32(items[r][0].v0) << r;
+  mask &= inside;
   make_opaque(mask);
   State own[1][1] = {{{count_bits(mask)}}};
   const State none{};
@@ -25,6 +27,9 @@ KERF_INLINE void count_team(State (&items)[Runs][1], Combine combine, Exchange<T
     items[r][0].v0 = prefix.v0 + (count + count_bits(votes & lanes));
     count += count_bits(votes);
   }
+  const State of_tile = shared.template fold<false, false>(T::warps, combine).state;
+  if constexpr (Carrier::exists) return carry.step > 0 ? combine(shared.prefix[0], of_tile) : of_tile;
+  return of_tile;
 }
 
 }  // namespace kerf

@@ -238,15 +238,28 @@ class TileEmitter final : public StageEmitter {
   void combine(const Batch& batch, int number, const std::vector<Need>& operands) override {
     code_.line("static_assert(sizeof(State{}) == {});", number, 4 * state_words(group_, layout_, batch));
     if (batch.kind == BatchKind::walk) return walk(batch, number, operands);
+    if (repeats_count(batch)) return code_.line("const State{0} total{0}{{counted.v0}};", number);
     emit_items(batch, number, operands);
-    if (batch.kind == BatchKind::scan && only_counts(group_)) {
-      return code_.line(
-          "count_team<Threads, /*Exclusive*/ {1}>(items{0}, combine{0}, shared.exchange{0}, {2});", number,
-          batch.mode().exclusive, carry(batch, number));
-    }
+    if (batch.kind == BatchKind::scan && only_counts(group_)) return count(batch, number);
     call_collective(batch, number, heads(), carry(batch, number), regroups());
     if (is_counted(group_.form) && batch.kind == BatchKind::scan)
       code_.line("Mine::keep(items{}, inside);", number);
+  }
+
+  void count(const Batch& batch, int number) {
+    code_.line("const State{0} counted = count_team<Threads, /*Exclusive*/ {1}>(", number,
+               batch.mode().exclusive);
+    code_.line("    items{0}, Mine::within(0, left), combine{0}, shared.exchange{0}, {1});", number,
+               carry(batch, number));
+    counter_ = batch.stages[0];
+  }
+
+  /// Whether it is the total of what has been counted already.
+  bool repeats_count(const Batch& batch) const {
+    const Stage& stage = *batch.stages[0];
+    return counter_ && batch.kind == BatchKind::total && batch.stages.size() == 1 &&
+           stage.node->collective.kind == MonoidKind::sum && stage.operands == counter_->operands &&
+           stage.extents.length == counter_->extents.length;
   }
 
   std::string has(std::string_view mask) const {
@@ -274,9 +287,11 @@ class TileEmitter final : public StageEmitter {
                                    : fact == SegmentFact::last ? "lasts" + in_segment
                                                                : "inside"));
     }
-    const Expr id = for_slot(index_type(group_.segment_count) == "i32" ? i32 : i64,
-                             fmt::format("({} ? {} : -1)", has("inside"), segment_id(local_place())));
-    return *context_.pool.convert(context_.pool.intern(id), x.dtype);
+    const Expr* id = context_.pool.intern(
+        for_slot(index_type(group_.segment_count) == "i32" ? i32 : i64,
+                 fmt::format("({} ? {} : -1)", has("inside"), segment_id(local_place()))));
+    body_.kept.insert(id);
+    return *context_.pool.convert(id, x.dtype);
   }
 
   /// The stores of the totals of one kind of batch, for the row or segment `row`.
@@ -354,6 +369,7 @@ class TileEmitter final : public StageEmitter {
   Dim column_ = 0;
   Dim first_ = 0;
   std::vector<Need> keys_;
+  const Stage* counter_ = nullptr;
 };
 
 }  // namespace

@@ -55,9 +55,17 @@ class TileFamily final : public Family {
   double seconds(const Context& context, const ScheduledGroup& scheduled, double bytes) const override {
     const Request& request = context.request;
     const Tiling tiling = make_tiling(*scheduled.group, scheduled.layout);
+    // A wide tile takes as long where the axis is far shorter than it.
+    const double unused =
+        scheduled.group->is_wide()
+            ? static_cast<double>(scheduled.layout.positions()) /
+                  static_cast<double>(std::max<std::int64_t>(request.typical(tiling.positions), 1))
+            : 1;
     // A tile waits for its ticket, and for its carry.
-    return streaming_seconds(request, bytes * tile_slowness(context, *scheduled.group, scheduled.layout),
-                             request.typical(tiling.tiles * tiling.slices)) +
+    return streaming_seconds(
+               request,
+               bytes * std::max(unused, 1.0) * tile_slowness(context, *scheduled.group, scheduled.layout),
+               request.typical(tiling.tiles * tiling.slices)) +
            (tiling.carries ? 2 * request.target->load_time : 0);
   }
 

@@ -78,6 +78,7 @@ KERF_INLINE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
 
 /// Has the compiler forget where the word came from, and so what else it has made of it.
 KERF_INLINE void make_opaque(unsigned& word) { asm volatile("" : "+r"(word)); }
+/// The same for an address, so that the compiler adds to it instead of working out each neighbour's anew.
 template <class T>
 KERF_INLINE T* opaque(T* memory) {
   asm("" : "+l"(memory));

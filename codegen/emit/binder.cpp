@@ -74,8 +74,8 @@ const Expr* Binder::bind(const Expr& old, Expr copy) {
     // A read that some loop does not change is made once, if that loop's first element exists.
     copy.guard = coarsened(copy.guard);
     const unsigned loops = pool.intern(copy)->loops;
-    for (const Dim& bound :
-         placement_.plain_bounds&& old.inputs.empty() ? *placement_.plain_bounds : placement_.bounds) {
+    const bool is_plain = placement_.plain_bounds && old.inputs.empty();
+    for (const Dim& bound : is_plain ? *placement_.plain_bounds : placement_.bounds) {
       if ((loops & element_loop) != 0 || !rises_along_run(bound))
         add_condition(copy.guard, coarsen(at_first_steps(bound, loops)));
     }

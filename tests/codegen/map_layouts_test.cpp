@@ -129,6 +129,24 @@ TEST_CASE("indices are divided by named sizes exactly") {
   }
 }
 
+TEST_CASE("gelu of floats loses no more than the rounding of its operand would cost") {
+  Reals numbers;
+  for (double x = -12; x < 12; x += 1.0 / 64) numbers.push_back(x);
+  Graph graph;
+  graph.output("y", gelu(graph.input("x", f32, {std::ssize(numbers)})));
+  const Programs programs(graph);
+  for (const Program& program : programs.with_kernels()) {
+    const Reals results = run(program, {{"x", vector_of(f32, numbers)}}).at("y").reals();
+    double worst = 0;
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      const double x = numbers[i];
+      const double exact = x * std::erfc(-x / std::sqrt(2.0)) / 2;
+      if (x != 0) worst = std::max(worst, std::abs(results[i] / exact - 1) / (4 + x * x));
+    }
+    CHECK(worst <= 0x1p-23);
+  }
+}
+
 TEST_CASE("results in 16 bits take quicker functions, and are still right to their last bit or two") {
   Reals numbers{-HUGE_VAL, -1e30, -100, -90, 0, 1e-30, 1e-4, -0.039, 0.041, 88, 1e30, HUGE_VAL, NAN};
   for (double x = -13; x < 13; x += 0.0625) numbers.push_back(x);

@@ -15,7 +15,11 @@ Graph of_every_family() {
   graph.output("map", cat({tanh(x), x}, 0));
   graph.output("row", softmax(x, 1));
   graph.output("select", topk(x, 4, 1).indices);
-  graph.output("tile", cumsum(line, runs));
+  graph.output("tile", compact(line, line > 0, line.size(0)).values);
+  graph.output("window", softmax(line, runs));
+  graph.output("loop", cumsum(x, runs));
+  graph.output("pixels", transpose(graph.input("planes", f16, {4096, 3, 256}), 1, 2));
+  graph.output("transposition", transpose(graph.input("matrix", f8e4m3, {1000, 999}), 0, 1));
   graph.output("sort", topk(graph.input("keys", i32, {10000}), 5000, 0).indices);
   return graph;
 }
@@ -24,7 +28,12 @@ TEST_CASE("child: has a driver for CUDA 12" * doctest::skip()) {
   mock_cuda::set_version(12080);
   check_contains(nvrtc_info().version, "12.4.");
   CHECK(nvrtc_info().archs.at(0) == "sm_75");
-  CHECK(compile(of_every_family()).explain().find("no optimisation") == std::string::npos);
+  const std::string plan =
+      compile(of_every_family(), {.profiles = {{{"n", 0, 1 << 22, 1 << 22}, {"count", 0, 1 << 17, 1 << 17}}}})
+          .explain();
+  for (const char* family : {"map:", "row:", "tile:", "window:", "loop:", "transposition:", "sort:"})
+    check_contains(plan, family);
+  CHECK(plan.find("no optimisation") == std::string::npos);
   const Bundle bundle = precompile(weighted_sum(), {"sm_75", "sm_90"}, {.fast_math = true});
   check_contains(bundle.nvrtc_version(), "12.4.");
   const Program program = bundle.program();

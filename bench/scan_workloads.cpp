@@ -133,9 +133,9 @@ std::vector<Entry> scan_workloads() {
       {"scan_step", 1.3, 4, [](Workload& w) { scan_step(w, false); }},
       {"scan_step_indices", 1.6, 4, [](Workload& w) { scan_step(w, true); }},
       {"prod_grad", 1.7, 3, prod_grad},
-      {"render", 2.0, 4, [](Workload& w) { render(w, 1); }},
+      {"render", 2.0, 2, [](Workload& w) { render(w, 1); }},
       // 1.5 times the limit of the row above.
-      {"render_spare", 3.0, 4, [](Workload& w) { render(w, 10); }},
+      {"render_spare", 3.0, 2, [](Workload& w) { render(w, 10); }},
       {"jagged_pool", 1.5, 2, jagged_pool},
       {"recurrence", 1.1, 1, recurrence},
       // The extremes of the shapes above, held to the limits of their nearest relatives.

@@ -5,8 +5,8 @@
 
 namespace kerf {
 
-/// As `scan_team`, for a sum of zeros and ones. Only a bit of each item waits for the carry. Gives the count
-/// up to the tile's end, of which only the slots `inside` are part.
+/// As `scan_team`, for a sum of zeros and ones, which take one register between them while the carry is
+/// awaited. Gives the count up to the tile's end. Only the slots `inside` count.
 template <class T, bool Exclusive, class State, int Runs, class Combine, class Carrier>
 KERF_INLINE State count_team(State (&items)[Runs][1], u32 inside, Combine combine, Exchange<T, State>& shared,
                              Carrier carry) {

@@ -10,7 +10,7 @@ void append(Exprs& all, const Exprs& more) { all.insert(all.end(), more.begin(),
 }  // namespace
 
 bool Group::has_scan() const {
-  return std::ranges::any_of(stages, [](const Stage& stage) { return stage.node->op == Op::scan; });
+  return std::ranges::any_of(stages, [](const Stage& stage) { return stage.node->op == dsl::Op::scan; });
 }
 
 bool Group::stores_elements() const {

@@ -51,7 +51,7 @@ std::string cure_for(const Context& context, const PlannedLaunch& launch, const 
     if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) groups.push_back(scheduled->group);
   }
   std::ranges::transform(groups, std::back_inserter(cures), cure_for_segments);
-  Nodes awaited;
+  dsl::Nodes awaited;
   for (const auto& [node, buffer] : context.memory.homes()) {
     if (node->op == Op::part && std::ranges::binary_search(kernel.reads, buffer)) awaited.push_back(node);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/along.hpp"
+#include "harness/examples.hpp"
 #include "harness/ragged.hpp"
 #include "kerf/kerf.hpp"
 

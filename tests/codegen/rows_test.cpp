@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "harness/along.hpp"
+#include "harness/errors.hpp"
 #include "kerf/kerf.hpp"
 
 namespace kerf::test {

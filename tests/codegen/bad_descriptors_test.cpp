@@ -61,6 +61,8 @@ void check_survives_garbage(Form form, DType type, const Options& options = smal
 }
 
 TEST_CASE("garbage descriptors neither crash nor hang") {
+  check_survives_garbage(Form::offsets, i64);
+  check_survives_garbage(Form::lengths, i64);
   check_survives_garbage(Form::offsets, i64, small_family("window"));
   check_survives_garbage(Form::lengths, i64, small_family("loop"));
   check_survives_garbage(Form::packed_info, i64);

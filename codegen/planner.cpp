@@ -12,6 +12,7 @@
 #include "codegen/lower/memory_order.hpp"
 #include "codegen/lower/narrow_counts.hpp"
 #include "codegen/lower/simplify.hpp"
+#include "codegen/lower/sort_for_top_k.hpp"
 #include "codegen/lower/specialise.hpp"
 #include "codegen/lower/unroll_reductions.hpp"
 #include "codegen/report/describe.hpp"
@@ -28,6 +29,7 @@ class Planner {
       : request_(request), log_(log) {
     if (log_) log_->add("building", original);
     lowered_ = logged("with_data_checks", dsl::with_data_checks(original, request.checking));
+    lowered_ = logged("sort_for_top_k", sort_for_top_k(lowered_, request));
     lowered_ = logged("lower_segments", lower_segments(*lowered_, request));
     plan_.slot_count = static_cast<int>(lowered_->declarations.size_names.size() + lowered_->scalars.size());
   }

@@ -75,13 +75,18 @@ struct Policy {
     double slowness_if_alone = 1.4;
     std::int64_t roomy_bytes = 80 << 10;
     double slowness_if_read_once = 1.3;
+    double slowness_without_vectors = 2;
+    /// The seconds that it takes beyond a plain launch, to start its blocks and have them meet.
+    double start_time = 2.5e-6;
   } cluster;
 
   struct Loop {
     /// What a thread loads in each step.
     std::int64_t step_bytes = 64;
-    /// The most for one step of all walks along a segment together.
+    /// The most for one step of all walks together, along segments that are usually shorter than
+    /// `long_segment`.
     std::int64_t step_instructions = 2048;
+    std::int64_t long_segment = 256;
     int most_threads = 512;
     /// The threads that keep memory busy if each loads a step ahead.
     std::int64_t busy_threads = 1 << 15;
@@ -182,6 +187,13 @@ struct Policy {
     /// The blocks that an SM holds. Each of a radix sort reads the counts of all others.
     int merging_blocks = 4;
     int radix_blocks = 2;
+    /// A top-k selects within segments of at least this usual length, and sorts shorter ones.
+    std::int64_t shortest_selected = 128;
+    /// For a selection: a block's threads where segments are long and many, the runs of four that a thread
+    /// holds, and the most blocks that share a giant segment.
+    int selecting_threads = 256;
+    int selected_runs = 4;
+    int most_spans = 512;
   } sort;
 };
 

@@ -23,6 +23,12 @@ bool Request::is_guess(const Dim& x) const {
   return found;
 }
 
+Dim Request::within_profile(const Dim& x) const {
+  return dsl::substitute(x, [&](const dsl::Atom& size) {
+    return dsl::size_symbol(size.slot, size.name, sizes[size.slot].range);
+  });
+}
+
 std::int64_t Request::typical(const Dim& x) const {
   constexpr std::int64_t huge = std::int64_t{1} << 48;
   if (const auto constant = x.constant()) return std::min(*constant, huge);

@@ -50,6 +50,8 @@ struct Request {
   /// The work for one thread, where the heuristics say `usual`.
   std::int64_t varied(std::int64_t usual) const;
 
+  /// `x`, with the ranges of this profile on its sizes.
+  Dim within_profile(const Dim& x) const;
   /// The value of `x` at the typical sizes, or a huge one if that overflows.
   std::int64_t typical(const Dim& x) const;
 };

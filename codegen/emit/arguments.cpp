@@ -86,6 +86,13 @@ std::string Arguments::column(int index, int which) {
                      size(addressing.stride(index, 0)), size(buffer.shape[0]), buffer.is_written());
 }
 
+std::string Arguments::rows(int index) {
+  const int last = static_cast<int>(context.memory[index].shape.size()) - 1;
+  const std::string data = pointer(index);
+  const std::string apart = size(last == 0 ? 0 : addressing.stride(index, 0));
+  return fmt::format("{{{}, {}, {}}}", data, apart, size(addressing.stride(index, last)));
+}
+
 int Arguments::table_entry(const Dim& x) {
   const auto [entry, added] = entries_.try_emplace(x, static_cast<int>(table_.size()));
   if (added) table_.push_back(x);

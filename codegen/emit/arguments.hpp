@@ -31,6 +31,8 @@ class Arguments {
   std::string reciprocal(const Dim&);
   /// A `Column` over one column of a buffer of rank 1 or 2.
   std::string column(int buffer, int which = 0);
+  /// The members of the `Rows` in a buffer of rank 1 or 2.
+  std::string rows(int buffer);
 
   /// The place of a number in `args.table`, which code can index at run time.
   int table_entry(const Dim&);

@@ -24,6 +24,7 @@ std::vector<Routine> emit_map(Arguments&, const Band&, int threads);
 Routine emit_probe(Arguments&, const Probe&, int threads);
 Routine emit_summary(Arguments&, const Summary&, int threads);
 Routine emit_sort_step(Arguments&, const SortStep&);
+Routine emit_select_step(Arguments&, const SelectStep&, int threads);
 
 /// The code for the `PackedRows` in this buffer.
 std::string packed_rows(Arguments&, int buffer);

@@ -77,6 +77,15 @@ std::string StageEmitter::held_text(const Node* part) const {
   internal_error("a group does not hold a part that it reads");
 }
 
+std::string StageEmitter::member_text(const Stage& stage) const {
+  for (const Batch& batch : batches_) {
+    for (const Member& member : members_of(batch)) {
+      if (member.stage == &stage) return subscripted(member.name, member.channels, "c");
+    }
+  }
+  internal_error("a stage is in no batch");
+}
+
 Binder StageEmitter::binder(const Placement& placement) {
   return {arguments_, placement, [this, placement](Expr x) {
             if (x.kind != ExprKind::held || x.node->op != Op::part || !is_in_registers(x.node))
@@ -205,8 +214,18 @@ void StageEmitter::call_scan(const Batch& batch, int number, const std::string& 
              exchange(number, "turn"), carry, regroups ? ", shared.staging" : "");
 }
 
-void StageEmitter::total_over_cluster(int number) {
+void StageEmitter::meet_cluster() {
   if (!std::exchange(has_met_cluster_, true)) code_.add("wait_for_cluster_to_start();");
+}
+
+std::string StageEmitter::carry_over_cluster(int number) {
+  meet_cluster();
+  shared_members_.push_back(fmt::format("Partial<State{0}> of_blocks{0}[{1}][1];", number, layout_.cluster));
+  return fmt::format("Peers<State{0}, {1}>{{shared.of_blocks{0}, block}}", number, layout_.cluster);
+}
+
+void StageEmitter::total_over_cluster(int number) {
+  meet_cluster();
   shared_members_.push_back(
       fmt::format("State{0} of_blocks{0}[{1}][Threads::stride];", number, layout_.cluster));
   code_.line("total{0} = reduce_cluster(total{0}, combine{0}, shared.of_blocks{0}, block);", number);

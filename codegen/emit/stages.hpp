@@ -62,6 +62,8 @@ class StageEmitter {
       const std::function<void()>& finish_turn = [] {});
   /// Turns a block's total into that of its cluster.
   void total_over_cluster(int number);
+  /// The code for the carry of a scan that the blocks of a cluster share.
+  std::string carry_over_cluster(int number);
   /// Declares by how many elements a row starts past an aligned vector.
   Dim declare_skew(int variable, const Dim& row);
   void emit_monoid(const Batch&, int number);
@@ -81,6 +83,8 @@ class StageEmitter {
                  bool regroups = false);
   /// The code for a part at the current slot, with "{}" for its channel if it has several.
   std::string held_text(const dsl::Node* part) const;
+  /// The code for the member of a state that holds the first part of a stage, at the channel `c`.
+  std::string member_text(const Stage&) const;
 
   Arguments& arguments_;
   const Context& context_;
@@ -107,6 +111,7 @@ class StageEmitter {
   std::string exchange(int number, const std::string& turn) const;
   bool comes_from_far(const Expr* read) const;
   void make_first_loads(const Work&);
+  void meet_cluster();
   GroupSummary summary() const;
   bool has_met_cluster_ = false;
 };

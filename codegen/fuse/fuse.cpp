@@ -76,10 +76,10 @@ class Fuser {
   // ---- values in memory ----
 
   void store_at_home(const Node* node, int buffer) {
-    int level = is_in_place(*node)           ? place_in_place(node, buffer)
-                : node->op == Op::merge_sort ? place_merge_sort(node, buffer)
-                : node->op == Op::place      ? place_pieces(puller_.pushing_pieces(node, buffer), {})
-                                             : place_pieces(pieces_of(node, buffer, true), {}, true);
+    int level = is_in_place(*node)      ? place_in_place(node, buffer)
+                : ranks_segments(*node) ? place_ranking(node, buffer)
+                : node->op == Op::place ? place_pieces(puller_.pushing_pieces(node, buffer), {})
+                                        : place_pieces(pieces_of(node, buffer, true), {}, true);
     if (node->op == Op::overwrite && !is_in_place(*node)) {
       level = place_pieces({puller_.scatter_piece(node, buffer)},
                            {level + 1, "a scatter changes a base that must be written first"});
@@ -116,11 +116,11 @@ class Fuser {
     written_at_[node] = fusion_.sort_steps.back().level;
   }
 
-  int place_merge_sort(const Node* node, int buffer) {
+  int place_ranking(const Node* node, int buffer) {
     for (const Node* operand : node->operands) bring_to_memory(operand);
-    std::ranges::copy(
-        plan_merge_sort(*node, buffer, wait_for_all(node->operands, nullptr).level, request_, memory_),
-        std::back_inserter(fusion_.sort_steps));
+    const auto plan = node->op == Op::merge_sort ? plan_merge_sort : plan_segment_selection;
+    std::ranges::copy(plan(*node, buffer, wait_for_all(node->operands, nullptr).level, request_, memory_),
+                      std::back_inserter(fusion_.sort_steps));
     return fusion_.sort_steps.back().level;
   }
 

@@ -1,5 +1,7 @@
 #include "codegen/fuse/materialise.hpp"
 
+#include "codegen/families/sort/sort_steps.hpp"
+
 #include <algorithm>
 #include <ranges>
 
@@ -56,10 +58,10 @@ void add_required(const Nodes& nodes, NodeSet& stored) {
   NodeSet used_whole;  // by something that is not cut into pieces
   for (const Node* node : std::views::reverse(nodes)) {
     const bool is_root = node->op == Op::overwrite || node->op == Op::search || node->op == Op::radix_sort ||
-                         node->op == Op::merge_sort || node->op == Op::place;
+                         ranks_segments(*node) || node->op == Op::place;
     if (is_root || (is_wide_cat(*node) && used_whole.contains(node))) stored.insert(node);
     if (node->op == Op::radix_sort) stored.insert(node->operands.begin(), node->operands.end());
-    if (node->op == Op::merge_sort) {
+    if (ranks_segments(*node)) {
       std::ranges::copy_if(node->operands, std::inserter(stored, stored.end()),
                            [](const Node* operand) { return !is_stored_anyway(*operand); });
     }

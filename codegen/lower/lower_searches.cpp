@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "codegen/lower/lower_sorts.hpp"
 #include "dsl/ops/moves.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
@@ -16,27 +15,43 @@ constexpr std::int64_t max_unrolled_keys = 1024;
 
 bool searches_rows(const Node* node) { return node->op == Op::search && node->operands.size() == 2; }
 
+/// Whether a key comes before a query, or with `right` not after it. NaN comes last.
+Value is_passed(const Value& key, const Value& query, bool right) {
+  if (!is_float(key.dtype()))
+    return right ? convert(key, i64) <= convert(query, i64) : convert(key, i64) < convert(query, i64);
+  return right ? (key <= query) | isnan(query) : ~((key >= query) | isnan(key));
+}
+
 Value search_by_steps(const Value& keys, const Value& queries, bool right) {
-  const auto ordered = [](const Value& x) {
-    return is_float(x.dtype()) ? keys_of(x, false) : convert(x, i64);
-  };
   const Dim length = keys.size(-1);
   Shape shape = queries.shape();
   shape.back() = length;
   const Value rows = broadcast_to(keys, shape);
-  Value count = broadcast_to(literal({}, i32), queries.shape());
-  const Value end = convert(as_value(length), i32);
-  // With the length known to be positive, the last key stands in for those past it, and no load needs a test.
+  // With the length known to be positive, no load needs a test.
   const Condition condition = proves_less(0, length) ? Condition::valid : Condition::nonnegative;
-  for (auto step = std::bit_floor(static_cast<unsigned>(range_of(length).high)); step > 0; step /= 2) {
-    const Value next = minimum(count + step, end);
-    const Value key = ordered(make({.op = Op::gather,
-                                    .dtype = keys.dtype(),
-                                    .shape = queries.shape(),
-                                    .axis = keys.rank() - 1,
-                                    .condition = condition},
-                                   {rows, next - 1}));
-    count = where(right ? key <= ordered(queries) : key < ordered(queries), next, count);
+  Value count = broadcast_to(literal({}, i32), queries.shape());
+  const auto try_count = [&](const Value& next) {
+    const Value key = make({.op = Op::gather,
+                            .dtype = keys.dtype(),
+                            .shape = queries.shape(),
+                            .axis = keys.rank() - 1,
+                            .condition = condition},
+                           {rows, next - 1});
+    count = where(is_passed(key, queries, right), next, count);
+  };
+  if (const auto known = length.constant()) {
+    // Steps that add up to the length never pass the end. Where their number allows, they stay a little below
+    // half, since exact halves of a round length would all meet in one bank of shared memory.
+    auto later = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(*known))) - 1;
+    for (std::int64_t left = *known; left > 0; later /= 2) {
+      const std::int64_t step = std::max({left * 15 / 32, left - later, std::int64_t{1}});
+      try_count(count + step);
+      left -= step;
+    }
+  } else {
+    const Value end = convert(as_value(length), i32);
+    for (auto step = std::bit_floor(static_cast<unsigned>(range_of(length).high)); step > 0; step /= 2)
+      try_count(minimum(count + step, end));
   }
   return convert(count, i64);
 }

@@ -16,9 +16,7 @@ namespace {
 /// Whether offsets for all of the profile's sizes take at most 1% of the ids' bytes, and a few KiB.
 bool has_few_segments(const Node& node, const Request& request) {
   const Dim spare = node.descriptor()->shape[0] / 200 + 1024 - node.dims[0];
-  return proves_nonnegative(substitute(spare, [&](const Atom& size) {
-    return size_symbol(size.slot, size.name, request.sizes[size.slot].range);
-  }));
+  return proves_nonnegative(request.within_profile(spare));
 }
 
 /// The ids with a count that become offsets, which spare the kernels reading them. Reductions and sorts need

@@ -104,17 +104,25 @@ Value sort_rows(const Value& x, bool largest, DType label_type, std::int64_t lon
                  label_type);
 }
 
-Value sort_segments(const Node& top_k, const Value& x, const Value& offsets, bool moves_values) {
+Value rank_segments(const Node& top_k, const Value& x, const Value& offsets, bool moves_values) {
   const auto [rows, length, channels] = extents_around(x.shape(), 0);
   const Value by_row = channels == 1 ? relabel(x, {length}) : transpose(relabel(x, {length, channels}), 0, 1);
-  const Value sorted = make({.op = Op::merge_sort,
-                             .dtype = moves_values ? x.dtype() : top_k.dtype,
-                             .shape = by_row.shape(),
-                             .index = moves_values ? 1 : 0,
-                             .step = longest_ranked_axis(top_k.dtype),
-                             .largest = top_k.largest},
-                            {by_row, offsets});
-  return relabel(channels == 1 ? sorted : transpose(sorted, 0, 1), x.shape());
+  Node node{.op = Op::merge_sort,
+            .dtype = moves_values ? x.dtype() : top_k.dtype,
+            .shape = by_row.shape(),
+            .largest = top_k.largest};
+  if (top_k.takes_k_of_segments()) {
+    node.op = Op::least_in_segments;
+    node.shape.back() = top_k.shape[0];
+    node.dims = top_k.dims;
+    node.sorted = !top_k.by_index;
+    node.spare_bits = spare_bits_of(x);
+  } else {
+    node.index = moves_values ? 1 : 0;
+    node.step = longest_ranked_axis(top_k.dtype);
+  }
+  const Value ranked = make(node, {by_row, offsets});
+  return relabel(channels == 1 ? ranked : transpose(ranked, 0, 1), top_k.shape);
 }
 
 }  // namespace kerf::codegen

@@ -14,6 +14,6 @@ int spare_bits_of(const Value& x);
 /// No row is longer than `longest`.
 Value sort_rows(const Value& x, bool largest, DType label_type, std::int64_t longest, bool moves_values);
 /// The result of a `top_k` within offsets, or with `moves_values` the values that it stands for.
-Value sort_segments(const dsl::Node& top_k, const Value& x, const Value& offsets, bool moves_values);
+Value rank_segments(const dsl::Node& top_k, const Value& x, const Value& offsets, bool moves_values);
 
 }  // namespace kerf::codegen

@@ -197,7 +197,7 @@ Value lower(const Value& x, const Node& node, const Request& request) {
 std::unordered_set<const Node*> sorts_of_values(const GraphData& graph, const Nodes& live,
                                                 const Request& request) {
   const auto is_sort = [&](const Node& top_k) {
-    if (top_k.is_ragged()) return true;
+    if (top_k.is_ragged()) return !top_k.takes_k_of_segments();
     const Ranking ranking(top_k, request);
     return ranking.sorts && !top_k.by_index && top_k.shape[top_k.axis] == ranking.extents.length &&
            ranking.extents.rows * ranking.extents.channels != 0;
@@ -229,7 +229,7 @@ GraphRef lower_top_k(const GraphRef& graph, const Request& request) {
     const Value x = value_of(target, node.operands[0]);
     if (node.is_ragged())
       return adopt(target,
-                   sort_segments(node, x, value_of(target, node.descriptor()), of_values.contains(&old)));
+                   rank_segments(node, x, value_of(target, node.descriptor()), of_values.contains(&old)));
     if (of_values.contains(&old)) {
       const Ranking ranking(node, request);
       const auto& [rows, length, channels] = ranking.extents;

@@ -174,7 +174,7 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
     launch.jobs.emplace_back(scheduled);
     launch.cluster = scheduled.layout.cluster;
   }
-  for (const SortStep& step : level.sort_steps) start(sort_threads).jobs.emplace_back(step);
+  for (const SortStep& step : level.sort_steps) start(step.threads).jobs.emplace_back(step);
   std::vector<Job>& jobs = (std::ssize(launches) == first ? start(map_threads) : launches.back()).jobs;
   jobs.insert(jobs.end(), level.probes.begin(), level.probes.end());
   jobs.insert(jobs.end(), level.summaries.begin(), level.summaries.end());

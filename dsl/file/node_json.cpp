@@ -119,6 +119,8 @@ constexpr Key monoid{"monoid", WRITE(monoid_to_json(node.collective)), READ(node
 constexpr Key segments{"segments", WRITE(unless(!node.is_ragged(), info(node.form).name)),
                        READ(node.form = read_name<SegmentForm::flags>(json, "form of segments")), false};
 constexpr Key count = size_key("count");
+constexpr Key k_key{"k", WRITE(node.takes_k_of_segments() ? size_to_json(node.dims[1], own_name) : Written()),
+                    READ(node.dims.push_back(sizes.size(json))), false};
 constexpr Key text{"text", WRITE(unless(node.text.empty(), node.text)), READ(node.text = json.string()), false};
 constexpr Key is{"is", WRITE(node.is_ragged() ? info(node.form).name : condition_words.at(static_cast<std::size_t>(node.condition))),
                  READ(read_condition(json, node))};
@@ -158,7 +160,7 @@ std::vector<Key> keys_of(Op op) {
     case Op::expand: return {segments, count};
     case Op::at_most: return {limit_key};
     case Op::search: return {right_key};
-    case Op::top_k: return {axis, takes_key, by_index_key, segments, count};
+    case Op::top_k: return {axis, takes_key, by_index_key, segments, count, k_key};
     case Op::scan:
     case Op::reduce: return {axis, monoid, segments, count};
     case Op::membership: return {segments, count, fact_key};

@@ -125,6 +125,7 @@ struct Node {
   bool is(Function which) const { return op == Op::pointwise && function == which; }
   bool is_collective() const { return is(OpClass::collective); }
   bool is_ragged() const { return form != SegmentForm::dense; }
+  bool takes_k_of_segments() const { return op == Op::top_k && dims.size() == 2; }
 
   std::span<const Node* const> values() const { return tuple(0); }
   std::span<const Node* const> identity() const { return tuple(1); }

@@ -36,6 +36,7 @@ constexpr OpInfo op_table[] = {
     {OP(cutoff, other)},
     {OP(radix_sort, other), .is_lowered = true},
     {OP(merge_sort, other), .moves_data = true, .is_lowered = true},
+    {OP(least_in_segments, other), .is_lowered = true},
     {OP(scan, collective)},
     {OP(reduce, collective)},
     {OP(least, collective), .is_lowered = true},

@@ -96,7 +96,7 @@ void check_descriptor_type(Check c, SegmentForm form) {
 void check_segments(Check c, const Dim& n) {
   const SegmentForm form = c.node.form;
   c.that(c.node.is_ragged() && c.node.axis == 0, "segments along axis 0");
-  c.size_count(is_counted(form) ? 1 : 0);
+  c.size_count(!is_counted(form) ? 0 : c.node.takes_k_of_segments() ? 2 : 1);
   check_descriptor_type(c, form);
   if (is_counted(form)) c.nonnegative(c.node.dims[0], "a nonnegative count of segments");
   const Dim entries = info(form).is_per_element ? n : c.node.dims[0] + (form == SegmentForm::offsets ? 1 : 0);
@@ -276,17 +276,19 @@ void check_top_k(Check c) {
   c.operand_count(c.node.is_ragged() ? 2 : 1);
   const Node& x = c.operand(0);
   c.axis_of(x.shape);
-  if (c.node.is_ragged()) {
-    check_segments(c, x.shape[0]);
-    c.that(c.node.shape == x.shape && !c.node.by_index, "to sort its segments whole");
-  } else {
-    c.size_count(0);
-  }
+  c.node.is_ragged() ? check_segments(c, x.shape[0]) : c.size_count(0);
   c.axis_of(c.node.shape);
   c.that(c.node.dtype == i32 || c.node.dtype == i64, "to be i32 or i64");
-  const Dim& k = c.node.shape[c.node.axis];
-  c.result_is(c.node.dtype, with_size(x.shape, c.node.axis, k));
-  c.nonnegative(x.shape[c.node.axis] - k, "k to be at most the axis length");
+  const Dim& taken = c.node.shape[c.node.axis];
+  c.result_is(c.node.dtype, with_size(x.shape, c.node.axis, taken));
+  if (c.node.takes_k_of_segments()) {
+    c.nonnegative(c.node.dims[1], "a nonnegative k");
+    c.that(taken == c.node.dims[0] * c.node.dims[1], "k rows for each segment");
+  } else if (c.node.is_ragged()) {
+    c.that(taken == x.shape[0] && !c.node.by_index, "to sort its segments whole");
+  } else {
+    c.nonnegative(x.shape[c.node.axis] - taken, "k to be at most the axis length");
+  }
   c.nonnegative(longest_ranked_axis(c.node.dtype) - x.shape[c.node.axis],
                 "an axis that its indices can count");
 }
@@ -330,6 +332,14 @@ void check_merge_sort(Check c) {
   c.operand_count(2);
   c.operand_is(0, c.operand(0).dtype, c.node.shape);
   c.that(c.node.rank() <= 2 && c.operand(1).rank() == 1, "rows of values, and offsets");
+}
+
+void check_least_in_segments(Check c) {
+  c.operand_count(2);
+  c.size_count(2);
+  c.that(c.operand(0).rank() <= 2 && c.operand(1).rank() == 1, "rows of values, and offsets");
+  c.result_is(c.node.dtype,
+              with_size(c.operand(0).shape, c.operand(0).rank() - 1, c.node.dims[0] * c.node.dims[1]));
 }
 
 void check_least(Check c) {
@@ -446,6 +456,7 @@ void check_op(Check c) {
     case Op::at_most: return check_at_most(c);
     case Op::search: return check_search(c);
     case Op::merge_sort: return check_merge_sort(c);
+    case Op::least_in_segments: return check_least_in_segments(c);
     case Op::top_k: return check_top_k(c);
     case Op::radix_sort: return check_radix_sort(c);
     case Op::scan:

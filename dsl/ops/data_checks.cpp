@@ -75,7 +75,7 @@ std::optional<Subject> subject_of(const Node& user) {
   const Node* descriptor = user.descriptor();
   while (descriptor->op == Op::assume) descriptor = descriptor->operands[0];
   if (user.form == SegmentForm::sorted_ids) return Subject{descriptor, user.form, user.dims[0]};
-  const Node& elements = user.op == Op::reduce ? *user.operands[0] : user;
+  const Node& elements = user.op == Op::reduce || user.op == Op::top_k ? *user.operands[0] : user;
   const Dim n = user.op == Op::assume ? Dim(to_end) : elements.shape[0];
   if (user.form == SegmentForm::offsets && is_marked_valid(user.descriptor(), n, false)) return std::nullopt;
   return Subject{descriptor, user.form, n};

@@ -50,7 +50,7 @@ Value fact(SegmentFact which, const Segments& segments, const Dim& n) {
 Value make_along(Node node, Values operands, const Axis& axis, const Dim& n) {
   if (axis.segments) {
     node.form = ValueAccess::form(*axis.segments);
-    if (const auto count = axis.segments->count()) node.dims = {*count};
+    if (const auto count = axis.segments->count()) node.dims.insert(node.dims.begin(), *count);
     operands.push_back(descriptor_for(*axis.segments, n));
   }
   return make(std::move(node), operands);

@@ -45,16 +45,24 @@ Value in_order(const Value& x, const Value& rows, const Segments& segments) {
 }
 
 TopK ragged_top_k(const Value& x, const Dim& k, const Segments& segments, const TopKOptions& options) {
-  const Value rows = sorted_rows(require_valid_k(x, k), segments, {options.largest, options.index_type});
+  const Dim n = x.size(0);
+  const Dim count = require_count(segments);
+  Shape shape = x.shape();
+  shape[0] = count * k;
+  const Value rows =
+      make_along({.op = Op::top_k,
+                  .dtype = options.index_type,
+                  .shape = shape,
+                  .largest = options.largest,
+                  .by_index = !options.sorted,
+                  .dims = {k}},
+                 {require_indexable(require_valid_k(x, k), n, options.index_type)}, segments, n);
+  shape[0] = k;
+  shape.insert(shape.begin(), count);
+  const Value best = relabel(rows, shape);
   const Value worst = literal(options.largest ? lowest(x.dtype()) : highest(x.dtype()), x.dtype());
-  const Value values = to_padded(in_order(x, rows, segments), segments, k, worst);
-  const Value best = to_padded(rows, segments, k, -1);
-  const Value indices =
-      convert(where(best >= 0, best - pad_rank(segments.starts(), best.rank()), -1), options.index_type);
-  if (options.sorted) return {values, indices};
-  const Value last = literal(highest(options.index_type), options.index_type);
-  const Value order = argsort(where(best >= 0, best, last), 1);
-  return {gather(values, order, 1), gather(indices, order, 1)};
+  return {where(best >= 0, relabel(gather(x, rows, 0), shape), worst),
+          convert(where(best >= 0, best - pad_rank(segments.starts(), best.rank()), -1), options.index_type)};
 }
 
 }  // namespace

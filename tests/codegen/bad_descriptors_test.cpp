@@ -38,6 +38,8 @@ void check_survives_garbage(Form form, DType type, const Options& options = smal
   graph.output_list("out", {cumsum(x, segments, {.reverse = true}), sum(x, segments, {.keep = true}),
                             sum(graph.input("wide", f32, {n, 12}), segments), segments.positions(n), padded,
                             from_padded(padded, segments, n)});
+  if (form == Form::offsets && options.schedule.family.empty())
+    graph.output("best", topk(x, 5, segments).values);
   const Programs programs(graph, options);
 
   Inputs inputs = describe(tight(form, Integers(element_total / 3, 3)), form, type);

@@ -16,6 +16,17 @@ TEST_CASE("a cluster reduces a row and normalises it") {
   check_dense(ops, {{5, 333}}, 1, small_family("cluster"));
 }
 
+TEST_CASE("the blocks of a cluster pass a scan's carries to each other") {
+  const AxisOps ops =
+      only(every_scan(), {"maps scan reverse init", "sum scan exclusive", "linear scan reverse"});
+  check_dense(ops, {{0, 1200}, {3, 1200}}, 1, small_family("cluster"));
+  check_dense(only(every_scan(), {"maps scan reverse"}), {{2, 256}, {2, 257}, {2, 1}, {2, 1023}}, 1,
+              small_family("cluster"));
+  Graph graph;
+  graph.output("y", rms_norm(cumsum(graph.input("x", f32, {512, 65536}), 1), 1));
+  check_contains(precompile(graph, {"sm_90"}).explain(), "\n  cluster: ");
+}
+
 TEST_CASE("only GPUs that have clusters get them") {
   Graph graph;
   graph.output("y", softmax(graph.input("x", f32, {256, 100'000}), 1));

@@ -50,6 +50,39 @@ TEST_CASE("the blocks of a cluster share the walk along a few long rows") {
   }
 }
 
+TEST_CASE("a sum of exponentials shares its walk with their maximum") {
+  constexpr std::int64_t length = 700;
+  const auto row = [&](const std::function<double(std::int64_t)>& element, Reals& all) {
+    for (std::int64_t i = 0; i < length; ++i) all.push_back(element(i));
+  };
+  Reals all;
+  row([](std::int64_t i) { return 0.5 * static_cast<double>(i); }, all);
+  row([](std::int64_t i) { return -0.5 * static_cast<double>(i); }, all);
+  row([](std::int64_t i) { return i < 650 ? -inf : 1; }, all);
+  row([](std::int64_t i) { return i == 3 ? 2 : -inf; }, all);
+  row([](std::int64_t i) { return i == 600 ? 3e38 : -3e38; }, all);
+  row([](std::int64_t i) { return i == 400 ? inf : 0; }, all);
+  row([](std::int64_t i) { return i == 9 ? not_a_number : i < 300 ? -inf : 0; }, all);
+  row([](std::int64_t) { return -inf; }, all);
+  const std::int64_t rows = std::ssize(all) / length;
+  Integers offsets;
+  for (std::int64_t i = 0; i <= rows; ++i) offsets.push_back(i * length);
+
+  for (const bool is_ragged : {false, true}) {
+    Graph graph;
+    const Sizes sizes = is_ragged ? Sizes{rows * length} : Sizes{rows, length};
+    const Value x = graph.input("x", f32, as_shape(sizes));
+    Inputs inputs{{"x", HostTensor(f32, sizes, all)}};
+    if (is_ragged) inputs.emplace_back("offsets", HostTensor(i32, {rows + 1}, offsets));
+    const Axis axis =
+        is_ragged ? Axis(Segments::from_offsets(graph.input("offsets", i32, {rows + 1}))) : Axis(1);
+    graph.output_list("out", {softmax(x, axis), logsumexp(x, axis)});
+    const Programs programs(graph, small_family("loop"));
+    check_contains(programs.reference().explain(), "2 walks");
+    programs.check(inputs, {}, {.tolerance = {.epsilons = 16}});
+  }
+}
+
 TEST_CASE("one element of each row's scan is looked up after the walk") {
   Graph graph;
   const Dim rows = graph.dim("rows");

@@ -1,4 +1,6 @@
 // Sorts, top-k and searches within segments, and searches of dense rows.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -53,6 +55,56 @@ TEST_CASE("segments of any length are sorted, stably") {
   check_sorts(Form::flags, i8, false, small_tiles(), 1500);
 }
 
+Results best_by_hand(const Ragged& ragged, const HostTensor& x, std::int64_t k, const TopKOptions& options) {
+  const Integers order = sorted_by_hand(ragged, x, options.largest).at("order").integers();
+  const Reals keys = x.reals();
+  Reals values(ragged.count() * k, options.largest ? -inf : inf);
+  Integers indices(ragged.count() * k, -1);
+  for (std::int64_t first = 0; const auto [start, length] : ragged.spans) {
+    const std::span own = std::span(indices).subspan(first, std::min(length, k));
+    std::copy_n(order.begin() + (length > 0 ? start : 0), own.size(), own.begin());
+    if (!options.sorted) std::ranges::sort(own);
+    for (std::size_t i = 0; i < own.size(); ++i) values[first + i] = keys[start + own[i]];
+    first += k;
+  }
+  return {{"values", {x.dtype, {ragged.count(), k}, values}},
+          {"indices", {options.index_type, {ragged.count(), k}, indices}}};
+}
+
+void check_best(Form form, DType type, std::int64_t k, const TopKOptions& how, const Options& options,
+                const std::vector<Integers>& lengths, std::string_view family) {
+  Graph graph;
+  const Dim n = graph.dim("n");
+  const auto [values, indices] = topk(graph.input("x", type, {n}), k, declare_segments(graph, form, n), how);
+  graph.output("values", values);
+  graph.output("indices", indices);
+  const Programs programs(graph, options);
+  check_contains(programs.reference().explain(), fmt::format("\n  {}: ", family));
+  for (const Integers& own : lengths) {
+    const Ragged ragged = loose(form, own);
+    INFO(name_of(form), ": ", ragged.count(), " segments of ", ragged.size, " elements");
+    const HostTensor data = whole_numbers(type, {ragged.size}, 3, -200, 200);
+    Inputs inputs = describe(ragged, form);
+    inputs.emplace_back("x", data);
+    programs.check(inputs, best_by_hand(ragged, data, k, how), {.layouts = {Layout::reversed}});
+  }
+}
+
+TEST_CASE("the best of each segment are selected in one round, in several, or from the pieces of a giant") {
+  const std::vector<Integers> lengths{
+      {}, {0, 1, 5, 6, 256, 257, 0}, {9000}, {3, 2100, 0, 2300, 40, 700, 1900, 2}};
+  check_best(Form::offsets, f32, 5, {}, small_tiles(), lengths, "select");
+  check_best(Form::lengths, bf16, 33, {.largest = false, .sorted = false}, small_tiles(), lengths, "select");
+  check_best(Form::sorted_ids, f64, 1, {.index_type = i64}, small_tiles(), lengths, "select");
+  check_best(Form::offsets, f32, 2000, {}, {}, {{1999, 0, 17000, 70000}}, "select");
+}
+
+TEST_CASE("the best of short segments, or of a packed_info, are found by sorting") {
+  const std::vector<Integers> lengths{{}, {0, 1, 5, 6, 300, 0}};
+  check_best(Form::offsets, f32, 5, {.sorted = false}, {}, lengths, "sort");
+  check_best(Form::packed_info, f16, 70, {.largest = false}, small_tiles(), lengths, "sort");
+}
+
 TEST_CASE("each channel of a segment is sorted alone, and a short segment fills up its top-k") {
   Examples e;
   const Segments segments = Segments::from_offsets(e.given(i32, {1, 4, 4, 5}));
@@ -100,6 +152,16 @@ TEST_CASE("searchsorted counts in the order of sort") {
   e.expect(searchsorted(sorted, asked), HostTensor(i32, {5, 2}, {2, 1, 3, 3, 0, 0, 0, 1, -1, -1}));
   e.check();
   CHECK_REFUSED(searchsorted(keys, queries, {.index_type = f32}), GraphError, "must be i32 or i64");
+}
+
+TEST_CASE("a search reaches every place of a row, whatever its length") {
+  Examples e;
+  for (const int length : {1, 2, 7, 8, 33, 100, 256, 511}) {
+    const Value keys = e.given(counting(f32, {length}));
+    const HostTensor places = counting(i32, {length + 1});
+    e.expect(searchsorted(keys, e.given(counting(f32, {length + 1}))), places);
+  }
+  e.check();
 }
 
 }  // namespace

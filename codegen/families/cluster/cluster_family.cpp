@@ -12,13 +12,20 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
+/// What a thread holds for each position: its operands, and the states of its scans.
+std::int64_t bytes_of_slot(const Demand& demand, const Layout& layout) {
+  const std::int64_t scanned =
+      4 * demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+  return std::max(demand.bytes_read(layout), scanned);
+}
+
 class ClusterFamily final : public Family {
  public:
   ClusterFamily() : Family({.name = "cluster", .owns_rows = true, .keeps_rows = true}) {}
 
   Fit fit(const Request& request, const Node& node, const Extents& extents) const override {
-    const bool fits = request.target->cluster_blocks > 1 && node.op == Op::reduce && !node.is_ragged() &&
-                      extents.channels == 1 &&
+    const bool fits = request.target->cluster_blocks > 1 && (node.op == Op::reduce || node.op == Op::scan) &&
+                      !node.is_ragged() && extents.channels == 1 &&
                       range_of(extents.length).high <= request.policy().cluster.longest_row;
     return fits ? Fit::possible : Fit::none;
   }
@@ -37,7 +44,7 @@ class ClusterFamily final : public Family {
     layout.peels = should_peel(context.request, group, layout.elements);
     const std::int64_t vectors =
         divide_up(longest_row(group) + (layout.peels ? layout.elements - 1 : 0), layout.elements);
-    const std::int64_t vector_held = std::max(demand.bytes_read(layout) * layout.elements, vector_bytes);
+    const std::int64_t vector_held = std::max(bytes_of_slot(demand, layout) * layout.elements, vector_bytes);
     const std::int64_t runs =
         std::max<std::int64_t>(context.request.varied(policy.bytes_held) / vector_held, 1);
     const std::int64_t threads = divide_up(vectors, runs + runs / 4);
@@ -60,7 +67,7 @@ class ClusterFamily final : public Family {
     const Group& group = *scheduled.group;
     const Request& request = context.request;
     const Policy::Cluster& policy = request.policy().cluster;
-    const std::int64_t held = Demand(context, group).bytes_read(layout) * layout.slots();
+    const std::int64_t held = bytes_of_slot(Demand(context, group), layout) * layout.slots();
     // A block that fills its SM has no other to hide its waits, and one that passes it spills.
     const double crowding = held * layout.threads <= policy.roomy_bytes ? policy.slowness
                             : held <= 320                               ? policy.slowness_if_alone
@@ -70,8 +77,12 @@ class ClusterFamily final : public Family {
         static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
     // Holding a row that is read once only costs registers, and code that is too long for its cache.
     const double needless = group.reads_totals() ? 1 : policy.slowness_if_read_once;
-    return streaming_seconds(request, bytes * needless * crowding * std::max(unused / 1.5, 1.0),
-                             request.typical(group.extents.rows) * layout.cluster);
+    // A scan cannot peel, so an odd row has no vectors.
+    const bool has_vectors = layout.peels || known_divisor(group.extents.length) % layout.elements == 0;
+    const double slowness = needless * crowding * std::max(unused / 1.5, 1.0) *
+                            (has_vectors ? 1 : policy.slowness_without_vectors);
+    return policy.start_time +
+           streaming_seconds(request, bytes * slowness, request.typical(group.extents.rows) * layout.cluster);
   }
 
   std::vector<Routine> emit(Arguments& arguments, const ScheduledGroup& scheduled) const override {

@@ -28,6 +28,12 @@ KERF_INLINE void accumulate(State& total, const State (&items)[Runs][Elements], 
   total = combine(total, step);
 }
 
+/// Turns a sum of exp(x - before) into one of exp(x - now). Against -inf its terms were NaN, and are 0 now.
+KERF_INLINE void rescale(float& sum, float before, float now) {
+  if (before == now) return;
+  sum = before < -0x1.fffffep127f ? 0 : sum * hardware_exp2((before - now) * 1.44269504f);
+}
+
 /// Gives each channel the total of the `Length` neighbours among which it lies. A thread holds `Channels` of
 /// them, as one word in each part of its state. The monoid commutes.
 template <int Length, int Channels, class State, int Runs, int Elements, class Combine>

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/families/loop/loop_family.hpp"
+#include "codegen/families/loop/running_maximum.hpp"
 #include "codegen/fuse/locality.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/text.hpp"
@@ -122,6 +123,30 @@ std::string LoopEmitter::heads_of(const Batch& batch) {
   return fmt::format("Slots<Threads, {0}, {1}>::within({2}, {2} + 1)", layout_.runs, layout_.elements, head);
 }
 
+const Expr* LoopEmitter::running_maximum(const Pass& pass, const Stage& sum) const {
+  const Expr* top = running_maximum_of(group_, batches_, sum);
+  return top && std::ranges::count(pass.batches, batch_of(batches_, top->node)) > 0 ? top : nullptr;
+}
+
+bool LoopEmitter::has_running_maximum(const Pass& pass, int number) const {
+  return std::ranges::any_of(group_.stages, [&](const Stage& sum) {
+    const Expr* top = running_maximum(pass, sum);
+    return top && batch_of(batches_, top->node) == number;
+  });
+}
+
+void LoopEmitter::rescale_sums(const Pass& pass, const Batch& batch, const char* earlier) {
+  for (const Stage* sum : batch.stages) {
+    const Expr* top = running_maximum(pass, *sum);
+    if (!top) continue;
+    const int maximum = batch_of(batches_, top->node);
+    const std::string member = member_text(*stage_of(group_, top->node));
+    const auto channels = code_.open_loop("c", loops_for(sum->extents).channels);
+    code_.line("rescale(total{}.{}, {}.{}, total{}.{});", &batch - batches_.data(), member_text(*sum),
+               fmt::format(fmt::runtime(earlier), maximum), member, maximum, member);
+  }
+}
+
 void LoopEmitter::combine(const Batch& batch, int number, const std::vector<Need>& operands) {
   emit_items(batch, number, operands);
   if (batch.kind == BatchKind::scan) {
@@ -131,6 +156,8 @@ void LoopEmitter::combine(const Batch& batch, int number, const std::vector<Need
     code_.line("reduce_channels<{0}, {1}>(items{2}, combine{2});", batch.stages[0]->subrow, layout_.channels,
                number);
   } else if (batch.commutes()) {
+    rescale_sums(*pass_, batch, "before{}");
+    if (has_running_maximum(*pass_, number)) code_.line("const State{0} before{0} = total{0};", number);
     code_.line("accumulate(total{0}, items{0}, combine{0});", number);
   } else {
     code_.line("const State{0} of_step{0} = {1};", number,
@@ -203,6 +230,7 @@ void LoopEmitter::emit_passes() {
     emit_pass(pass);
     for (const int number : pass.batches) {
       if (batches_[number].kind != BatchKind::total || !batches_[number].commutes()) continue;
+      rescale_sums(pass, batches_[number], "own{}[0][0]");
       code_.line("State{0} own{0}[1][1] = {{{{total{0}}}}};", number);
       code_.line("total{} = {};", number,
                  reduction_call(batches_[number], number, fmt::format("own{}", number), "NoCarry{}", "0"));

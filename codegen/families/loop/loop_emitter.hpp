@@ -52,6 +52,13 @@ class LoopEmitter : public StageEmitter {
   void combine(const Batch&, int number, const std::vector<Need>& operands) override;
   void store_totals() override;
 
+  /// As `running_maximum_of`, but null unless this pass finds that maximum.
+  const Expr* running_maximum(const Pass&, const Stage& sum) const;
+  bool has_running_maximum(const Pass&, int batch) const;
+  /// Brings a batch's sums up to their running maxima. `earlier` is the code for the state that they were
+  /// taken against, with "{}" for the number of its batch.
+  void rescale_sums(const Pass&, const Batch&, const char* earlier);
+
   int scratch_of(const dsl::Node* part) const;
   std::vector<BoundStore> bind_stores(const Pass&);
   /// The slots at which a scan starts, behind padding that it must not take in. Empty if there is none.

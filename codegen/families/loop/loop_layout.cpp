@@ -24,11 +24,12 @@ std::int64_t most_sharing_blocks(const Request& request, const Group& group) {
              : 1;
 }
 
-/// The elements of a thread's step whose code the instruction cache holds. Along segments, the warps of an SM
-/// are in all walks at once. Along rows they keep roughly in step.
+/// The elements of a thread's step whose code the instruction cache holds. Along short segments, the warps of
+/// an SM are in all walks at once. Along long ones, and along rows, they keep roughly in step.
 int cached_elements(const Context& context, const Group& group) {
-  if (!group.descriptor) return INT32_MAX;
-  return power_at_most(context.request.policy().loop.step_instructions /
+  const Policy::Loop& policy = context.request.policy().loop;
+  if (!group.descriptor || usual_length(context.request, group) >= policy.long_segment) return INT32_MAX;
+  return power_at_most(policy.step_instructions /
                        std::max<std::int64_t>(instructions_of_passes(context.pool, group), 1));
 }
 
@@ -89,9 +90,8 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 ||
                                  (has_long_runs && layout.channels * demand.widest_element() > 4)))
     layout.channels /= 2;
-  while (layout.channels * demand.widest_element() > 4 &&
-         2 * layout.channels > cached_elements(context, group))
-    layout.channels /= 2;
+  const int cached = cached_elements(context, group);
+  while (layout.channels * demand.widest_element() > 4 && 2 * layout.channels > cached) layout.channels /= 2;
   const std::int64_t columns = divide_up(request.typical(group.extents.channels), layout.channels);
   const std::int64_t column_bytes = layout.channels * std::max<std::int64_t>(demand.widest_element(), 1);
   // The lanes of one warp must hold all of a subrow.

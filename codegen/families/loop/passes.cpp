@@ -4,6 +4,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "codegen/families/loop/running_maximum.hpp"
 #include "codegen/ir/kept_values.hpp"
 
 namespace kerf::codegen {
@@ -14,7 +15,8 @@ namespace {
 struct Dependence {
   int batch;
   const Node* part;
-  /// Whether the same step can give it: it is no total, and is read at the reader's own position.
+  /// Whether the same step can give it: it is a running maximum, or no total and read at the reader's own
+  /// position.
   bool is_at_hand;
 };
 
@@ -31,10 +33,14 @@ class PassPlanner {
   PassPlanner(const ExprPool& pool, const Group& group, const std::vector<Batch>& batches)
       : batches_(batches) {
     for (const Batch& batch : batches) {
-      Exprs operands;
-      for (const Stage* stage : batch.stages)
-        operands.insert(operands.end(), stage->operands.begin(), stage->operands.end());
-      Task& task = tasks_.emplace_back(needs_of(operands));
+      Task& task = tasks_.emplace_back();
+      for (const Stage* stage : batch.stages) {
+        const Expr* running = running_maximum_of(group, batches, *stage);
+        for (Dependence& need : needs_of(stage->operands)) {
+          need.is_at_hand |= running && need.part == running->node;
+          task.needs.push_back(need);
+        }
+      }
       if (batch.kind == BatchKind::scan || !batch.commutes())
         task.reverse = batch.kind == BatchKind::scan && batch.mode().reverse;
     }

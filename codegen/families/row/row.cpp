@@ -178,13 +178,16 @@ class RowEmitter final : public StageEmitter {
       return code_.line("reduce_subrows<{0}>(items{1}, combine{1});", batch.stages[0]->subrow, number);
     std::string heads;
     if (batch.mode().reverse && !batch.commutes() && !proves_nonnegative(place(extents).bounds.back())) {
-      const std::string length = arguments_.size(extents.length);
-      heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", loops.runs, loops.elements, length,
-                          length);
+      std::string end = arguments_.size(extents.length);
+      if (layout_.cluster > 1)
+        end += fmt::format(" - i64(block % {}) * {}", layout_.cluster, layout_.positions());
+      heads = fmt::format("Slots<Threads, {}, {}>::within({} - 1, {})", loops.runs, loops.elements, end, end);
     }
-    pads_whole_runs(batch) ? total_of_runs(batch, number)
-                           : call_collective(batch, number, heads, "NoCarry{}");
-    if (layout_.cluster > 1) total_over_cluster(number);
+    const bool carries = layout_.cluster > 1 && batch.kind == BatchKind::scan;
+    pads_whole_runs(batch)
+        ? total_of_runs(batch, number)
+        : call_collective(batch, number, heads, carries ? carry_over_cluster(number) : "NoCarry{}");
+    if (layout_.cluster > 1 && !carries) total_over_cluster(number);
     // Left alone, the compiler would keep 16-bit elements widened, in twice the registers.
     if (batch.kind == BatchKind::total &&
         loops.runs * loops.elements * loops.channels > context_.request.policy().row.most_unpacked_slots)
@@ -288,7 +291,7 @@ class RowEmitter final : public StageEmitter {
 
   std::vector<std::string> headers() const override {
     if (most_winners(group_) > 0) return {"radix_select", "select", "slots", "team"};
-    if (layout_.cluster > 1) return {"cluster", "team"};
+    if (layout_.cluster > 1) return {"cluster", "slots"};
     return {"slots", "team"};
   }
 

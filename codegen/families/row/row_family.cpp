@@ -100,9 +100,12 @@ int team_size(const Context& context, const Group& group, std::int64_t vectors, 
   const int coalescing = group.stores_elements() ? 32 / std::min(elements, 4) : 8;
   const int share = group.stores_elements() ? 4 : elements > 1 ? 16 : 8;
   const std::int64_t lanes = std::clamp(power_at_most(vectors * elements / share), 2, coalescing);
-  const std::int64_t least = std::max(
-      {winners > 0 ? std::max<std::int64_t>(32 / std::min(elements, 4), selection_threads(group)) : lanes,
-       longest_subrow(group) / elements});
+  // Teams that shared a warp would meet in the banks of their row buffers.
+  const std::int64_t least =
+      std::max({winners > 0 ? std::max<std::int64_t>(32 / std::min(elements, 4), selection_threads(group))
+                : row_buffer_bytes(group) > 0 ? warp_size
+                                              : lanes,
+                longest_subrow(group) / elements});
   int team = power_at_least(std::max(divide_up(vectors, most_runs), std::min(vectors, least)));
   // Few rows spread over more threads, though a selection's many barriers soon undo the gain.
   const std::int64_t rows =

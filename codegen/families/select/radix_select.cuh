@@ -51,10 +51,11 @@ KERF_INLINE Value narrow_by_digits(const Item (&items)[Runs][Elements], Range<Va
 }
 
 /// As `select_few`, for a team that is its block. Without `Sorted`, the winners keep their order. The
-/// lowest `Spare` bits of the keys tell none apart, and dropping them saves ties a digit or two.
+/// lowest `Spare` bits of the keys tell none apart, and dropping them saves ties a digit or two. It gives
+/// the number of winners, which is below `k` where there are no more.
 template <bool Sorted, int Spare, class T, class Item, int Capacity, int Runs, int Elements>
-KERF_INLINE void select_many(Item (&items)[Runs][Elements], int k, i64 label_limit,
-                             Candidates<T, Item, Capacity>& shared, typename Item::Label* winners) {
+KERF_INLINE int select_many(Item (&items)[Runs][Elements], int k, i64 label_limit,
+                            Candidates<T, Item, Capacity>& shared, typename Item::Label* winners) {
   static_assert(T::warps * 32 == T::threads && T::warps > 1);
   using Key = typename Item::Key;
   using Label = typename Item::Label;
@@ -85,6 +86,7 @@ KERF_INLINE void select_many(Item (&items)[Runs][Elements], int k, i64 label_lim
     }
     sync_block();
   }
+  return share.total;
 }
 
 }  // namespace kerf

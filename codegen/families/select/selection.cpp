@@ -21,6 +21,10 @@ std::int64_t sorted_size(std::int64_t entries) {
 
 }  // namespace
 
+DType label_type_for(const Dim& length, DType index_type) {
+  return index_type == i32 || range_of(length).high <= longest_ranked_axis(i32) ? i32 : i64;
+}
+
 bool fits_selection(std::int64_t winners, DType key, DType label) {
   return sorted_size(winners) * entry_bytes(key, label) + winners * bytes_of(label) <= max_row_buffer_bytes;
 }

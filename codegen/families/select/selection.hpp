@@ -4,6 +4,9 @@
 
 namespace kerf::codegen {
 
+/// The type for the positions of a row whose results have this index type.
+DType label_type_for(const Dim& length, DType index_type);
+
 /// Whether one block has room to select this many winners.
 bool fits_selection(std::int64_t winners, DType key, DType label);
 

@@ -4,24 +4,10 @@
 //
 // Nothing here trusts the offsets: garbage gives garbage, but every loop ends and every access is in range.
 #pragma once
-#include "kerf/access.cuh"
+#include "kerf/ragged_rows.cuh"
 #include "kerf/team_sort.cuh"
 
 namespace kerf {
-
-/// The first of [low, high) that passes, else `high`, where all after it pass too. A warp calls it together.
-template <class Test>
-KERF_INLINE i64 first_passing(i64 low, i64 high, Test passes) {
-  KERF_ROLLED while (low < high) {
-    const i64 step = (high - low + 31) >> 5;
-    const i64 own = low + (thread_index() % 32 + 1) * step - 1;
-    const u32 votes = ballot(own >= high || passes(own));
-    if (votes == 0) return high;
-    low += lowest_bit(votes) * step;
-    high = minimum(high, low + step - 1);
-  }
-  return low;
-}
 
 /// Tiles start `Stride` apart, but up to `Held * 256 - Stride` earlier if a segment does. `Result` is the
 /// type of the values if it `MovesValues`, and else of their positions.
@@ -35,14 +21,10 @@ struct MergeSort {
   /// Within a tile: where an element's segment starts, its key, and its place, as one number.
   using Tagged = Entry<Key, Key>;
 
-  struct Span {
-    i64 start;
-    i64 end;
-  };
   /// The segments that a tile's two edges cut. Where there is none, the span is empty and lies at the edge.
   struct Cut {
-    Span head;
-    Span tail;
+    Stretch head;
+    Stretch tail;
   };
   struct Shared {
     union {
@@ -50,14 +32,7 @@ struct MergeSort {
       Item items[tile];
     };
     i64 found[2];
-    Span edges[2];
-  };
-  template <class T>
-  struct Rows {
-    T* data;
-    i64 row_stride;
-    i64 stride;
-    KERF_INLINE T& at(i64 row, i64 position) const { return data[row * row_stride + position * stride]; }
+    Stretch edges[2];
   };
 
   Rows<const Value> values;
@@ -71,8 +46,7 @@ struct MergeSort {
                              u32 block) const {
     const i64 row = quotient<u32>(block, tiles);
     const i64 base = (block - row * tiles) * Stride;
-    const i64 first = minimum(maximum<i64>(offsets[0], 0), length);
-    const Span used{first, minimum(maximum(offsets[offsets.size - 1], first), length)};
+    const Stretch used = used_by(offsets, length);
     if (base < used.start || base + Stride > used.end) fill_gaps(row, base, used);
     if (base >= used.end || base + Stride <= used.start) {
       if (thread_index() == 0) cuts[block] = {};
@@ -123,7 +97,7 @@ struct MergeSort {
       const i64 row = quotient<u32>(block, tiles);
       const i64 number = block - row * tiles;
       KERF_ROLLED for (int side = 0; side < 2; ++side) {
-        const Span segment = pick(side == 0, cut.head, cut.tail);
+        const Stretch segment = pick(side == 0, cut.head, cut.tail);
         // A segment that both edges cut has one piece here.
         const i64 origin = u64(segment.start + overhang) / Stride;
         if (segment.start < segment.end && (side == 0 ? number > origin : number == origin))
@@ -170,7 +144,7 @@ struct MergeSort {
     }
   }
 
-  KERF_INLINE void fill_gaps(i64 row, i64 base, Span used) const {
+  KERF_INLINE void fill_gaps(i64 row, i64 base, Stretch used) const {
     Result nothing{};
     if constexpr (!MovesValues) nothing = -1;
     KERF_ROLLED for (i64 i = base + thread_index(); i < minimum(base + Stride, length); i += threads) {
@@ -180,7 +154,7 @@ struct MergeSort {
 
   /// Each of two warps finds the segment at one edge.
   template <class Offset>
-  KERF_INLINE void find_edge(Column<Offset> offsets, i64 edge, Span used, Shared& shared) const {
+  KERF_INLINE void find_edge(Column<Offset> offsets, i64 edge, Stretch used, Shared& shared) const {
     const i64 next = first_passing(1, offsets.size - 1, [&](i64 i) { return offsets[i] > edge; });
     if (thread_index() % 32 != 0) return;
     const i64 start = edge >= used.end ? used.end : maximum(minimum(offsets[next - 1], edge), used.start);
@@ -237,16 +211,16 @@ struct MergeSort {
   }
 
   /// The segment's first piece ends where tile `origin` does.
-  KERF_INLINE void merge_piece(i64 row, Span segment, i64 origin, i64 piece, i64 width, const Item* from,
+  KERF_INLINE void merge_piece(i64 row, Stretch segment, i64 origin, i64 piece, i64 width, const Item* from,
                                Item* to, Shared& shared) const {
     const auto start_of = [&](i64 number) {
       return number == 0 ? segment.start : minimum((origin + number) * Stride, segment.end);
     };
     if (start_of(width) == segment.end) return;
     const i64 pair = piece & -(2 * width);
-    const Span one{start_of(pair), start_of(pair + width)};
-    const Span other{one.end, start_of(pair + 2 * width)};
-    const Span made{start_of(piece), start_of(piece + 1)};
+    const Stretch one{start_of(pair), start_of(pair + width)};
+    const Stretch other{one.end, start_of(pair + 2 * width)};
+    const Stretch made{start_of(piece), start_of(piece + 1)};
     if (thread_index() < 64) {
       // The end of what `one` gives to the merge before an end of this piece.
       const i64 place = thread_index() < 32 ? made.start : made.end;

@@ -42,12 +42,6 @@ Routine emit_merge_step(Arguments& arguments, const MergeStep& step) {
   const Request& request = arguments.context.request;
   const int wave = request.target->multiprocessors * request.policy().sort.merging_blocks;
   const Dim blocks = step.width == 0 ? rows * step.tiles : min(rows * step.tiles, wave);
-  const auto rows_of = [&](int buffer) {
-    const std::string data = arguments.pointer(buffer);
-    const std::string apart = arguments.size(sort.rank() == 1 ? 0 : arguments.addressing.stride(buffer, 0));
-    return fmt::format("{{{}, {}, {}}}", data, apart,
-                       arguments.size(arguments.addressing.stride(buffer, sort.rank() - 1)));
-  };
   Code code;
   code.line("using Sort = MergeSort<{}, {}, {}, {}, /*MovesValues*/ {}, /*Largest*/ {}, {}, {}>;",
             memory_type_name(memory[values].dtype), type_name(step.key), type_name(step.label),
@@ -56,8 +50,8 @@ Routine emit_merge_step(Arguments& arguments, const MergeStep& step) {
   code.add("using Shared = Sort::Shared;");
   {
     const auto function = code.open(routine_head);
-    const std::array members{rows_of(values), rows_of(step.result), arguments.size(sort.shape.back()),
-                             arguments.size(step.tiles)};
+    const std::array members{arguments.rows(values), arguments.rows(step.result),
+                             arguments.size(sort.shape.back()), arguments.size(step.tiles)};
     code.line("const Sort sort{{{}, {}, {}, {}}};", members[0], members[1], members[2], members[3]);
     code.line("auto* const cuts = reinterpret_cast<Sort::Cut*>({});", arguments.pointer(step.cuts));
     code.line("auto* const to = reinterpret_cast<Sort::Item*>({});", arguments.pointer(step.to));
@@ -82,6 +76,8 @@ Routine emit_merge_step(Arguments& arguments, const MergeStep& step) {
 }  // namespace
 
 Routine emit_sort_step(Arguments& arguments, const SortStep& step) {
+  if (const auto* select = std::get_if<SelectStep>(&step.work))
+    return emit_select_step(arguments, *select, step.threads);
   const auto* radix = std::get_if<RadixStep>(&step.work);
   return radix ? emit_radix_step(arguments, *radix)
                : emit_merge_step(arguments, std::get<MergeStep>(step.work));

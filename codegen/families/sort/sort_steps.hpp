@@ -2,8 +2,7 @@
 #pragma once
 #include <variant>
 
-#include "codegen/ir/memory.hpp"
-#include "codegen/request.hpp"
+#include "codegen/families/select/segment_selection.hpp"
 
 namespace kerf::codegen {
 
@@ -51,13 +50,18 @@ struct MergeStep {
 
 struct SortStep {
   int level;
-  std::variant<RadixStep, MergeStep> work;
+  std::variant<RadixStep, MergeStep, SelectStep> work;
   /// Buffers, or -1.
   std::vector<int> reads;
   std::vector<int> writes;
   /// Segments of the usual length leave it nothing to do, so its bytes do not count.
   bool is_rare = false;
+  int threads = sort_threads;
 };
+
+inline bool ranks_segments(const dsl::Node& node) {
+  return node.op == dsl::Op::merge_sort || node.op == dsl::Op::least_in_segments;
+}
 
 // Each gives the steps, from level `first` on, for a sort whose operands are in memory.
 

@@ -261,7 +261,7 @@ class Interpreter {
                          operands, shape);
       case Op::search: return search_places(node, operands);
       case Op::top_k:
-        return node.is_ragged() ? sorted_rows(node, x, runs_of(node.form, operands[1], shape[0], dims))
+        return node.is_ragged() ? best_rows(node, x, runs_of(node.form, operands[1], x.shape[0], dims), shape)
                                 : best_indices(node, x, shape);
       case Op::membership: return segment_fact(node, x, shape[0], dims);
       default: internal_error("cannot interpret " + describe(node));

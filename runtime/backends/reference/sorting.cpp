@@ -35,15 +35,19 @@ Array best_indices(const Node& node, const Array& x, const Sizes& shape) {
   return result;
 }
 
-Array sorted_rows(const Node& node, const Array& x, const std::vector<Run>& segments) {
-  Array result = Array::zeros(node.dtype, x.shape);
+Array best_rows(const Node& node, const Array& x, const std::vector<Run>& segments, const Sizes& shape) {
+  Array result = Array::zeros(node.dtype, shape);
+  if (result.size() == 0) return result;
   for (std::int64_t i = 0; i < result.size(); ++i) result.set(i, Scalar::of_integer(-1));
-  for (const auto& [start, end] : segments) {
+  const std::int64_t k = node.takes_k_of_segments() ? shape[0] / std::ssize(segments) : x.shape[0];
+  for (std::int64_t number = 0; const auto& [start, end] : segments) {
     const Array segment = x.narrow(0, start, end - start);
-    const Array order = best_indices(node, segment, segment.shape);
+    Sizes taken = segment.shape;
+    taken[0] = std::min(taken[0], k);
+    const Array order = best_indices(node, segment, taken);
+    const std::int64_t first = node.takes_k_of_segments() ? number++ * k : start;
     for (std::int64_t i = 0; i < order.size(); ++i)
-      result.set(start * (result.size() / x.shape[0]) + i,
-                 Scalar::of_integer(start + order.get(i).integer()));
+      result.set(first * (result.size() / shape[0]) + i, Scalar::of_integer(start + order.get(i).integer()));
   }
   return result;
 }

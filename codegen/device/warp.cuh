@@ -4,6 +4,11 @@
 
 namespace kerf {
 
+/// What a thread moves to or from shared memory in one access.
+struct alignas(16) Quad {
+  u32 words[4];
+};
+
 /// The threads that own one row or tile: `Size` along the axis for each of `Stride` lanes across
 /// the channels. Neighbouring lanes differ in channel first.
 template <int Threads, int Size, int Stride>

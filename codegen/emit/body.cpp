@@ -73,7 +73,7 @@ std::string Body::address(Printer& print, const Transfer& transfer, const std::v
     const Dim steps = stepping_part(transfer.offsets[i]);
     if (steps != transfer.offsets[i]) start += " + (" + print.index(transfer.offsets[i] - steps) + ")";
     // The compiler would rather multiply each whole index by its stride.
-    text += predicates && steps != unrolled_part(steps) ? "opaque(" + start + ")" : start;
+    text += uses_predicates() && steps != unrolled_part(steps) ? "opaque(" + start + ")" : start;
     if (steps != 0) text += " + (" + print.index(steps) + ")";
     if (is_last) break;
     text += " : ";
@@ -98,8 +98,8 @@ void Body::move(const Transfer& transfer, const std::vector<Source>& sources, co
   Printer print = printer();
   const std::int64_t bytes =
       transfer.count * bytes_of(arguments_.context.memory[buffers_of(sources[0])[0]].dtype);
-  const bool is_predicated = predicates && !guard.empty() && transfer.count == transfer.width && bytes <= 8 &&
-                             (how == "store" || (how == "load" && !is_any_written(sources)));
+  const bool is_predicated = uses_predicates() && !guard.empty() && transfer.count == transfer.width &&
+                             bytes <= 8 && (how == "store" || (how == "load" && !is_any_written(sources)));
   const std::string wanted = print.condition(guard, is_predicated);
   const auto guarded = code_.open_if(is_predicated ? "" : wanted);
   const std::string memory = address(print, transfer, sources);

@@ -28,8 +28,8 @@ class Body {
 
   /// Whether addresses are usually aligned to vectors, even where that cannot be proved.
   bool expects_alignment = false;
-  /// Whether narrow accesses go under predicates, which pays where many share an address and few are left
-  /// out.
+  /// Whether the fast variant puts narrow accesses under predicates, which pays where many share an address
+  /// and few are left out.
   bool predicates = false;
 
   /// Where whole warps run the body: the slot of a variable that counts up along their lanes. Lanes may then
@@ -69,6 +69,7 @@ class Body {
   Printer printer() { return {arguments_, code_, &fragments_}; }
 
  private:
+  bool uses_predicates() const { return predicates && arguments_.addressing.is_fast(); }
   std::vector<Fragment> declare(const std::vector<Need>&, const Wanted&, std::string_view suffix);
   void load(std::vector<Fragment>, const std::string& condition = "");
   Transfer plan(const std::vector<Source>&, Guard, unsigned varies, const Loops&, bool at_edge);

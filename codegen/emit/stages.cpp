@@ -42,7 +42,7 @@ StageEmitter::StageEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
       batches_(make_batches(group_)),
       body_(kernel, code_) {
   body_.expects_alignment = layout_.peels;
-  body_.predicates = group_.family->owns_rows && !layout_.peels && arguments_.addressing.is_fast();
+  body_.predicates = group_.family->owns_rows && !layout_.peels;
 }
 
 Loops StageEmitter::loops_for(const Extents& extents) const {

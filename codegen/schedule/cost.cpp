@@ -16,6 +16,11 @@ double streaming_seconds(const Request& request, double bytes, std::int64_t bloc
   return std::max(bytes / target.bandwidth, bytes * share / target.multiprocessor_bandwidth);
 }
 
+double slots_per_position(const Request& request, const Layout& layout, const Dim& positions) {
+  return static_cast<double>(layout.positions() * layout.cluster) /
+         static_cast<double>(std::max<std::int64_t>(request.typical(positions), 1));
+}
+
 double slice_slowness(const Context& context, const Group& group, const Layout& layout) {
   if (!group.is_wide() || layout.team == 1 ||
       context.request.typical(group.extents.channels) <= layout.slice_width())
@@ -27,9 +32,7 @@ double slice_slowness(const Context& context, const Group& group, const Layout& 
 double exchange_instructions(const Context& context, const Group& group, const Layout& layout) {
   if (!group.is_wide() || layout.team == 1) return 0;
   const Demand demand(context, group);
-  const std::int64_t words = demand.state(layout, [](const Batch&) {
-    return true;
-  }) + demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+  const std::int64_t words = demand.state(layout) + demand.scan_state(layout);
   // Each word takes a shuffle for each doubling of the lanes, and a load from each warp.
   const int warps = layout.team / layout.lanes();
   const double for_word = 2 * std::log2(layout.lanes()) + (warps > 1 ? 2 * warps + 2 : 0);

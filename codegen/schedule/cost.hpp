@@ -7,6 +7,9 @@ namespace kerf::codegen {
 /// For `blocks` equal blocks to move these bytes. Few blocks cannot use all of the bandwidth.
 double streaming_seconds(const Request&, double bytes, std::int64_t blocks);
 
+/// The slots of a team for each of these positions. Those past the end move no bytes, but cost instructions.
+double slots_per_position(const Request&, const Layout&, const Dim& positions);
+
 /// What it costs beside whole cache lines that a wide group takes its channels in slices.
 double slice_slowness(const Context&, const Group&, const Layout&);
 

@@ -121,16 +121,19 @@ int Demand::slots_within(std::int64_t registers, const Layout& layout) const {
 
 std::int64_t Demand::registers(const Layout& layout) const { return words(layout) * layout.slots(); }
 
-std::int64_t Demand::state(const Layout& layout, const std::function<bool(const Batch&)>& counts) const {
+std::int64_t Demand::state(const Layout& layout) const {
   std::int64_t words = 0;
-  for (const Batch& batch : batches_) words += counts(batch) ? state_words(group_, layout, batch) : 0;
+  for (const Batch& batch : batches_) words += state_words(group_, layout, batch);
   return words;
 }
 
 std::int64_t Demand::scan_state(const Layout& layout, int from_phase) const {
-  return state(layout, [=](const Batch& batch) {
-    return batch.kind == BatchKind::scan && batch.phase() >= from_phase;
-  });
+  std::int64_t words = 0;
+  for (const Batch& batch : batches_) {
+    if (batch.kind == BatchKind::scan && batch.phase() >= from_phase)
+      words += state_words(group_, layout, batch);
+  }
+  return words;
 }
 
 /// The first phase's state takes the place of what it was computed from, unless a store needs that too.

@@ -28,11 +28,11 @@ class Demand {
   std::int64_t registers(const Layout&) const;
   /// The bytes that a thread reads for one slot.
   std::int64_t bytes_read(const Layout&) const;
-  /// The words of the states of the batches that count.
-  std::int64_t state(const Layout&, const std::function<bool(const Batch&)>& counts) const;
+  /// The words of the states of all batches, and of the scans from a phase on.
+  std::int64_t state(const Layout&) const;
+  std::int64_t scan_state(const Layout&, int from_phase = 0) const;
 
  private:
-  std::int64_t scan_state(const Layout&, int from_phase) const;
   std::int64_t words(const Layout&) const;
   std::int64_t bytes_streamed(const Expr*, const Layout&) const;
   std::int64_t words_read(std::span<const Expr* const>, const Layout&) const;

@@ -106,6 +106,7 @@ TEST_CASE("rows share the divisions that place a column") {
   graph.output("padded", pad(pad(images, 1, 2, 1), 2, 1, 1, 3));
   graph.output("mirrored", flip(images > 0, 2));
   const Programs programs(graph, small_maps);
+  check_contains(programs.reference().explain(), "rows that share their divisions");
   for (const std::int64_t count : {0, 1, 17, 300})
     programs.check({{"images", uniform(f16, {count, 5, 7}, 1)}});
 }

@@ -16,7 +16,9 @@ Graph of_every_family() {
   graph.output("row", softmax(x, 1));
   graph.output("select", topk(x, 4, 1).indices);
   graph.output("tile", compact(line, line > 0, line.size(0)).values);
-  graph.output("window", softmax(line, runs));
+  graph.output("best", topk(line, 100, runs).indices);
+  graph.output("cluster", softmax(cumsum(graph.input("rows", f32, {256, 65536}), 1), 1));
+  graph.output("window", softmax(cumsum(line, runs), runs));
   graph.output("loop", cumsum(x, runs));
   graph.output("pixels", transpose(graph.input("planes", f16, {4096, 3, 256}), 1, 2));
   graph.output("transposition", transpose(graph.input("matrix", f8e4m3, {1000, 999}), 0, 1));
@@ -31,7 +33,8 @@ TEST_CASE("child: has a driver for CUDA 12" * doctest::skip()) {
   const std::string plan =
       compile(of_every_family(), {.profiles = {{{"n", 0, 1 << 22, 1 << 22}, {"count", 0, 1 << 17, 1 << 17}}}})
           .explain();
-  for (const char* family : {"map:", "row:", "tile:", "window:", "loop:", "transposition:", "sort:"})
+  for (const char* family :
+       {"map:", "row:", "tile:", "window:", "loop:", "cluster:", "select:", "transposition:", "sort:"})
     check_contains(plan, family);
   CHECK(plan.find("no optimisation") == std::string::npos);
   const Bundle bundle = precompile(weighted_sum(), {"sm_75", "sm_90"}, {.fast_math = true});

@@ -14,8 +14,7 @@ namespace {
 
 /// What a thread holds for each position: its operands, and the states of its scans.
 std::int64_t bytes_of_slot(const Demand& demand, const Layout& layout) {
-  const std::int64_t scanned =
-      4 * demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+  const std::int64_t scanned = 4 * demand.scan_state(layout);
   return std::max(demand.bytes_read(layout), scanned);
 }
 
@@ -72,9 +71,7 @@ class ClusterFamily final : public Family {
     const double crowding = held * layout.threads <= policy.roomy_bytes ? policy.slowness
                             : held <= 320                               ? policy.slowness_if_alone
                                                                         : 10;
-    const double unused =
-        static_cast<double>(layout.positions() * layout.cluster) /
-        static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
+    const double unused = slots_per_position(request, layout, group.extents.length);
     // Holding a row that is read once only costs registers, and code that is too long for its cache.
     const double needless = group.reads_totals() ? 1 : policy.slowness_if_read_once;
     // A scan cannot peel, so an odd row has no vectors.

@@ -83,7 +83,7 @@ class MapEmitter {
                    proves_less(first + (unroll_ - 1) * row_step, band_.rows));
     }
     const std::string staging =
-        staged_vectors_ > 0 ? fmt::format(" StagedVector staging[{}]; ", threads_ * staged_vectors_) : "";
+        staged_vectors_ > 0 ? fmt::format(" Quad staging[{}]; ", threads_ * staged_vectors_) : "";
     return {fmt::format("{}struct Shared {{{}}};\n{}", tables_.text(), staging, code_.text()),
             blocks * band_.needed,
             staging.empty() ? std::vector<std::string>() : std::vector<std::string>{"warp_stores"},
@@ -207,7 +207,7 @@ class MapEmitter {
       const auto branch = code_.open_if(forms.size() > 1 ? fmt::format("form == {}", form) : "");
       Body body(arguments_, code_);
       body.expects_alignment = band_.peels;
-      body.predicates = arguments_.addressing.is_fast();
+      body.predicates = true;
       if (vectors_.size() == 1 && starts_.back() == 1) body.lane_slot = slot::first_variable + 1;
       body.store(table_.generalise(forms[form], forms.size() > 1 ? "entry" : "piece", code_, body));
       staged_vectors_ = body.staged_vectors;
@@ -222,10 +222,11 @@ class MapEmitter {
     std::string ops = describe_ops(roots);
     if (is_scatter(band_.stripes[0].stores[0].mode)) ops += ops.empty() ? "scatter" : ", scatter";
     return {"map", ops.empty() ? "copy" : ops,
-            fmt::format("{}{} in {}; a thread moves {} of up to {}",
+            fmt::format("{}{} in {}; a thread moves {} of up to {}{}",
                         band_.purpose.empty() ? "" : band_.purpose + "; ", counted(vectors_.size(), "piece"),
                         counted(forms_, "form"), counted(unroll_, "vector"),
-                        counted(std::ranges::max(vectors_), "element")),
+                        counted(std::ranges::max(vectors_), "element"),
+                        band_.shares_divisions ? ", in rows that share their divisions" : ""),
             vectors_.size()};
   }
 

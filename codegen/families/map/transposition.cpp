@@ -147,7 +147,7 @@ class TranspositionEmitter {
 
   Body new_body() {
     Body body(arguments_, code_);
-    body.predicates = arguments_.addressing.is_fast();
+    body.predicates = true;
     return body;
   }
 

@@ -6,20 +6,16 @@
 
 namespace kerf {
 
-struct alignas(16) StagedVector {
-  u32 words[4];
-};
-
 /// A whole warp calls this, and each lane's `Count` elements follow those of the lane before. `staging` has
 /// room for those of the block.
 template <int Count, class T>
-KERF_INLINE void store_by_warp(bool wanted, T* memory, const T* registers, StagedVector* staging) {
+KERF_INLINE void store_by_warp(bool wanted, T* memory, const T* registers, Quad* staging) {
   constexpr int width = 16 / sizeof(T);
   constexpr int vectors = Count / width;
   const u32 lane = u32(thread_index()) % 32;
-  StagedVector* const of_warp = staging + (thread_index() - lane) * vectors;
+  Quad* const of_warp = staging + (thread_index() - lane) * vectors;
   KERF_FOR (i, vectors) {
-    StagedVector own;
+    Quad own;
     memcpy(&own, registers + i * width, sizeof own);
     of_warp[lane * vectors + i] = own;
   }
@@ -29,7 +25,7 @@ KERF_INLINE void store_by_warp(bool wanted, T* memory, const T* registers, Stage
   sync_warp();
   KERF_FOR (i, vectors) {
     const u32 place = i * 32 + lane;
-    const StagedVector taken = of_warp[place];
+    const Quad taken = of_warp[place];
     if (wanting >> place / vectors & 1) store_chunk<16>(first + place * width, &taken);
   }
   sync_warp();

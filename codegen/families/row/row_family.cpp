@@ -139,8 +139,7 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   Layout layout{.elements = demand.full_width(),
                 .shrinks = (selects || std::ranges::any_of(group.stores, is_shorter)) && subrow == 0 &&
                            !shares_slots_across_lengths(context.pool, group)};
-  const std::int64_t scanned =
-      demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+  const std::int64_t scanned = demand.scan_state(layout);
   layout.peels = should_peel(context.request, group, layout.elements);
   if (!layout.peels) layout.elements = run_length(group, layout, scanned);
   layout.elements = std::max(layout.elements, static_cast<int>(subrow / warp_size));
@@ -221,10 +220,7 @@ class RowFamily final : public Family {
     const Request& request = context.request;
     const std::int64_t teams = request.typical(
         group.extents.rows * (group.is_wide() ? group.extents.channels / layout.channels : 1));
-    // Slots past the end of a row move no bytes, but still cost their instructions.
-    const double unused =
-        static_cast<double>(layout.positions()) /
-        static_cast<double>(std::max<std::int64_t>(request.typical(group.extents.length), 1));
+    const double unused = slots_per_position(request, layout, group.extents.length);
     const double slowness = std::max(unused / 2, 1.0) * slice_slowness(context, group, layout) *
                             (spills(Demand(context, group), layout) ? 3 : 1);
     const auto slots = static_cast<double>(teams * layout.positions() * layout.channels);

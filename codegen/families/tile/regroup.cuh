@@ -12,9 +12,6 @@ constexpr int long_run = 16;
 /// A warp's long runs for one word of the state, in groups of four. The padding avoids bank conflicts.
 template <class T>
 struct Staging {
-  struct alignas(16) Quad {
-    u32 words[4];
-  };
   static constexpr int count = 32 * long_run / 4;
   Quad quads[T::warps][count + count / 8];
 
@@ -38,7 +35,7 @@ KERF_INLINE void regroup(const State (&from)[FromRuns][From], State (&to)[ToRuns
             {bits[4 * q][w], bits[4 * q + 1][w], bits[4 * q + 2][w], bits[4 * q + 3][w]}};
       sync_warp();
       KERF_FOR (q, long_run / 4) {
-        const typename Staging<T>::Quad quad = staging[place(q, To)];
+        const Quad quad = staging[place(q, To)];
         KERF_FOR (i, 4) bits[4 * q + i][w] = quad.words[i];
       }
       sync_warp();

@@ -40,7 +40,7 @@ class TileEmitter final : public StageEmitter {
       types_.line("using Long = Slots<Threads, {}, long_run>;", layout_.slots() / long_run);
       shared_members_.emplace_back("Staging<Threads> staging;");
     }
-    body_.predicates = (only_counts(group_) || group_.stages.empty()) && arguments_.addressing.is_fast();
+    body_.predicates = only_counts(group_) || group_.stages.empty();
     if (has_bitmap()) {
       shared_members_.push_back(
           fmt::format("Boundaries<Mine, {}, {}> boundaries;", index_type(group_.segment_count), with_ids_));

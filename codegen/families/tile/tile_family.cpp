@@ -19,7 +19,7 @@ double tile_slowness(const Context& context, const Group& group, const Layout& l
   const bool looks_up = group.descriptor && uses_fact(context.pool, group, SegmentFact::id);
   if (group.is_wide()) {
     // Each word of a scan's state goes through the carry tree, for every channel of every tile.
-    const auto words = demand.state(layout, [](const Batch& batch) { return batch.kind == BatchKind::scan; });
+    const auto words = demand.scan_state(layout);
     const auto bytes = std::max<std::int64_t>(demand.widest_element(), 2) * layout.channels;
     const double load = static_cast<double>(words) / static_cast<double>(bytes);
     return (words == 0 ? policy.slowness : 1 + policy.slowness_per_carry * load * std::min(load, 1.0)) +
@@ -57,10 +57,7 @@ class TileFamily final : public Family {
     const Tiling tiling = make_tiling(*scheduled.group, scheduled.layout);
     // A wide tile takes as long where the axis is far shorter than it.
     const double unused =
-        scheduled.group->is_wide()
-            ? static_cast<double>(scheduled.layout.positions()) /
-                  static_cast<double>(std::max<std::int64_t>(request.typical(tiling.positions), 1))
-            : 1;
+        scheduled.group->is_wide() ? slots_per_position(request, scheduled.layout, tiling.positions) : 1;
     // A tile waits for its ticket, and for its carry.
     return streaming_seconds(
                request,

@@ -18,10 +18,6 @@ const Policy::Tile& tile_policy(const Context& context) { return context.request
 
 bool stores_a_scan(const Group& group) { return !group.stages.empty() && group.stores_elements(); }
 
-std::int64_t all_state_words(const Demand& demand, const Layout& layout) {
-  return demand.state(layout, [](const Batch&) { return true; });
-}
-
 /// Whether a scan's carries would take over 1% of the bytes that it reads, which a longer tile would mend.
 /// A scan by ids leaves a fifth of that to the reduction that checks them.
 bool is_too_short(const Context& context, const Group& group, const Demand& demand, const Layout& layout) {
@@ -29,7 +25,7 @@ bool is_too_short(const Context& context, const Group& group, const Demand& dema
       layout.positions() >= max_positions_with_ids)
     return false;
   // A word takes 8 bytes with its flags, and the upper levels add to that.
-  const std::int64_t tree_bytes = 8 * all_state_words(demand, layout) * layout.fan_out;
+  const std::int64_t tree_bytes = 8 * demand.state(layout) * layout.fan_out;
   const std::int64_t bytes_read = demand.bytes_read(layout) * layout.positions() * (layout.fan_out - 1);
   return bytes_read > 0 && (!stores_a_scan(group) ? 500 : group.key ? 125 : 100) * tree_bytes > bytes_read;
 }
@@ -50,10 +46,10 @@ Layout across_channels(const Context& context, const Group& group, const Demand&
   const int fewest = layout.channels_adjoin && demand.widest_element() <= 2 ? 2 : 1;
   const int most = scans ? std::clamp(power_at_least(channels) / lanes, fewest, 4) : layout.channels;
   while (layout.channels > 1 && (layout.channels > most || demand.slots_within(64, layout) < 4 ||
-                                 all_state_words(demand, layout) > max_wide_state_words))
+                                 demand.state(layout) > max_wide_state_words))
     layout.channels /= 2;
   layout.channel_lanes = std::min(power_at_least(divide_up(channels, layout.channels)), lanes);
-  const bool is_heavy = all_state_words(demand, layout) > max_wide_state_words;
+  const bool is_heavy = demand.state(layout) > max_wide_state_words;
   layout.threads = context.request.small_tiles ? 64 : tile_policy(context).wide_threads / (is_heavy ? 2 : 1);
   return layout;
 }
@@ -63,7 +59,7 @@ Layout across_channels(const Context& context, const Group& group, const Demand&
 int wide_fan_out(const Context& context, const Group& group, const Demand& demand, const Layout& layout) {
   const int lanes = layout.lanes();
   if (context.request.small_tiles) return std::min(2 * lanes, warp_size);
-  const std::int64_t words = all_state_words(demand, layout);
+  const std::int64_t words = demand.state(layout);
   if (!stores_a_scan(group) || words > 4) return lanes;
   return std::max(lanes, words > 2 ? 8 : 16);
 }
@@ -72,7 +68,7 @@ int wide_fan_out(const Context& context, const Group& group, const Demand& deman
 Layout streaming(Layout layout, const Context& context, const Group& group, const Demand& demand) {
   layout.streams = true;
   layout.elements = std::min(layout.elements, 4);
-  if (all_state_words(demand, layout) <= 8) layout.resident_blocks = 1024 / layout.threads;
+  if (demand.state(layout) <= 8) layout.resident_blocks = 1024 / layout.threads;
   const std::int64_t threads =
       context.request.typical(group.extents.rows * group.extents.length * group.extents.channels) /
       layout.channels / layout.elements;
@@ -106,8 +102,7 @@ Layout wide_layout(const Context& context, const Group& group, const Demand& dem
   Layout layout = along_axis(across_channels(context, group, demand), context, group, demand);
   while (is_too_short(context, group, demand, layout)) {
     // A narrower slice shares more sectors, so more threads come first. Vectors are the last to go.
-    if (layout.threads < tile_policy(context).most_threads &&
-        all_state_words(demand, layout) <= max_wide_state_words) {
+    if (layout.threads < tile_policy(context).most_threads && demand.state(layout) <= max_wide_state_words) {
       layout.threads *= 2;
     } else if (layout.channels > 1 && (!layout.channels_adjoin || layout.channel_lanes == 1)) {
       layout.channels /= 2;

@@ -23,9 +23,6 @@ struct Window {
   /// The first run starts at a multiple of its length.
   static constexpr int longest = (size - 1) * Elements;
 
-  struct alignas(16) Quad {
-    u32 words[4];
-  };
   struct Shared {
     /// One word for each place. The padding avoids bank conflicts.
     Quad quads[size * Elements / 4 * 9 / 8];

@@ -65,8 +65,7 @@ class WindowFamily final : public Family {
   double seconds(const Context& context, const ScheduledGroup& scheduled, double bytes) const override {
     const Request& request = context.request;
     const Policy::Window& policy = request.policy().window;
-    const auto words =
-        Demand(context, *scheduled.group).state(scheduled.layout, [](const Batch&) { return true; });
+    const auto words = Demand(context, *scheduled.group).state(scheduled.layout);
     const double slowness =
         (looks_up_elements(context.pool, *scheduled.group) ? policy.slowness_of_lookups : policy.slowness) +
         policy.slowness_per_word * static_cast<double>(words);

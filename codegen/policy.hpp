@@ -8,6 +8,8 @@ namespace kerf::codegen {
 struct Policy {
   /// A smaller job takes little more than its launches, so it gets no kernels for special sizes.
   std::int64_t large_job_elements = 1 << 20;
+  /// Holding a row that is read once only costs registers, and code that is too long for its cache.
+  double slowness_if_read_once = 1.3;
 
   /// Kernels compile side by side, and the groups of one do not.
   struct Launch {
@@ -54,6 +56,8 @@ struct Policy {
     int summed_slots = 16;
     /// With more slots than this, 16-bit elements are unpacked again for each stage.
     int most_unpacked_slots = 32;
+    /// Where rows are too few to fill the GPU, a thread with at most these slots makes all its loads at once.
+    int most_early_slots = 16;
     /// A value that several stages need stays in registers if it takes this many instructions.
     std::int64_t least_kept_cost = 2;
     /// The two ends of a peeled row take one element at a time, which a row of this many vectors makes up
@@ -70,11 +74,10 @@ struct Policy {
     /// While one block waits for its peers, the others of its SM keep memory busy.
     int resident_threads = 768;
     /// Its time as a multiple of a copy's, the same where a block holds over `roomy_bytes` and so fills its
-    /// SM, and a factor for rows that need not be held at all.
+    /// SM, and a factor for rows that have no vectors.
     double slowness = 1.05;
     double slowness_if_alone = 1.4;
     std::int64_t roomy_bytes = 80 << 10;
-    double slowness_if_read_once = 1.3;
     double slowness_without_vectors = 2;
     /// The seconds that it takes beyond a plain launch, to start its blocks and have them meet.
     double start_time = 2.5e-6;

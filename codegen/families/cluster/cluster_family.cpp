@@ -72,8 +72,7 @@ class ClusterFamily final : public Family {
                             : held <= 320                               ? policy.slowness_if_alone
                                                                         : 10;
     const double unused = slots_per_position(request, layout, group.extents.length);
-    // Holding a row that is read once only costs registers, and code that is too long for its cache.
-    const double needless = group.reads_totals() ? 1 : policy.slowness_if_read_once;
+    const double needless = group.reads_totals() ? 1 : request.policy().slowness_if_read_once;
     // A scan cannot peel, so an odd row has no vectors.
     const bool has_vectors = layout.peels || known_divisor(group.extents.length) % layout.elements == 0;
     const double slowness = needless * crowding * std::max(unused / 1.5, 1.0) *

@@ -122,6 +122,7 @@ std::vector<Entry> ragged_workloads() {
       {"compact", 1.35, 3, compaction},
       {"ragged_sort_short", 6, 16, [](Workload& w) { ragged_sort(w, 32); }},
       {"ragged_sort_long", 12, 16, [](Workload& w) { ragged_sort(w, 1024); }},
+      {"ragged_topk", 10.9, 3, ragged_topk},
       {"topk_2048_unsorted", 2.2, 3, [](Workload& w) { top_2048(w, 256, 65536, false); }},
       {"resample", 1.5, 1, resample},
   };
@@ -134,8 +135,7 @@ std::vector<Entry> sort_workloads() {
     };
   };
   return {
-      // The first two ragged jobs are to be compared with the dense ones after them.
-      {"ragged_topk", 0, 0, ragged_topk},
+      // The first is what ragged_topk is to be compared with, and the third what the second is.
       {"topk_2048_short", 0, 0, [](Workload& w) { top_2048(w, 64, 8192, true); }},
       {"ragged_sort_giant", 0, 0, [](Workload& w) { ragged_sort(w, 1 << 24); }},
       {"sort_flat", 0, 0, rows_of(1 << 24)},

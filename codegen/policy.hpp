@@ -56,8 +56,6 @@ struct Policy {
     int summed_slots = 16;
     /// With more slots than this, 16-bit elements are unpacked again for each stage.
     int most_unpacked_slots = 32;
-    /// Where rows are too few to fill the GPU, a thread with at most these slots makes all its loads at once.
-    int most_early_slots = 16;
     /// A value that several stages need stays in registers if it takes this many instructions.
     std::int64_t least_kept_cost = 2;
     /// The two ends of a peeled row take one element at a time, which a row of this many vectors makes up
@@ -120,6 +118,8 @@ struct Policy {
     /// The most lanes for a short segment. In buffers with room to spare, segments are far shorter than they
     /// seem, which a whole warp would pay for.
     int most_segment_lanes = 16;
+    /// The words of state in a thread's run, where it scans along a middle axis.
+    std::int64_t run_words = 32;
     /// The channels of a thread where neighbouring channels are summed.
     std::int64_t subrow_channels = 4;
     /// The time of one walk as a multiple of a copy's: along rows, along segments, and a factor for columns

@@ -7,10 +7,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from peers.jobs import narrow, random_segments, topk_2048
-from peers.workloads import DEVICE, Inputs, Workload, normal, uniform
+from peers.workloads import DEVICE, Inputs, Workload, normal, rays, render, uniform
 
 ROWS = 1 << 19
 ELEMENTS = 1 << 24
+TOPK_CAPACITY = 163840
 
 
 def integers() -> Inputs:
@@ -60,6 +61,16 @@ def sorter(mean_length: int) -> Workload:
     )
 
 
+def spaced_rows() -> Inputs:
+    lengths = 6144 + torch.arange(64, device=DEVICE) * 2731 % 4096
+    return *normal((64 * TOPK_CAPACITY,)), functional.pad(lengths.cumsum(0), (1, 0))
+
+
+def ragged_topk(x: Tensor, offsets: Tensor) -> object:
+    places = offsets[:-1, None] + torch.arange(TOPK_CAPACITY, device=DEVICE)
+    return topk_2048(torch.where(places < offsets[1:, None], x[places], -torch.inf))
+
+
 def resample(edges: Tensor, weights: Tensor, draws: Tensor) -> object:
     ends = weights.cumsum(1)
     u = draws * ends[:, -1:]
@@ -81,6 +92,9 @@ def ragged_jobs() -> dict[str, Workload]:
         "compact": Workload(partial(normal, (1 << 26,)), compact),
         "ragged_sort_short": sorter(32),
         "ragged_sort_long": sorter(1024),
+        "ragged_topk": Workload(spaced_rows, ragged_topk),
+        # PyTorch has no way to skip spare capacity unless the host knows the size, so it gets exact buffers.
+        "render_spare": Workload(partial(rays, ELEMENTS), render),
         "topk_2048_unsorted": Workload(partial(normal, (256, 65536)), partial(topk_2048, in_order=False)),
         "resample": Workload(partial(uniform, (1 << 16, 257), (1 << 16, 256), (1 << 16, 96)), resample),
     }

@@ -276,7 +276,6 @@ void StageEmitter::make_first_loads(const Work& work) {
     body_.fetch(work.of_stages, is_far, condition);
   }
   body_.fetch(loads_for_stores_late(group_) ? work.of_stages : work.all, is_far);
-  if (layout_.loads_all_first) body_.fetch(work.all, [](const Expr* x) { return !x->is_late; });
 }
 
 void StageEmitter::run(const Work& work) {

@@ -38,7 +38,7 @@ bool is_unique_by_making(const Value& index, int axis) {
     if (made->op == Op::broadcast && made->operands[0]->shape[axis] != made->shape[axis]) return false;
     made = made->operands[0];
   }
-  return made->op == Op::top_k && (!made->is_ragged() || made->takes_k_of_segments()) && made->axis == axis;
+  return made->op == Op::top_k && !made->is_ragged() && made->axis == axis;
 }
 
 /// A scatter's tensors as [lines, entries, channels], where the index is the same for all channels.

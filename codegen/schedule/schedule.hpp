@@ -46,8 +46,6 @@ struct Layout {
   bool peels = false;
   /// Whether a walk loads its next step before it works on this one.
   bool loads_ahead = false;
-  /// Whether even what the cache holds is loaded before the first stage, since no other block hides its wait.
-  bool loads_all_first = false;
   /// The most segments that one team takes in turn.
   int most_rounds = 1;
 

@@ -125,8 +125,8 @@ std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes
   std::erase_if(sizes, [&](const auto& entry) { return !draft.request.sizes[entry.first].is_guess; });
   std::vector<SpecialSizes> all;
   if (sizes.empty()) return all;
-  const auto add = [&](std::int64_t most, bool in_registers, bool is_round) {
-    SpecialSizes& special = all.emplace_back(base);
+  const auto add = [&](const SpecialSizes& from, std::int64_t most, bool in_registers, bool is_round) {
+    SpecialSizes& special = all.emplace_back(from);
     special.request.is_spare = true;
     for (const auto& [slot, size] : sizes) {
       SizeBounds& bounds = special.request.sizes[slot];
@@ -137,22 +137,26 @@ std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes
     }
     if (is_round) ask_for_round_sizes(draft, special);
   };
-  if (!is_wide) add(8, true, false);
-  add(is_wide ? 64 : 256, false, false);
   if (is_wide) {
     // A thread to a column serves any length, if that keeps the GPU busy.
-    SpecialSizes& special = all.back();
-    const std::int64_t many = draft.request.policy().loop.busy_columns;
-    for (Dim& condition : std::span(special.conditions).last(sizes.size()))
-      condition = max(condition, known(columns) - many);
-    special.descriptions.back() += ", or columns are many";
+    const auto add_for_columns = [&](const SpecialSizes& from) {
+      add(from, 64, false, false);
+      const std::int64_t many = draft.request.policy().loop.busy_columns;
+      for (Dim& condition : std::span(all.back().conditions).last(sizes.size()))
+        condition = max(condition, known(columns) - many);
+      all.back().descriptions.back() += ", or columns are many";
+    };
+    add_for_columns(base);
+    if (!base.conditions.empty()) add_for_columns({draft.request});
     return all;
   }
+  add(base, 8, true, false);
+  add(base, 256, false, false);
   // One walk is as fast as a row in registers.
   if (rereads) {
-    for (const std::int64_t most : {1024, 4096}) add(most, true, true);
+    for (const std::int64_t most : {1024, 4096}) add(base, most, true, true);
   }
-  add(8192, false, false);
+  add(base, 8192, false, false);
   return all;
 }
 

@@ -44,7 +44,8 @@ Value in_order(const Value& x, const Value& rows, const Segments& segments) {
   return rearrange(x, rows, is_inside(x, segments).value_or(broadcast_to(true, {x.size(0)})));
 }
 
-TopK ragged_top_k(const Value& x, const Dim& k, const Segments& segments, const TopKOptions& options) {
+/// The rows of each segment's winners as [count, k, ...], and -1 where a segment has no more.
+Value best_rows(const Value& x, const Dim& k, const Segments& segments, const TopKOptions& options) {
   const Dim n = x.size(0);
   const Dim count = require_count(segments);
   Shape shape = x.shape();
@@ -59,9 +60,31 @@ TopK ragged_top_k(const Value& x, const Dim& k, const Segments& segments, const 
                  {require_indexable(require_valid_k(x, k), n, options.index_type)}, segments, n);
   shape[0] = k;
   shape.insert(shape.begin(), count);
-  const Value best = relabel(rows, shape);
+  return relabel(rows, shape);
+}
+
+/// Which elements are no worse than the last winner of their segment. Only gradients ask.
+Value is_among_best(const Value& x, const Dim& k, const Segments& segments, TopKOptions options) {
+  options.sorted = true;
+  const Value best = best_rows(x, k, segments, options);
+  const Value last = squeeze(gather(best, broadcast_to(as_value(k - 1), Shape(best.rank(), 1)), 1), 1);
+  const Value last_row = segments.expand(last, x.size(0));
+  const Value bar = segments.expand(gather(x, valid_within(last, x.size(0)), 0), x.size(0));
+  const auto is_above = [](const Value& a, const Value& b) { return (a > b) | (isnan(a) & ~isnan(b)); };
+  const Value is_better = options.largest ? is_above(x, bar) : is_above(bar, x);
+  const Value is_worse = options.largest ? is_above(bar, x) : is_above(x, bar);
+  const Value is_earlier = index_along(x.shape(), 0) <= last_row;
+  return *is_inside(x, segments) & (as_value(k) > 0) &
+         ((last_row < 0) | is_better | (~is_worse & is_earlier));
+}
+
+TopK ragged_top_k(const Value& x, const Dim& k, const Segments& segments, const TopKOptions& options) {
+  const Value best = best_rows(x, k, segments, options);
+  Shape flat = x.shape();
+  flat[0] = best.size(0) * k;
+  const Value values = rearrange(x, relabel(best, flat), is_among_best(x, k, segments, options));
   const Value worst = literal(options.largest ? lowest(x.dtype()) : highest(x.dtype()), x.dtype());
-  return {where(best >= 0, relabel(gather(x, rows, 0), shape), worst),
+  return {where(best >= 0, relabel(values, best.shape()), worst),
           convert(where(best >= 0, best - pad_rank(segments.starts(), best.rank()), -1), options.index_type)};
 }
 

@@ -120,6 +120,22 @@ TEST_CASE("each channel of a segment is sorted alone, and a short segment fills 
   e.check();
 }
 
+TEST_CASE("the gradient of a segment's best reaches exactly the winners, among ties and NaN too") {
+  Examples e;
+  const Segments segments = Segments::from_offsets(e.given(i32, {1, 6, 6, 7, 10}));
+  const double nan = not_a_number;
+  const Value x = e.given(f32, {9, 2, 5, 2, 2, 1, 4, nan, 3, nan, 9});
+  const auto gradient = [&](std::int64_t k, const TopKOptions& options) {
+    const Value best = topk(x, k, segments, options).values;
+    return vjp({best}, {e.given(filled(f32, {4, k}, 1))}, {x})[0];
+  };
+  e.expect_values(gradient(3, {}), {0, 1, 1, 1, 0, 0, 1, 1, 1, 1, 0});
+  e.expect_values(gradient(1, {}), {0, 0, 1, 0, 0, 0, 1, 1, 0, 0, 0});
+  e.expect_values(gradient(2, {.largest = false, .sorted = false}), {0, 1, 0, 0, 0, 1, 1, 1, 1, 0, 0});
+  e.expect_values(gradient(0, {}), Reals(11));
+  e.check();
+}
+
 TEST_CASE("unsorted winners come in the order of their indices") {
   Examples e;
   const auto [values, indices] = topk(e.given(f32, {4, 1, 9, 4, 7, 4}), 4, 0, {.sorted = false});

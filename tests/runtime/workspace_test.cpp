@@ -14,7 +14,8 @@ Graph two_scans() {
 }
 
 TEST_CASE("the workspace of a profile is that of its largest sizes, and serves all others") {
-  const Options options{.profiles = {{{"n", 0, 1000, 40000}}, {{"n", 40001, 50000, 3000000}}}};
+  const Options options{.profiles = {{{"n", 0, 1000, 40000}}, {{"n", 40001, 50000, 3000000}}},
+                        .schedule = {.tiles_only = true}};
   for (const Device device : all_devices()) {
     const Program program = compile(two_scans(), device, options);
     const auto needed = [&](std::int64_t n) {

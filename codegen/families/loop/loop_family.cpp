@@ -131,10 +131,10 @@ class LoopFamily final : public Family {
                policy.most_team_steps * scheduled.layout.positions() * scheduled.layout.cluster - length);
   }
 
-  /// Each 64 channels or so have blocks of their own.
+  /// Each 32 channels or so have blocks of their own.
   Dim longest_span(const Request& request, const Extents& extents) const override {
     const Policy::Loop& policy = request.policy().loop;
-    const Dim slices = is_narrow(extents.channels) ? 1 : ceil_div(extents.channels, 64);
+    const Dim slices = is_narrow(extents.channels) ? 1 : ceil_div(extents.channels, 32);
     // Beyond a vector or two of them, channels make each position take longer.
     const std::int64_t work = std::clamp<std::int64_t>(request.typical(extents.channels) / 8, 1, 8);
     return max(extents.length * slices / policy.owned_fraction, policy.always_owned / work);

@@ -90,6 +90,10 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   while (layout.channels > 1 && (demand.slots_within(64, layout) < 4 ||
                                  (has_long_runs && layout.channels * demand.widest_element() > 4)))
     layout.channels /= 2;
+  // What a segment costs beside its elements, each thread pays for each of its channels.
+  if (group.descriptor && demand.widest_element() == 2 && (group.has_scan() || group.reads_totals()) &&
+      longest_subrow(group) == 0)
+    layout.channels = std::min(layout.channels, 2);
   const int cached = cached_elements(context, group);
   while (layout.channels * demand.widest_element() > 4 && 2 * layout.channels > cached) layout.channels /= 2;
   const std::int64_t columns = divide_up(request.typical(group.extents.channels), layout.channels);
@@ -102,6 +106,11 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   const std::int64_t length = usual_length(request, group);
   layout.elements = std::min(
       {step_slots(context, group, demand, layout), power_at_most(length / 4), has_long_runs ? long_run : 8});
+
+  // Along rows, more states in a thread cost more in blocks to an SM than they save in exchanges.
+  if (has_long_runs && !group.descriptor)
+    layout.elements =
+        std::min(layout.elements, std::max(power_at_most(policy.run_words / demand.scan_state(layout)), 8));
 
   const Dim owners = group.descriptor ? group.segment_count : group.extents.rows;
   const std::int64_t rows = request.is_guess(owners) && length > 256 ? 1 : request.typical(owners);

@@ -176,8 +176,6 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   }
   layout.runs = static_cast<int>(divide_up(vectors, layout.team));
   layout.loads_ahead = group.teams.has_value();
-  layout.loads_all_first = !group.teams && !selects && layout.slots() <= policy.most_early_slots &&
-                           context.request.typical(group.extents.rows) * layout.team <= saturating_threads;
   // Left alone, the compiler may take the registers of a whole SM for one large block, or spend them on the
   // ends of a peeled row.
   if ((layout.threads == 512 || layout.peels) && !selects &&
@@ -223,7 +221,8 @@ class RowFamily final : public Family {
     const std::int64_t teams = request.typical(
         group.extents.rows * (group.is_wide() ? group.extents.channels / layout.channels : 1));
     const double unused = slots_per_position(request, layout, group.extents.length);
-    const bool is_needless = group.is_wide() && layout.team > 1 && !group.reads_totals() && !group.has_scan();
+    const bool is_needless = group.is_wide() && layout.team > 1 && !group.reads_totals() &&
+                             !group.has_scan() && teams * layout.team > saturating_threads;
     const double slowness = (is_needless ? request.policy().slowness_if_read_once : 1) *
                             std::max(unused / 2, 1.0) * slice_slowness(context, group, layout) *
                             (spills(Demand(context, group), layout) ? 3 : 1);

@@ -111,7 +111,7 @@ std::map<int, Level> sort_into_levels(const Context& context, const Fusion& fusi
   for (const Probe& probe : fusion.probes)
     level(probe.level, "it probes computed offsets").probes.push_back(probe);
   for (const SortStep& step : fusion.sort_steps)
-    level(step.level, "each step of a sort needs all of the step before").sort_steps.push_back(step);
+    level(step.level, "each step of a sort or top-k needs all of the step before").sort_steps.push_back(step);
   allocate_carries(context, levels);
   return levels;
 }

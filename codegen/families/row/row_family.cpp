@@ -5,6 +5,7 @@
 
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/families/select/selection.hpp"
+#include "codegen/ir/kept_values.hpp"
 #include "codegen/schedule/cost.hpp"
 #include "codegen/schedule/demand.hpp"
 #include "dsl/symbolic/bounds.hpp"
@@ -32,6 +33,16 @@ Layout shared_columns(const Context& context, const Group& group, const Demand& 
 
 bool spills(const Demand& demand, const Layout& layout) {
   return demand.registers(layout) * layout.threads > 32 << 10;
+}
+
+/// Whether a team holds columns that it could as well stream, and memory decides their time.
+bool only_streams(const Group& group, const Layout& layout) {
+  const auto is_light = [](const Stage& stage) {
+    return std::ranges::all_of(post_order(stage.operands),
+                               [](const Expr* x) { return instructions_of(x) == 1; });
+  };
+  return group.is_wide() && layout.team > 1 && !group.reads_totals() && !group.has_scan() &&
+         std::ranges::all_of(group.stages, is_light);
 }
 
 /// What one element costs beside its arithmetic, in bytes of a copy.
@@ -221,8 +232,7 @@ class RowFamily final : public Family {
     const std::int64_t teams = request.typical(
         group.extents.rows * (group.is_wide() ? group.extents.channels / layout.channels : 1));
     const double unused = slots_per_position(request, layout, group.extents.length);
-    const bool is_needless = group.is_wide() && layout.team > 1 && !group.reads_totals() &&
-                             !group.has_scan() && teams * layout.team > saturating_threads;
+    const bool is_needless = teams * layout.team > saturating_threads && only_streams(group, layout);
     const double slowness = (is_needless ? request.policy().slowness_if_read_once : 1) *
                             std::max(unused / 2, 1.0) * slice_slowness(context, group, layout) *
                             (spills(Demand(context, group), layout) ? 3 : 1);

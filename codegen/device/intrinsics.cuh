@@ -191,8 +191,7 @@ struct Chunk<16> {
 template <int Bytes, bool Written>
 KERF_INLINE void load_chunk(void* registers, const void* memory) {
   const auto* chunk = static_cast<const typename Chunk<Bytes>::Bits*>(memory);
-  // NVRTC 13.0 can fail on this hint for a single byte.
-  if constexpr (Bytes > 1) __builtin_assume(__isGlobal(chunk));
+  __builtin_assume(__isGlobal(chunk));
   const auto bits = Written ? *chunk : __ldg(chunk);
   memcpy(registers, &bits, Bytes);
 }
@@ -204,9 +203,6 @@ KERF_INLINE void store_bits(uint4* memory, uint4 bits) {
 }
 KERF_INLINE void store_bits(uint2* memory, uint2 bits) {
   asm volatile("st.global.v2.b32 [%0], {%1, %2};" : : "l"(memory), "r"(bits.x), "r"(bits.y));
-}
-KERF_INLINE void store_bits(unsigned char* memory, unsigned char bits) {
-  asm volatile("st.global.b8 [%0], %1;" : : "l"(memory), "r"(unsigned(bits)));
 }
 template <class Bits>
 KERF_INLINE void store_bits(Bits* memory, Bits bits) {

@@ -20,12 +20,9 @@ struct f16 {
 struct bf16 {
   unsigned short bits;
 };
-struct f8e4m3 {
-  u8 bits;
-};
-struct f8e5m2 {
-  u8 bits;
-};
+// As structs of one byte, pointers to these would make NVRTC 13.0 fail wherever they are said to be global.
+enum class f8e4m3 : u8 {};
+enum class f8e5m2 : u8 {};
 
 template <class T>
 struct UnsignedOf {
@@ -74,18 +71,18 @@ KERF_INLINE u8 round_to_fp8(float x) {
   return x != x ? 0x7f : rounded | (from_bits<u32>(x) >> 24 & 0x80);
 }
 
-KERF_INLINE float widen(f8e5m2 x) { return widen_f16(x.bits << 8); }
+KERF_INLINE float widen(f8e5m2 x) { return widen_f16(u8(x) << 8); }
 #ifdef KERF_HAS_FP8
-KERF_INLINE float widen(f8e4m3 x) { return widen_f16(e4m3_to_f16(x.bits)); }
-KERF_INLINE f8e4m3 to_f8e4m3(float x) { return {narrow_to_e4m3(x)}; }
-KERF_INLINE f8e5m2 to_f8e5m2(float x) { return {narrow_to_e5m2(x)}; }
+KERF_INLINE float widen(f8e4m3 x) { return widen_f16(e4m3_to_f16(u8(x))); }
+KERF_INLINE f8e4m3 to_f8e4m3(float x) { return f8e4m3(narrow_to_e4m3(x)); }
+KERF_INLINE f8e5m2 to_f8e5m2(float x) { return f8e5m2(narrow_to_e5m2(x)); }
 #else
 KERF_INLINE float widen(f8e4m3 x) {
-  const int size = x.bits & 0x7f;
-  return widen_f16(size == 0x7f ? 0x7fff : (x.bits & 0x80) << 8 | size << 7) * 256;
+  const int size = u8(x) & 0x7f;
+  return widen_f16(size == 0x7f ? 0x7fff : (u8(x) & 0x80) << 8 | size << 7) * 256;
 }
-KERF_INLINE f8e4m3 to_f8e4m3(float x) { return {round_to_fp8<3>(x)}; }
-KERF_INLINE f8e5m2 to_f8e5m2(float x) { return {round_to_fp8<2>(x)}; }
+KERF_INLINE f8e4m3 to_f8e4m3(float x) { return f8e4m3(round_to_fp8<3>(x)); }
+KERF_INLINE f8e5m2 to_f8e5m2(float x) { return f8e5m2(round_to_fp8<2>(x)); }
 #endif
 
 /// One of the four words of a block of Philox4x32-10.

@@ -110,6 +110,9 @@ class UpdateOrder {
 
   void run() {
     const Nodes nodes = context_.graph.live_nodes();
+    for (const Node* scatter : nodes) {
+      if (is_in_place(*scatter)) follow_base(*scatter);
+    }
     for (std::size_t i = 0; const Update& update : context_.graph.updates)
       place(update, nodes, fusion_.next_values[i++]);
     for (UpdateTask& task : all_) settle(task);
@@ -135,6 +138,13 @@ class UpdateOrder {
 
   UpdateTask& add(MapPiece& placed) {
     return add({&placed.level, traffic_of_stores(context_, placed.piece.stores), nullptr, &placed});
+  }
+
+  /// A scatter in place does not read what it changes, but comes after whatever writes that.
+  void follow_base(const Node& scatter) {
+    const Tasks earlier = writers_[context_.memory.buffer_of(changed_by(scatter))];
+    for (UpdateTask* writer : writers_[context_.memory.buffer_of(&scatter)])
+      writer->after.insert(earlier.begin(), earlier.end());
   }
 
   int home_of(int buffer) const { return moved_.contains(buffer) ? moved_.at(buffer) : buffer; }

@@ -83,7 +83,10 @@ TopK ragged_top_k(const Value& x, const Dim& k, const Segments& segments, const 
   Shape flat = x.shape();
   flat[0] = best.size(0) * k;
   const Value values = rearrange(x, relabel(best, flat), is_among_best(x, k, segments, options));
-  const Value worst = literal(options.largest ? lowest(x.dtype()) : highest(x.dtype()), x.dtype());
+  const DType type = x.dtype();
+  // An 8-bit float saturates.
+  const Value worst =
+      literal(convert(options.largest ? lowest(type) : highest(type), compute_type(type), type), type);
   return {where(best >= 0, relabel(values, best.shape()), worst),
           convert(where(best >= 0, best - pad_rank(segments.starts(), best.rank()), -1), options.index_type)};
 }

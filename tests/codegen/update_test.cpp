@@ -35,6 +35,17 @@ TEST_CASE("a swap and an optimiser's step take one kernel and no workspace") {
   CHECK(programs.reference().workspace_bytes(shapes_of(e.inputs)) == 0);
 }
 
+TEST_CASE("an output of the values before and after a chain of scatters sees both") {
+  Examples e;
+  const Value x = e.given(f32, {1, 2, 3, 4});
+  const Value once = put(x, e.given(i32, {0}), e.given(f32, {10}), 0, {.unique = true});
+  const Value twice = put(once, e.given(i32, {2}), e.given(f32, {30}), 0, {.unique = true});
+  e.graph.update(x, twice);
+  e.graph.output("change", twice - x);
+  Programs(e.graph).check(
+      e.inputs, {{"given_0", vector_of(f32, {10, 2, 30, 4})}, {"change", vector_of(f32, {9, 0, 27, 0})}});
+}
+
 TEST_CASE("an update that reads other elements is staged, and explain says why") {
   Examples e;
   const Value x = e.given(counting(f32, {3000}));

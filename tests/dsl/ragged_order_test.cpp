@@ -116,6 +116,9 @@ TEST_CASE("each channel of a segment is sorted alone, and a short segment fills 
   e.expect(indices, HostTensor(i32, {3, 2, 2}, {2, 0, 0, 1, -1, -1, -1, -1, 0, 0, -1, -1}));
   const auto [least, places] = topk(x, 2, segments, {.largest = false, .index_type = i64, .sorted = false});
   e.expect(least, HostTensor(f32, {3, 2, 2}, {2, 5, -inf, 5, inf, inf, inf, inf, 7, -inf, inf, inf}));
+  for (const auto& [type, worst] : {std::pair(f8e5m2, -57344.0), std::pair(f8e4m3, -448.0)})
+    e.expect(topk(e.given(type, {0, 1, 3, 2, 4}), 2, segments).values,
+             HostTensor(type, {3, 2}, {3, 2, worst, worst, 4, worst}));
   e.expect(places, HostTensor(i64, {3, 2, 2}, {0, 1, 1, 2, -1, -1, -1, -1, 0, 0, -1, -1}));
   e.check();
 }

@@ -96,6 +96,7 @@ TEST_CASE("the graphs that once failed give the reference's results") {
                                                  compile(trial.graph, device, trial.options));
       CHECK_MESSAGE(!fault, entry.path().filename().string(), ": ", fault.value_or(Fault()).text);
     }
+    if (!has_gpu()) CHECK_NOTHROW(precompile(trial.graph, {"sm_90"}, trial.options));
   }
 }
 

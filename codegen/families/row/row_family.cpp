@@ -37,9 +37,11 @@ bool spills(const Demand& demand, const Layout& layout) {
 
 /// Whether a team holds columns that it could as well stream, and memory decides their time.
 bool only_streams(const Group& group, const Layout& layout) {
-  const auto is_light = [](const Stage& stage) {
-    return std::ranges::all_of(post_order(stage.operands),
-                               [](const Expr* x) { return instructions_of(x) == 1; });
+  const auto is_slow_for_each = [](const Expr* x) {
+    return instructions_of(x) > 1 && !nodes_read({x}).empty();
+  };
+  const auto is_light = [&](const Stage& stage) {
+    return std::ranges::none_of(post_order(stage.operands), is_slow_for_each);
   };
   return group.is_wide() && layout.team > 1 && !group.reads_totals() && !group.has_scan() &&
          std::ranges::all_of(group.stages, is_light);

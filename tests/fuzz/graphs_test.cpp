@@ -24,11 +24,12 @@ std::uint64_t setting(const char* name, std::uint64_t fallback) {
   return text ? std::stoull(*text) : fallback;
 }
 
-/// Planning may find that no size of the profile meets the graph's conditions. The reference must agree.
-std::optional<Program> compile_if_runnable(const Trial& trial, Device device, const Program& reference) try {
+/// Planning may find that no size of the profile meets the graph's conditions. A run with no profile must
+/// agree.
+std::optional<Program> compile_if_runnable(const Trial& trial, Device device) try {
   return compile(trial.graph, device, trial.options);
 } catch (const ArgumentError&) {
-  CHECK_THROWS_AS(run(reference, trial.inputs()), ArgumentError);
+  CHECK_THROWS_AS(run(compile(trial.graph, Device::cpu()), trial.inputs()), ArgumentError);
   return std::nullopt;
 }
 
@@ -36,9 +37,9 @@ std::optional<Program> compile_if_runnable(const Trial& trial, Device device, co
 std::optional<Fault> try_graph(RandomGraph& random, Device device, bool with_nvrtc, int& runs) try {
   random.draw_run(Layout::dense);
   const Trial& trial = random.trial;
-  const Program reference = compile(trial.graph, Device::cpu(), trial.options);
-  const std::optional<Program> program = compile_if_runnable(trial, device, reference);
+  const std::optional<Program> program = compile_if_runnable(trial, device);
   if (!program) return std::nullopt;
+  const Program reference = compile(trial.graph, Device::cpu(), trial.options);
   if (with_nvrtc) precompile(trial.graph, {"sm_90"}, trial.options);
   for (const Layout layout :
        {Layout::dense, Layout::dense, random.one_of<Layout>({all_layouts.begin() + 1, all_layouts.end()})}) {

@@ -88,6 +88,17 @@ TEST_CASE("random graphs give the reference's results") {
   }
 }
 
+TEST_CASE("many more random graphs are planned, which takes no compiler") {
+  const std::uint64_t first = setting("KERF_FUZZ_SEED", usual_count);
+  for (std::uint64_t seed = first; seed < first + setting("KERF_FUZZ_COUNT", 2 * usual_count); ++seed) {
+    RandomGraph random(seed);
+    random.draw_run(Layout::dense);
+    INFO("KERF_FUZZ_SEED=", seed, "\n", random.log);
+    if (const auto reference = compile_if_runnable(random.trial, Device::cpu()))
+      CHECK_NOTHROW(reference->explain());
+  }
+}
+
 TEST_CASE("the graphs that once failed give the reference's results") {
   for (const auto& entry : std::filesystem::directory_iterator(in_repository("tests/fuzz/cases"))) {
     if (!entry.is_directory()) continue;

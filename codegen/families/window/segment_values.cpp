@@ -16,7 +16,8 @@ struct Variation {
 
 /// Apart from that of its inputs.
 Variation own_variation(const Expr& x) {
-  Variation own;
+  // What a check finds is no value, and so cannot be handed on.
+  Variation own{.by_element = x.kind == ExprKind::finding};
   if (x.kind == ExprKind::held) {
     own.by_segment = is_total(x.node) || (x.node->op == Op::membership && x.node->fact == SegmentFact::id);
     own.by_element = !own.by_segment;

@@ -120,6 +120,17 @@ std::string plan_for(const Graph& graph, const Profile& profile) {
   return compile(graph, Device::cpu(), {.profiles = {profile}}).explain();
 }
 
+TEST_CASE("tiles stand by for a giant segment, unless its channels alone fill the GPU") {
+  const auto stands_by = [](std::int64_t channels) {
+    Graph graph;
+    const Value x = graph.input("x", bf16, {32768, channels});
+    graph.output("y", softmax(x, Segments::from_offsets(graph.input("offsets", i32, {33}))));
+    return plan_for(graph, {}).find("unless a few segments hold most elements") != std::string::npos;
+  };
+  CHECK(stands_by(2048));
+  CHECK(!stands_by(16384));
+}
+
 TEST_CASE("many long rows get teams, and a few get tiles") {
   Graph graph;
   graph.output("y", cumsum(graph.input("x", f32, {graph.dim("rows"), 1 << 20}), 1));

@@ -135,9 +135,11 @@ class LoopFamily final : public Family {
   Dim longest_span(const Request& request, const Extents& extents) const override {
     const Policy::Loop& policy = request.policy().loop;
     const Dim slices = is_narrow(extents.channels) ? 1 : ceil_div(extents.channels, 32);
+    // Many slices have smaller blocks, so it takes four times as many to fill the GPU with one segment.
+    const Dim owners = max(min(slices, policy.owned_fraction / 4), ceil_div(slices, 4));
     // Beyond a vector or two of them, channels make each position take longer.
     const std::int64_t work = std::clamp<std::int64_t>(request.typical(extents.channels) / 8, 1, 8);
-    return max(extents.length * slices / policy.owned_fraction, policy.always_owned / work);
+    return max(extents.length * owners / policy.owned_fraction, policy.always_owned / work);
   }
 };
 

@@ -135,7 +135,7 @@ std::vector<Entry> sort_workloads() {
     };
   };
   return {
-      // The first is what ragged_topk is to be compared with, and the third what the second is.
+      // Compare ragged_topk with topk_2048_short, and ragged_sort_giant with sort_flat.
       {"topk_2048_short", 0, 0, [](Workload& w) { top_2048(w, 64, 8192, true); }},
       {"ragged_sort_giant", 0, 0, [](Workload& w) { ragged_sort(w, 1 << 24); }},
       {"sort_flat", 0, 0, rows_of(1 << 24)},

@@ -1,10 +1,9 @@
 #include "codegen/fuse/materialise.hpp"
 
-#include "codegen/families/sort/sort_steps.hpp"
-
 #include <algorithm>
 #include <ranges>
 
+#include "codegen/families/sort/sort_steps.hpp"
 #include "codegen/fuse/in_place.hpp"
 #include "codegen/fuse/lookups.hpp"
 #include "codegen/lower/memory_order.hpp"

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "codegen/families/select/selection.hpp"
 #include "codegen/ir/group.hpp"
 #include "dsl/ops/build.hpp"
 #include "kerf/pointwise.hpp"
@@ -63,7 +64,7 @@ std::pair<Value, int> radix_keys(const Value& x, bool largest) {
 }  // namespace
 
 Value keys_of(const Value& x, bool largest) {
-  const DType type = size_of(x.dtype()) == 8 ? i64 : i32;
+  const DType type = key_type_for(x.dtype());
   const Value keys =
       make({.op = Op::pointwise, .dtype = type, .shape = x.shape(), .function = Function::order_key}, {x});
   return largest ? ~keys : keys;

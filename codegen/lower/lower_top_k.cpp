@@ -144,9 +144,9 @@ struct Ranking {
         longest(std::min(range_of(extents.length).high, longest_ranked_axis(node.dtype))),
         most(std::min(range_of(node.shape[node.axis]).high, longest)),
         max_row(request.small_tiles ? small_row_elements : max_row_elements),
-        label_type(longest <= longest_ranked_axis(i32) ? i32 : i64),
+        label_type(label_type_for(extents.length, node.dtype)),
         sorts(most > max_row / 8 ||
-              !fits_selection(most, size_of(node.operands[0]->dtype) == 8 ? i64 : i32, label_type)) {}
+              !fits_selection(most, key_type_for(node.operands[0]->dtype), label_type)) {}
 
   Extents extents;
   /// The most that the length and k can be, and that a block selects from.

@@ -19,16 +19,7 @@ Value first_of_sorted(const GraphRef& graph, const Node& top_k) {
   const Value sorted =
       make_along({.op = Op::top_k, .dtype = top_k.dtype, .shape = x.shape(), .largest = top_k.largest}, {x},
                  segments, x.size(0));
-  const Dim& k = top_k.dims[1];
-  const Value place = index_along({k}, 0);
-  const Value is_filled = place < unsqueeze(segments.segments->lengths(), 1);
-  const Value from = where(is_filled, unsqueeze(segments.segments->starts(), 1) + place, -1);
-  Shape by_segment = x.shape();
-  by_segment[0] = k;
-  by_segment.insert(by_segment.begin(), top_k.dims[0]);
-  const Value taken =
-      relabel(gather(sorted, pad_rank(relabel(from, {top_k.shape[0]}), x.rank()), 0), by_segment);
-  const Value best = where(pad_rank(is_filled, taken.rank()), taken, -1);
+  const Value best = to_padded(sorted, *segments.segments, top_k.dims[1], -1);
   if (!top_k.by_index) return relabel(best, top_k.shape);
   const Value order = argsort(where(best >= 0, best, literal(highest(top_k.dtype), top_k.dtype)), 1);
   return relabel(gather(best, order, 1), top_k.shape);

@@ -5,7 +5,7 @@
 
 namespace kerf::codegen {
 
-/// Rewrites so each `top_k` that takes k of each segment, unless selecting them costs less.
+/// Turns each `top_k` that takes k of each segment into a sort, unless selecting them costs less.
 dsl::GraphRef sort_for_top_k(const dsl::GraphRef&, const Request&);
 
 }  // namespace kerf::codegen

@@ -15,8 +15,6 @@ namespace {
 constexpr int elements_of_run = 4;
 constexpr int most_selecting_threads = 1024;
 
-DType key_type(const Node& values) { return size_of(values.dtype) == 8 ? i64 : i32; }
-
 Dim rows_of(const Node& select) { return select.rank() == 1 ? 1 : select.shape[0]; }
 
 }  // namespace
@@ -27,7 +25,7 @@ bool selects_in_segments(const Node& top_k, const Request& request) {
   const std::int64_t most = range_of(request.within_profile(k)).high;
   const DType label = label_type_for(request.within_profile(x.shape[0]), top_k.dtype);
   if (top_k.form == SegmentForm::packed_info || most > 2 * most_selecting_threads ||
-      !fits_selection(most, key_type(x), label))
+      !fits_selection(most, key_type_for(x.dtype), label))
     return false;
   const Dim& count = top_k.dims[0];
   const std::int64_t usual =
@@ -45,7 +43,7 @@ std::vector<SortStep> plan_segment_selection(const Node& select, int result, int
   const Dim& count = select.dims[0];
   const Dim rows = rows_of(select);
   SelectStep step{.select = &select,
-                  .key = key_type(values),
+                  .key = key_type_for(values.dtype),
                   .label = label_type_for(length, select.dtype),
                   .capacity = power_at_least(std::max<std::int64_t>(range_of(select.dims[1]).high, 4)),
                   .runs = 0,

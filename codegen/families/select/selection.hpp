@@ -4,6 +4,8 @@
 
 namespace kerf::codegen {
 
+/// The type of the integer keys that stand for values of this type.
+inline DType key_type_for(DType values) { return size_of(values) == 8 ? i64 : i32; }
 /// The type for the positions of a row whose results have this index type.
 DType label_type_for(const Dim& length, DType index_type);
 

@@ -1,3 +1,4 @@
+#include "codegen/families/select/selection.hpp"
 #include "codegen/families/sort/sort_steps.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "dsl/symbolic/polynomial.hpp"
@@ -22,7 +23,7 @@ std::vector<SortStep> plan_merge_sort(const Node& sort, int result, int first, c
   const int values = memory.buffer_of(sort.operands[0]);
   const Dim& length = sort.shape.back();
   const Dim rows = sort.rank() == 1 ? 1 : sort.shape[0];
-  const DType key = size_of(sort.operands[0]->dtype) == 8 ? i64 : i32;
+  const DType key = key_type_for(sort.operands[0]->dtype);
   const DType label = std::min(range_of(length).high, sort.step) > INT32_MAX ? i64 : i32;
   const int words = key == i32 && label == i32 ? 1 : 2;
   // A tile takes 32 KB of shared memory.

@@ -1,5 +1,7 @@
 #include "codegen/lower/cuts.hpp"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 
 #include "dsl/symbolic/bounds.hpp"
@@ -25,7 +27,7 @@ std::vector<Term> index_terms(const Dim& x) {
 std::optional<Threshold> find_threshold(const Dim& x) {
   for (Term term : index_terms(x)) {
     // x and x / scale have the same sign, and dividing drops the axes that are too fine to matter.
-    std::erase_if(term.factors, [](const AtomRef& atom) { return atom->has_index; });
+    llvm::erase_if(term.factors, [](const AtomRef& atom) { return atom->has_index; });
     term.coefficient = std::abs(term.coefficient);
     const Dim coarse = x / from_term(term);
     const std::vector<Term> left = index_terms(coarse);

@@ -16,10 +16,10 @@ struct Division {
 };
 
 std::optional<Term> divide_term(Term term, const Term& divisor) {
-  if (term.coefficient % divisor.coefficient != 0) return std::nullopt;
-  term.coefficient /= divisor.coefficient;
+  if (floor_remainder(term.coefficient, divisor.coefficient) != 0) return std::nullopt;
+  term.coefficient = floor_quotient(term.coefficient, divisor.coefficient);
   for (const AtomRef& factor : divisor.factors) {
-    const auto found =
+    auto* const found =
         std::ranges::find_if(term.factors, [&](const AtomRef& f) { return compare(*f, *factor) == 0; });
     if (found == term.factors.end()) return std::nullopt;
     term.factors.erase(found);
@@ -27,12 +27,25 @@ std::optional<Term> divide_term(Term term, const Term& divisor) {
   return term;
 }
 
+Division take_multiples_of_constant(const Dim& x, std::int64_t divisor) {
+  std::vector<Term> multiples;
+  std::vector<Term> others;
+  for (const Term& term : terms_of(x)) {
+    if (floor_remainder(term.coefficient, divisor) == 0) {
+      multiples.push_back({floor_quotient(term.coefficient, divisor), term.factors});
+    } else {
+      others.push_back(term);
+    }
+  }
+  return {DimAccess::make(floor_quotient(offset_of(x), divisor), std::move(multiples)),
+          DimAccess::make(floor_remainder(offset_of(x), divisor), std::move(others))};
+}
+
 /// Moves every whole multiple of the divisor into the quotient.
 Division take_multiples(const Dim& x, const Dim& divisor) {
-  const auto constant = divisor.constant();
-  const Term leading = constant ? Term{*constant, {}} : terms_of(divisor)[0];
-  Division result{constant ? floor_quotient(offset_of(x), *constant) : 0, x};
-  result.remainder = x - result.quotient * divisor;
+  if (const auto constant = divisor.constant()) return take_multiples_of_constant(x, *constant);
+  const Term& leading = terms_of(divisor)[0];
+  Division result{0, x};
   for (const Term& term : terms_of(x)) {
     const auto factor = divide_term(term, leading);
     if (!factor) continue;
@@ -148,7 +161,7 @@ std::vector<Dim> unflatten(const Dim& position, std::span<const Dim> shape) {
 Dim operator/(const Dim& x, const Dim& divisor) {
   using namespace dsl;
   require_nonzero(divisor);
-  if (divisor == 1) return x;
+  if (divisor == 1 || divisor == -1) return x * divisor;
   if (x.constant() && divisor.constant()) return floor_quotient(offset_of(x), offset_of(divisor));
   const auto [quotient, remainder] = take_multiples(x, divisor);
   return quotient + divide_reduced(AtomKind::quotient, remainder, divisor);

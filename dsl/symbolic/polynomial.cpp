@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "dsl/symbolic/bounds.hpp"
 #include "support/hash.hpp"
@@ -66,8 +67,11 @@ void add_to_tree(Atom& parent, const Dim& operand) {
 
 Dim add_scaled(const Dim& a, const Dim& b, std::int64_t scale) {
   const std::int64_t offset = checked_add(offset_of(a), checked_multiply(offset_of(b), scale));
-  if (b.constant() && offset == offset_of(a)) return a;
-  std::vector<Term> terms(terms_of(a).begin(), terms_of(a).end());
+  if (b.constant()) return DimAccess::with_offset(a, offset);
+  if (a.constant() && scale == 1) return DimAccess::with_offset(b, offset);
+  std::vector<Term> terms;
+  terms.reserve(terms_of(a).size() + terms_of(b).size());
+  terms.assign(terms_of(a).begin(), terms_of(a).end());
   append_scaled(terms, b, scale);
   return DimAccess::make(offset, std::move(terms));
 }
@@ -78,18 +82,18 @@ Dim DimAccess::make(std::int64_t offset, std::vector<Term> terms) {
   Dim result = offset;
   if (terms.empty()) return result;
   std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
-  std::vector<Term> merged;
-  for (Term& term : terms) {
+  // Each term is added to the first that has its factors, and then dropped.
+  for (Term* first = nullptr; Term& term : terms) {
     if (term.factors.empty()) {
-      result.offset_ = checked_add(result.offset_, term.coefficient);
-    } else if (!merged.empty() && compare_factors(merged.back(), term) == 0) {
-      merged.back().coefficient = checked_add(merged.back().coefficient, term.coefficient);
+      result.offset_ = checked_add(result.offset_, std::exchange(term.coefficient, 0));
+    } else if (first && compare_factors(*first, term) == 0) {
+      first->coefficient = checked_add(first->coefficient, std::exchange(term.coefficient, 0));
     } else {
-      merged.push_back(std::move(term));
+      first = &term;
     }
   }
-  std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
-  if (!merged.empty()) result.terms_ = std::make_shared<const std::vector<Term>>(std::move(merged));
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
+  if (!terms.empty()) result.terms_ = std::make_shared<const std::vector<Term>>(std::move(terms));
   return result;
 }
 
@@ -202,9 +206,10 @@ bool operator==(const Dim& a, const Dim& b) { return dsl::compare_sums(a, b) == 
 
 Dim operator*(const Dim& a, const Dim& b) {
   using namespace dsl;
-  if (a == 1) return b;
-  if (b == 1) return a;
+  if (a.constant() == 1) return b;
+  if (b.constant() == 1) return a;
   std::vector<Term> terms;
+  terms.reserve((terms_of(a).size() + 1) * (terms_of(b).size() + 1) - 1);
   if (offset_of(b) != 0) append_scaled(terms, a, offset_of(b));
   if (offset_of(a) != 0) append_scaled(terms, b, offset_of(a));
   for (const Term& left : terms_of(a)) {

@@ -3,6 +3,8 @@
 // Sizes and kernel indices share this one algebra. Each symbol carries its own range, so an
 // expression simplifies as it is built and no pass has to thread a context of facts through.
 #pragma once
+#include <llvm/ADT/SmallVector.h>
+
 #include <functional>
 #include <span>
 #include <string>
@@ -55,13 +57,17 @@ using AtomRef = std::shared_ptr<const Atom>;
 
 struct Term {
   std::int64_t coefficient;
-  std::vector<AtomRef> factors;
+  llvm::SmallVector<AtomRef, 2> factors;
 };
 
 struct DimAccess {
   static std::int64_t offset(const Dim& x) { return x.offset_; }
   static std::span<const Term> terms(const Dim& x) {
     return x.terms_ ? std::span(*x.terms_) : std::span<const Term>();
+  }
+  static Dim with_offset(Dim x, std::int64_t offset) {
+    x.offset_ = offset;
+    return x;
   }
   /// Sorts and merges the terms.
   static Dim make(std::int64_t offset, std::vector<Term> terms);

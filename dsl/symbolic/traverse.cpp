@@ -171,10 +171,13 @@ Dim substitute(const Dim& x, int slot, const Dim& value) {
 std::optional<Linear> linear_in(const Dim& x, const Atom& atom) {
   std::vector<Term> slope;
   std::vector<Term> rest;
-  for (Term term : terms_of(x)) {
-    const auto power = std::erase_if(term.factors, [&](const AtomRef& f) { return compare(*f, atom) == 0; });
+  for (const Term& term : terms_of(x)) {
+    Term without{term.coefficient, {}};
+    std::ranges::copy_if(term.factors, std::back_inserter(without.factors),
+                         [&](const AtomRef& factor) { return compare(*factor, atom) != 0; });
+    const std::size_t power = term.factors.size() - without.factors.size();
     if (power > 1) return std::nullopt;
-    (power == 1 ? slope : rest).push_back(std::move(term));
+    (power == 1 ? slope : rest).push_back(std::move(without));
   }
   return Linear{DimAccess::make(0, std::move(slope)), DimAccess::make(offset_of(x), std::move(rest))};
 }

@@ -134,6 +134,7 @@ Tolerance tolerance_for(const AxisOps& ops) {
 void check_lineups(const Graph& graph, const AxisOps& ops, const std::vector<Lineup>& lineups,
                    const Target& target, Where where) {
   const std::optional<Programs> programs = target ? std::optional(Programs(graph, *target)) : std::nullopt;
+  const Program reference = compile(graph, Device::cpu());
   for (std::size_t turn = 0; const Lineup& lineup : lineups) {
     INFO("shape ", runtime::shape_text(lineup.shape), " in ", lineup.lines.size(), " lines");
     Inputs inputs = lineup.descriptors;
@@ -144,7 +145,7 @@ void check_lineups(const Graph& graph, const AxisOps& ops, const std::vector<Lin
     if (programs) {
       programs->check(inputs, expected, {tolerance_for(ops), {layout}}, where);
     } else {
-      check_results(run_reference(graph, inputs), expected, tolerance_for(ops), where);
+      check_results(run(reference, inputs), expected, tolerance_for(ops), where);
     }
   }
 }

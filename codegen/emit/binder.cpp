@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/ir/fold.hpp"
+#include "dsl/symbolic/bounds.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -79,8 +80,36 @@ const Expr* Binder::bind(const Expr& old, Expr copy) {
       if ((loops & element_loop) != 0 || !rises_along_run(bound))
         add_condition(copy.guard, coarsen(at_first_steps(bound, loops)));
     }
+    // A single element would wait as long for its limit as for itself.
+    if ((loops & ~run_loop) != 0 && placement_.limits && placement_.limits->contains(&old)) {
+      for (const Mask& mask : placement_.limits->at(&old))
+        add_condition(copy.guard, passes_anywhere(mask, loops & run_loop));
+    }
   }
   return pool.intern(std::move(copy));
+}
+
+/// A condition that varies with `loops` alone, and holds if the mask passes at any step of the others.
+/// Where none is found it is 0, which always holds.
+Dim Binder::passes_anywhere(const Mask& mask, unsigned loops) {
+  ExprPool& pool = arguments_.context.pool;
+  // The mask passes where low < high, or low <= high.
+  const Expr* low = rewrite_(mask.condition->operands[mask.passes ? 0 : 1]);
+  const Expr* high = rewrite_(mask.condition->operands[mask.passes ? 1 : 0]);
+  const bool is_strict = (mask.condition->function == Function::less) == mask.passes;
+  if (!as_index(*low) && !as_index(*high)) return 0;
+  const Expr* loaded = !as_index(*low) ? low : !as_index(*high) ? high : nullptr;
+  const Dim margin = as_index(*high).value_or(0) - as_index(*low).value_or(0) - (is_strict ? 1 : 0);
+  const Dim first = at_first_steps(margin, loops);
+  const Dim steps = margin - first;
+  const unsigned varies = pool.loops_of(first) | (loaded ? loaded->loops : 0);
+  if (steps != unrolled_part(steps) || (varies & ~loops) != 0) return 0;
+  const Dim widest = first + range_of(steps).high;
+  if (!loaded) return coarsen(widest);
+  const Expr* limit = pool.convert(loaded, i64);
+  return ExprPool::condition_for(
+      pool.apply(Function::less_equal, boolean,
+                 loaded == low ? Exprs{limit, pool.index(widest)} : Exprs{pool.index(-widest), limit}));
 }
 
 BoundStore Binder::operator()(const Store& store) {

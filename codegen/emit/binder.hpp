@@ -2,6 +2,7 @@
 // and loop counters, and its reads become offsets into buffers.
 #pragma once
 #include "codegen/emit/arguments.hpp"
+#include "codegen/ir/masks.hpp"
 
 namespace kerf::codegen {
 
@@ -37,6 +38,8 @@ struct Placement {
   bool folds = true;
   /// Wider bounds, for the reads whose places do not come from data.
   std::optional<Guard> plain_bounds = {};
+  /// A run is not loaded if one of these masks all of its elements.
+  const MasksOfExprs* limits = nullptr;
 };
 
 struct BoundStore {
@@ -61,6 +64,7 @@ class Binder {
  private:
   const Expr* bind(const Expr& old, Expr copy);
   Source bind(int buffer, const Source& old);
+  Dim passes_anywhere(const Mask&, unsigned loops);
 
   Arguments& arguments_;
   Placement placement_;

@@ -138,8 +138,7 @@ void Body::try_vectors(const Transfer& transfer, const std::vector<Source>& sour
   std::vector<std::string> tests;
   if (!attempt.guard.empty()) tests.push_back(print.condition(attempt.guard));
   if (attempt.tests_alignment) tests.push_back(fmt::format("is_aligned<{}>({})", attempt.width, memory));
-  {
-    const auto vectors = code_.open_if(join(tests, " && "));
+  const auto as_vectors = [&] {
     if (how == "store") {
       code_.line("store<{}, {}>({}, {});", attempt.count, attempt.width, memory, own);
     } else if (attempt.spacing > 1) {
@@ -149,10 +148,11 @@ void Body::try_vectors(const Transfer& transfer, const std::vector<Source>& sour
       code_.line("load<{}, {}, {}>({}, {});", attempt.count, attempt.width, is_any_written(sources), own,
                  memory);
     }
-  }
-  if (attempt.is_certain) return;
-  const auto singly = code_.open(any.empty() ? "else" : fmt::format("else if ({})", any));
-  move(otherwise, sources, registers, how);
+  };
+  if (tests.empty()) return as_vectors();
+  code_.choose(join(tests, " && "), as_vectors, any, [&] {
+    if (!attempt.is_certain) move(otherwise, sources, registers, how);
+  });
 }
 
 void Body::load_strands(const Transfer& transfer, const std::vector<Source>& sources,

@@ -2,6 +2,7 @@
 #pragma once
 #include <fmt/core.h>
 
+#include <functional>
 #include <string>
 
 namespace kerf::codegen {
@@ -44,6 +45,10 @@ class Code {
   Block open_if(const std::string& condition) {
     return open(condition.empty() ? "" : "if (" + condition + ")");
   }
+  /// An `if` and its `else`, whose condition may be empty. If the statement before makes the same choice, the
+  /// two become one, so that their loads fly together. No branch may change what the conditions read.
+  void choose(const std::string& condition, const std::function<void()>& emit_first,
+              const std::string& other_condition, const std::function<void()>& emit_other);
   /// An unrolled loop, or nothing if it would run once.
   Block open_loop(std::string_view index, int count) {
     // Much of a channel loop's body is the same for all channels, which is what defeats KERF_FOR.
@@ -58,7 +63,19 @@ class Code {
   const std::string& text() const { return text_; }
 
  private:
+  struct Choice {
+    std::string condition;
+    std::string other_condition;
+    std::string first;
+    std::string other;
+    /// Where it stands in the text.
+    std::size_t start = 0;
+    std::size_t end = 0;
+  };
+  std::string body_of(const std::function<void()>& emit);
+
   std::string text_;
+  Choice last_choice_;
   std::size_t depth_ = 0;
   int names_ = 0;
 };

@@ -43,6 +43,9 @@ StageEmitter::StageEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
       body_(kernel, code_) {
   body_.expects_alignment = layout_.peels;
   body_.predicates = group_.family->owns_rows && !layout_.peels;
+  // Tiles prefetch whole tiles, and a load that is made a step ahead cannot wait for its limit.
+  if (group_.family->owns_rows && group_.form == SegmentForm::dense)
+    limits_ = find_limits(roots_of(context_.pool, group_), !layout_.loads_ahead);
 }
 
 Loops StageEmitter::loops_for(const Extents& extents) const {
@@ -86,7 +89,8 @@ std::string StageEmitter::member_text(const Stage& stage) const {
   internal_error("a stage is in no batch");
 }
 
-Binder StageEmitter::binder(const Placement& placement) {
+Binder StageEmitter::binder(Placement placement) {
+  placement.limits = &limits_;
   return {arguments_, placement, [this, placement](Expr x) {
             if (x.kind != ExprKind::held || x.node->op != Op::part || !is_in_registers(x.node))
               return provide(std::move(x), placement);
@@ -265,17 +269,36 @@ bool StageEmitter::comes_from_far(const Expr* read) const {
                                          group_.extents.rows * group_.extents.length);
 }
 
-void StageEmitter::make_first_loads(const Work& work) {
-  const auto is_far = [&](const Expr* x) { return comes_from_far(x); };
-  if (const std::string condition = has_elements(); !condition.empty() && !layout_.streams) {
-    // Stores are made in the gaps too, and need their operands there.
-    ExprSet stored;
-    for (const Need& need : std::span(work.all).subspan(work.of_stages.size()))
-      std::ranges::copy(post_order(need.roots), std::inserter(stored, stored.end()));
-    body_.fetch(work.of_stages, [&](const Expr* x) { return stored.contains(x) && !x->is_late; });
-    body_.fetch(work.of_stages, is_far, condition);
+/// Stores are made in the gaps too, and may need some of their operands there.
+ExprSet StageEmitter::needed_in_gaps() {
+  Exprs reads;
+  for (const GroupStore& placed : group_.stores) {
+    if (placed.per_total_of) continue;
+    Binder bind = binder(place(placed.extents));
+    for (const Expr* read : reads_in_gaps(context_.pool, group_, placed.store)) reads.push_back(bind(read));
   }
-  body_.fetch(loads_for_stores_late(group_) ? work.of_stages : work.all, is_far);
+  const Exprs all = post_order(reads);
+  return {all.begin(), all.end()};
+}
+
+void StageEmitter::make_first_loads(const Work& work) {
+  const std::vector<Need>& first = loads_for_stores_late(group_) ? work.of_stages : work.all;
+  const auto is_far = [&](const Expr* x) { return comes_from_far(x); };
+  const std::string condition = layout_.streams ? "" : has_elements();
+  if (!condition.empty()) {
+    const ExprSet in_gaps = needed_in_gaps();
+    body_.fetch(first, [&](const Expr* x) { return in_gaps.contains(x) && !x->is_late; });
+  }
+  body_.fetch(first, is_far, condition);
+}
+
+/// Loads now what only the elements in segments need. `Body::store` loads the rest.
+void StageEmitter::load_for_stores(const Work& work) {
+  const std::string condition = has_elements();
+  if (condition.empty()) return;
+  const std::vector<Need> needs(work.all.begin() + std::ssize(work.of_stages), work.all.end());
+  const ExprSet in_gaps = needed_in_gaps();
+  body_.fetch(needs, [&](const Expr* x) { return x->inputs.empty() && !in_gaps.contains(x); }, condition);
 }
 
 void StageEmitter::run(const Work& work) {
@@ -300,6 +323,7 @@ void StageEmitter::run(const Work& work) {
     combine(batches_[work.batches[i]], work.batches[i], work.operands[i]);
   }
   code_.add("");
+  load_for_stores(work);
   body_.store(work.stores);
 }
 

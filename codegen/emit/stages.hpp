@@ -71,7 +71,7 @@ class StageEmitter {
   std::string reduction_call(const Batch&, int number, const std::string& items, const std::string& carry,
                              const std::string& turn = "turn") const;
   Loops loops_for(const Extents&) const;
-  Binder binder(const Placement&);
+  Binder binder(Placement);
   /// Declares and fills a batch's array of items, or one item at the current slot.
   void emit_items(const Batch&, int number, const std::vector<Need>& operands);
   void assign_item(Body&, const Batch&, const std::string& item, const std::vector<Need>& operands);
@@ -110,9 +110,12 @@ class StageEmitter {
   std::vector<Need> bind_operands(const Batch&);
   std::string exchange(int number, const std::string& turn) const;
   bool comes_from_far(const Expr* read) const;
+  ExprSet needed_in_gaps();
   void make_first_loads(const Work&);
+  void load_for_stores(const Work&);
   void meet_cluster();
   GroupSummary summary() const;
+  MasksOfExprs limits_;
   bool has_met_cluster_ = false;
 };
 

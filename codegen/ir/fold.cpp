@@ -56,10 +56,11 @@ const Expr* folded(ExprPool& pool, Expr function) {
     result = folded_equality(pool, function);
   } else if (function.function == Function::where && is_known(0)) {
     result = operands[operands[0]->number != 0 ? 1 : 2];
-  } else if (function.function == Function::bit_and && function.dtype == boolean &&
-             (is_known(0) || is_known(1))) {
+  } else if ((function.function == Function::bit_and || function.function == Function::bit_or) &&
+             function.dtype == boolean && (is_known(0) || is_known(1))) {
     const std::size_t known = is_known(0) ? 0 : 1;
-    result = operands[operands[known]->number != 0 ? 1 - known : known];
+    const bool decides = (operands[known]->number != 0) == (function.function == Function::bit_or);
+    result = operands[decides ? known : 1 - known];
   }
   return result ? result : pool.intern(std::move(function));
 }

@@ -140,6 +140,15 @@ TEST_CASE("constant sizes fold, and division rounds down") {
   CHECK((-min(Dim(3), 4) * max(Dim(3), 4)).constant() == -12);
 }
 
+TEST_CASE("a quotient that does not fit in 64 bits is refused") {
+  Graph graph;
+  const Dim n = graph.dim("N");
+  const Dim m = graph.dim("M");
+  CHECK_THROWS_AS(n * INT64_MIN / -1, GraphError);
+  CHECK_THROWS_AS(n * m * INT64_MIN / -m, GraphError);
+  CHECK(n * INT64_MIN % -1 == 0);
+}
+
 TEST_CASE("named sizes simplify") {
   Graph graph;
   const Dim n = graph.dim("N");

@@ -217,6 +217,7 @@ const std::vector<RandomOp>& random_ops() {
   static const std::vector<RandomOp> ops{
       {"unary", 3, unary},
       {"binary", 5, binary},
+      {"index mask", 2, limited},
       {"reshape", 3, reshaped, Takes::any_values},
       {"view", 5, viewed, Takes::any_values},
       {"cat", 3, joined, Takes::any_values},

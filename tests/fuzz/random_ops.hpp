@@ -25,6 +25,7 @@ const std::vector<RandomOp>& random_ops();
 
 Made unary(RandomGraph&, const Bounded&);
 Made binary(RandomGraph&, const Bounded&);
+Made limited(RandomGraph&, const Bounded&);
 Made scattered(RandomGraph&, const Bounded&);
 Made tallied(RandomGraph&, const Bounded&);
 /// Has the graph overwrite some inputs, with values made from these and from the inputs themselves.

@@ -57,4 +57,30 @@ Made binary(RandomGraph& g, const Bounded& x) {
   }
 }
 
+/// A `where` on the index of one axis, as a causal mask or that of padded rows is.
+Made limited(RandomGraph& g, const Bounded& x) {
+  const Value& v = x.value;
+  if (v.rank() == 0) return {};
+  const auto index_of = [&](int axis) {
+    Shape shape(v.rank(), 1);
+    shape[axis] = v.size(axis);
+    return reshape(g.trial.graph.iota(v.size(axis), g.one_of<DType>({i32, i64})), shape);
+  };
+  const auto any_mask = [&] {
+    const int axis = g.between(0, v.rank() - 1);
+    Shape across = v.shape();
+    across[axis] = 1;
+    const int kind = g.between(0, 3);
+    const Value limit = kind == 0 ? as_value(v.size(axis) / 2)
+                        : kind == 1
+                            ? index_of(g.between(0, v.rank() - 1))
+                            : g.new_index(g.one_of<DType>({i32, i64}), kind == 2 ? across : Shape{1}, 20);
+    const Value index = index_of(axis);
+    return g.one_of<Value>({index < limit, index <= limit, limit < index, limit <= index});
+  };
+  Value mask = any_mask();
+  if (g.chance(30)) mask = g.chance(50) ? mask & any_mask() : mask | any_mask();
+  return {{g.chance(50) ? where(mask, v, 1) : where(mask, 1, v), x.bound + 1}};
+}
+
 }  // namespace kerf::test

@@ -189,7 +189,18 @@ class Gaps final : public SegmentEmitter {
     code_.line("const auto bounds = part_of_gap<{}>({}, side, part, parts, {});", index_, offsets_,
                positions_);
     declare_stretch();
+    for (const Expr* x : post_order(roots_of(context_.pool, group_))) {
+      if (tests_both_offsets(*x)) stretch_.known[x] = context_.pool.literal({}, boolean);
+    }
     emit_pass(pass);
+  }
+
+  bool tests_both_offsets(const Expr& x) const {
+    return x.kind == ExprKind::function && x.function == Function::bit_and &&
+           std::ranges::any_of(x.operands,
+                               [&](const Expr* side) { return tests_first_offset(group_, *side); }) &&
+           std::ranges::any_of(x.operands,
+                               [&](const Expr* side) { return tests_last_offset(group_, *side); });
   }
 
   bool is_in_registers(const Node* part) const override { return stage_of(group_, part)->subrow > 0; }
@@ -211,21 +222,9 @@ Routine as_helper(Routine routine, const std::string& purpose) {
 }  // namespace
 
 KnownValues known_in_segments(ExprPool& pool, const Group& group) {
-  const auto is_offset = [&](const Expr* x, const Dim& which) {
-    if (x->kind == ExprKind::function && x->function == Function::convert && x->dtype == i64)
-      x = x->operands[0];
-    return x->kind == ExprKind::read && x->guard.empty() &&
-           x->sources == std::vector<Source>{{group.descriptor, {which}}};
-  };
-  const auto is_position = [&](const Expr* x) {
-    return x->kind == ExprKind::index && x->dims[0] == position_symbol(group.extents.length);
-  };
   KnownValues known;
   for (const Expr* x : post_order(roots_of(pool, group))) {
-    if (x->kind != ExprKind::function) continue;
-    const Exprs& sides = x->operands;
-    if ((x->function == Function::less_equal && is_offset(sides[0], 0) && is_position(sides[1])) ||
-        (x->function == Function::less && is_position(sides[0]) && is_offset(sides[1], group.segment_count)))
+    if (tests_first_offset(group, *x) || tests_last_offset(group, *x))
       known[x] = pool.literal(Scalar::of_integer(1), boolean);
   }
   return known;

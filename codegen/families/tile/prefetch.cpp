@@ -107,11 +107,11 @@ void prefetch_for_later_tile(Arguments& arguments, Code& code, const ScheduledGr
 }
 
 void prefetch_for_own_tile(Arguments& arguments, Code& code, const ScheduledGroup& scheduled,
-                           const Exprs& reads, const TilePlace& place) {
+                           const Exprs& reads, const TilePlace& place, const std::string& condition) {
   if (!loads_for_stores_late(*scheduled.group)) return;
   const std::vector<Stream> streams = streams_among(arguments, scheduled, reads, place);
   if (streams.empty()) return;
-  const auto guard = code.open_if("whole");
+  const auto guard = code.open_if(condition.empty() ? "whole" : "whole && " + condition);
   prefetch(arguments, code, streams, "base", scheduled.layout.positions());
 }
 

@@ -216,7 +216,7 @@ class TileEmitter final : public StageEmitter {
     } else if (needs_lasts()) {
       code_.add("const u64 lasts = Mine::within(left - 1, left);");
     }
-    if (tiling_.carries) prefetch_for_own_tile(arguments_, code_, scheduled_, pending, own);
+    if (tiling_.carries) prefetch_for_own_tile(arguments_, code_, scheduled_, pending, own, has_elements());
   }
 
   std::string has_elements() const override {

@@ -52,7 +52,7 @@ def batches_for(files: set[Path], build: Path) -> list[Batch]:
 
 
 def findings_in(source: Path, flags: list[str]) -> str:
-    command = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy", str(source), "--", *flags]
+    command = ["clang-tidy-22", "--quiet", "--config-file=.clang-tidy", str(source), "--", *flags]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     return f"{result.stdout}clang-tidy failed on {source}\n" if result.returncode != 0 else ""
 

@@ -18,8 +18,8 @@ bool is_function(const Expr& x, Function function) {
   return x.kind == ExprKind::function && x.function == function;
 }
 
-const Expr& without_conversion(const Expr& x) {
-  return is_function(x, Function::convert) ? *x.operands[0] : x;
+const Expr* without_conversion(const Expr* x) {
+  return is_function(*x, Function::convert) ? x->operands[0] : x;
 }
 
 /// Adds the masks that follow from `whole`, looking through a few levels of logic.
@@ -65,7 +65,7 @@ bool compares_index(const Expr& x, bool with_data) {
 }
 
 bool is_offset(const Group& group, const Expr& x, const Dim& which) {
-  const Expr& read = x.dtype == i64 ? without_conversion(x) : x;
+  const Expr& read = x.dtype == i64 ? *without_conversion(&x) : x;
   return read.kind == ExprKind::read && read.guard.empty() &&
          read.sources == std::vector<Source>{{group.descriptor, {which}}};
 }
@@ -80,7 +80,7 @@ bool tests_membership(const Group& group, const Expr& x) {
     return held.kind == ExprKind::held && held.node->op == Op::membership && held.node->fact == fact;
   };
   const bool tests_id = is_function(x, Function::less_equal) && as_index(*x.operands[0]) == Dim(0) &&
-                        is_fact(without_conversion(*x.operands[1]), SegmentFact::id);
+                        is_fact(*without_conversion(x.operands[1]), SegmentFact::id);
   return tests_id || is_fact(x, SegmentFact::inside) || tests_last_offset(group, x);
 }
 

@@ -79,7 +79,7 @@ Program load_program(const char* path, Device device) {
 }  // namespace
 
 /// Ports as C sees them, and the memory that they point into.
-class PortTable {
+class PortTable {  // NOLINT(misc-use-internal-linkage): kerf_program, which C names, holds some
  public:
   explicit PortTable(std::vector<Port> ports) : ports_(std::move(ports)), shapes_(ports_.size()) {
     rows_.reserve(ports_.size());

@@ -47,7 +47,7 @@ std::vector<Binary> compile_certain_kernels(const Plans& plans, const Toolchain&
     }
   }
   std::vector<Binary> binaries(all.size());
-  for (std::size_t i = 0; Binary & binary : compile_all(certain, options))
+  for (std::size_t i = 0; Binary& binary : compile_all(certain, options))
     binaries[places[i++]] = std::move(binary);
   return binaries;
 }

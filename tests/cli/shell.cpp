@@ -48,6 +48,7 @@ Ended Shell::sh(const std::string& line) const {
   setenv("FOLDER", folder_.path().c_str(), 1);
   setenv("COMMAND", KERF_COMMAND, 1);
   setenv("MOCK", KERF_MOCK_DRIVER_DIR, 1);
+  // NOLINTNEXTLINE(bugprone-command-processor): these tests are lines of a shell.
   const int status = std::system((prelude + line).c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read(".out"), read(".err")};
 }

@@ -132,7 +132,7 @@ TEST_CASE("indices are divided by named sizes exactly") {
 
 TEST_CASE("gelu of floats loses no more than the rounding of its operand would cost") {
   Reals numbers;
-  for (double x = -12; x < 12; x += 1.0 / 64) numbers.push_back(x);
+  for (int i = -12 * 64; i < 12 * 64; ++i) numbers.push_back(i / 64.0);
   Graph graph;
   graph.output("y", gelu(graph.input("x", f32, {std::ssize(numbers)})));
   const Programs programs(graph);
@@ -150,7 +150,7 @@ TEST_CASE("gelu of floats loses no more than the rounding of its operand would c
 
 TEST_CASE("results in 16 bits take quicker functions, and are still right to their last bit or two") {
   Reals numbers{-HUGE_VAL, -1e30, -100, -90, 0, 1e-30, 1e-4, -0.039, 0.041, 88, 1e30, HUGE_VAL, NAN};
-  for (double x = -13; x < 13; x += 0.0625) numbers.push_back(x);
+  for (int i = -13 * 16; i < 13 * 16; ++i) numbers.push_back(i / 16.0);
   Graph graph;
   const Value x = graph.input("x", bf16, {std::ssize(numbers)});
   graph.output_list("out", {exp(x), sigmoid(x), silu(x), gelu(x), tanh(x), erfc(x), 3 / x});

@@ -74,7 +74,7 @@ std::vector<Graph> small_graphs() {
       [](const Value& x, const Value& i) { return to_padded(x, Segments::from_lengths(i), 2); },
       [](const Value& x, const Value& i) { return grad(sum(take(x, i, 0)), x); }};
   std::vector<Graph> graphs(bodies.size());
-  for (std::size_t i = 0; Graph & g : graphs) {
+  for (std::size_t i = 0; Graph& g : graphs) {
     const Value x = g.input("x", f32, {g.dim("n"), 4});
     g.output("y", bodies[i++](x, g.input("i", i32, {g.dim("m") + 1})));
   }

@@ -134,7 +134,7 @@ class PassPlanner {
     for (const Dependence& need : needs_of_totals_) keep_for(nullptr, need);
     std::erase_if(all, [](const Pass& pass) { return pass.batches.empty() && pass.stores.empty(); });
     // A pass that is free to do so starts where the one before ended, which the cache still holds.
-    for (bool reverse = false; Pass & pass : all) {
+    for (bool reverse = false; Pass& pass : all) {
       for (const int batch : pass.batches) reverse = tasks_[batch].reverse.value_or(reverse);
       pass.reverse = std::exchange(reverse, !reverse);
     }

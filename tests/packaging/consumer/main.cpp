@@ -1,7 +1,8 @@
 // Runs a graph, and saves it to the file that the command line names.
+#include <cstdio>
 #include <kerf/kerf.hpp>
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc != 2) return 2;
   const auto device = kerf::Device::emulator();
   kerf::Graph graph;
@@ -17,5 +18,8 @@ int main(int argc, char** argv) {
   } catch (const kerf::ArgumentError&) {
     return 0;
   }
+  return 1;
+} catch (const kerf::Error& error) {
+  std::fputs(error.what(), stderr);
   return 1;
 }

@@ -66,9 +66,9 @@ KERF_INLINE void take_over(T (&now)[Runs][Count], T (&ahead)[Runs][Count]) {
   }
 }
 
-/// Makes later uses of narrow elements unpack them again, so that they go on sharing registers until then.
+/// Keeps the compiler from starting on later uses of the elements. So narrow ones go on sharing registers.
 template <class T, int Runs, int Count>
-KERF_INLINE void keep_packed(T (&elements)[Runs][Count]) {
+KERF_INLINE void make_opaque(T (&elements)[Runs][Count]) {
   KERF_FOR (r, Runs) {
     u32 words[Count * sizeof(T) / 4];
     memcpy(words, elements[r], sizeof words);

@@ -23,12 +23,19 @@ struct Exchange {
   KERF_INLINE Partial<State> fold(int count, Combine combine) const {
     const int first = thread_index() / 32 - T::warp();
     Partial<State> result{};
-    KERF_FOR (i, T::warps) {
+    const auto take = [&](int i) {
       const int warp = first + visited<Reverse>(i, T::warps);
-      if (i > 0 && i >= count) continue;
       const Partial<State> next{totals[warp][T::channel_lane()], Ragged && heads[warp]};
       result = {pick(i == 0 || next.has_head, next.state, combine(result.state, next.state)),
                 result.has_head || next.has_head};
+    };
+    // Unrolled for many large states, this would be most of the kernel's code.
+    if constexpr (Ragged && T::warps * sizeof(State) > 256) {
+      KERF_ROLLED for (int i = 0; i < count; ++i) take(i);
+    } else {
+      KERF_FOR (i, T::warps) {
+        if (i == 0 || i < count) take(i);
+      }
     }
     return result;
   }

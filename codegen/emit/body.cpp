@@ -44,10 +44,8 @@ Transfer Body::plan(const std::vector<Source>& sources, Guard guard, unsigned va
   for (const Source& source : sources) buffers.push_back(buffers_of(source));
   Transfer transfer =
       plan_transfer(arguments_, sources, buffers, std::move(guard), restricted(loops, varies));
-  // Only the last tile is at the edge, and few runs take a spare kernel on odd tensors. Neither is worth more
-  // code.
-  const bool is_rare = at_edge || (arguments_.context.request.is_spare && !arguments_.addressing.is_fast());
-  if (is_rare || sources.size() > 1) return transfer;
+  // Only the last tile is at the edge, which is not worth more code.
+  if (at_edge || is_rare() || sources.size() > 1) return transfer;
   transfer.attempt = plan_attempt(arguments_, transfer, buffers[0], expects_alignment);
   if (!transfer.attempt) transfer.strands = plan_strands(arguments_, transfer, buffers[0]);
   return transfer;
@@ -168,9 +166,10 @@ void Body::load_strands(const Transfer& transfer, const std::vector<Source>& sou
 }
 
 void Body::for_whole_and_edge(const std::function<void(bool)>& emit, const std::string& condition) {
-  if (!edge || proves_nonnegative(*edge)) {
+  const bool has_edge = edge && !proves_nonnegative(*edge);
+  if (!has_edge || is_rare()) {
     const auto guarded = code_.open_if(condition);
-    return emit(false);
+    return emit(has_edge);
   }
   const std::array<std::string, 2> branches =
       condition.empty() ? std::array<std::string, 2>{"if (whole)", "else"}
@@ -231,7 +230,14 @@ void Body::load(std::vector<Fragment> fragments, const std::string& condition) {
         condition);
   }
   const auto guarded = code_.open_if(late == fragments.end() ? "" : condition);
-  for (const Fragment& fragment : std::span(late, fragments.end())) load_one(fragment, edge.has_value());
+  for (const Fragment& fragment : std::span(late, fragments.end())) {
+    load_one(fragment, edge.has_value());
+    // Each exact division is a branch. Between those the compiler would start on what follows, and spill it.
+    const Expr& x = *fragment.value;
+    if (x.kind == ExprKind::function && x.function == Function::divide && x.number == 0 &&
+        (x.loops & element_loop) != 0)
+      code_.line("make_opaque({});", fragment.name);
+  }
 }
 
 void Body::fetch(const std::vector<Need>& needs, const Wanted& wanted, const std::string& condition) {
@@ -255,7 +261,7 @@ void Body::load_ahead(std::vector<Fragment> fragments) {
 void Body::keep_packed() {
   for (const auto& [read, loops, name] : declared_) {
     if (read->kind == ExprKind::read && is_half(read->dtype) && loops.elements * loops.channels % 2 == 0)
-      code_.line("keep_packed({});", name);
+      code_.line("make_opaque({});", name);
   }
 }
 

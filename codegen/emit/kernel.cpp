@@ -133,8 +133,6 @@ Kernel emit_kernel(const Context& context, const PlannedLaunch& launch, const Ne
   kernel.boundary = launch.reason;
   for (const Routine& routine : routines) kernel.groups.push_back(routine.summary);
   kernel.fast = assemble(fast, routines, kernel, neighbours, launch.cluster);
-  Arguments general(context, false);
-  kernel.general = assemble(general, emit_routines(general, launch), kernel, neighbours, launch.cluster);
 
   auto [buffers, writes] = traffic_of(context, launch.jobs);
   kernel.reads.assign(buffers.begin(), buffers.end());
@@ -145,6 +143,11 @@ Kernel emit_kernel(const Context& context, const PlannedLaunch& launch, const Ne
     if (context.memory[buffer].is_callers())
       kernel.requirements.push_back({buffer, alignment == fast.alignments().end() ? 1 : alignment->second});
   }
+  // No run takes the general variant of a kernel that asks nothing of the caller's tensors.
+  Arguments general(context, false);
+  kernel.general = kernel.requirements.empty() ? kernel.fast
+                                               : assemble(general, emit_routines(general, launch), kernel,
+                                                          neighbours, launch.cluster);
   return kernel;
 }
 

@@ -139,8 +139,12 @@ Dim without_inner_bound(AtomKind kind, const Dim& x, const Dim& other) {
   return is_idle(right) ? left : is_idle(left) ? right : x;
 }
 
-Dim extremum(AtomKind kind, const Dim& first, const Dim& b) {
-  const Dim a = without_inner_bound(kind, first, b);
+/// The form is the same for either order of the operands, so a size that is saved and loaded keeps it.
+Dim extremum(AtomKind kind, const Dim& a, const Dim& b) {
+  for (const auto& [x, other] : {std::tie(a, b), std::tie(b, a)}) {
+    if (const Dim simpler = without_inner_bound(kind, x, other); simpler != x)
+      return kind == AtomKind::minimum ? min(simpler, other) : max(simpler, other);
+  }
   const bool swap = a.constant() || (!b.constant() && hash(b) < hash(a));
   return from_atom({.kind = kind, .left = swap ? b : a, .right = swap ? a : b});
 }

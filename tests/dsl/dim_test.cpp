@@ -164,6 +164,7 @@ TEST_CASE("named sizes simplify") {
   CHECK(ceil_div(8 * n, 4) == 2 * n);
   CHECK(min(n, n + m) == n);
   CHECK(max(n, 0) == n);
+  CHECK(min(1, min(n, 3)) == min(n, 1));
   CHECK(to_string(Shape{n + 1, 3}) == "[N + 1, 3]");
 }
 

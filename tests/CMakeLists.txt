@@ -31,7 +31,8 @@ kerf_test_library(kerf_random_graphs ${generators})
 function(kerf_test_program target)
   add_executable(${target} ${ARGN})
   kerf_configure(${target})
-  target_link_libraries(${target} PRIVATE kerf_test_main kerf_harness kerf_internals)
+  # The linker keeps the first copy of each template, so kerf's optimised objects come first.
+  target_link_libraries(${target} PRIVATE kerf_runtime kerf_codegen kerf_dsl kerf_support kerf_harness kerf_test_main)
   target_compile_options(${target} PRIVATE -O0)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
                         UNITY_BUILD ${KERF_UNITY_BUILD} UNITY_BUILD_MODE GROUP)

@@ -64,7 +64,7 @@ struct MergeSort {
     load_tile(own, row, start, count, tagged);
     add_segments(own, offsets, shared.found[0], shared.found[1], start, count);
     sync_block();
-    sort_team<Team<threads, threads, 1>, threads>(own, tagged);
+    sort_team<Team<threads, threads, 1>, threads>(own, tagged, count);
 
     const int head_end = int(minimum<i64>(cut.head.end - start, tile));
     const int tail_start = int(maximum<i64>(cut.tail.start - start, 0));

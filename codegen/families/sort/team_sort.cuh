@@ -137,15 +137,16 @@ KERF_INLINE void take_merged(Item (&own)[Held], Shuffled<Item> items, int first,
 }
 
 /// Sorts the items of the team's first `Sorters` threads, and leaves them in `items`. Both counts are powers
-/// of two. The whole team calls it, and no thread may still be reading `items`.
+/// of two. The whole team calls it, and no thread may still be reading `items`. The items from `count` on are
+/// padding.
 template <class T, int Sorters, class Item, int Held>
-KERF_INLINE void sort_team(Item (&own)[Held], Shuffled<Item> items) {
+KERF_INLINE void sort_team(Item (&own)[Held], Shuffled<Item> items, int count = Sorters * Held) {
   // A merge in shared memory starts with a search, which pays only over many items.
   constexpr int most_lanes = Held >= 16 ? 8 : Held >= 8 ? 16 : 32;
   constexpr int lanes = Sorters < most_lanes ? Sorters : most_lanes;
   const int thread = T::warp() * T::lanes + T::lane();
   const int first = thread * Held;
-  if (T::warp() * 32 < Sorters) {
+  if (T::warp() * 32 * Held < count) {
     sort_own<0, Held>(own);
     KERF_ROLLED for (int merged = 2; merged <= lanes; merged *= 2) merge_lanes(own, merged);
   }

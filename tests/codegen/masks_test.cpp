@@ -60,11 +60,13 @@ TEST_CASE("each comparison with a limit keeps exactly its elements") {
   }
 }
 
-TEST_CASE("a read that is also used outside its mask is loaded in full") {
+TEST_CASE("a read is loaded wherever any of its uses needs it") {
   Examples examples;
   const Value x = examples.given(f32, {1, 2, 3, 4, 5, 6, 7, 8});
-  const Value is_early = examples.graph.iota(8) < examples.given(i32, {2});
-  examples.expect_values(where(is_early, x * 10, 0) + x, {11, 22, 3, 4, 5, 6, 7, 8});
+  const Value place = examples.graph.iota(8);
+  const Value limit = examples.given(i32, {2});
+  examples.expect_values(where(place < limit, x, 0) + where(place > 3 * limit, x * 10, 0),
+                         {1, 2, 0, 0, 0, 0, 0, 80});
   examples.check();
 }
 

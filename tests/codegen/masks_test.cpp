@@ -45,7 +45,7 @@ TEST_CASE("each comparison with a limit keeps exactly its elements") {
     const Value row = unsqueeze(graph.iota(12), 1);
     Values parts;
     for (const Value& mask :
-         {place<limits, place <= limits, place> limits, (place >= limits) & (place > row)}) {
+         {(place < limits), (place <= limits), (place > limits), (place >= limits) & (place > row)}) {
       for (const bool is_negated : {false, true}) {
         const std::string name = "x" + std::to_string(parts.size());
         const Value x = graph.input(name, f32, {12, width});

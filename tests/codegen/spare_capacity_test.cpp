@@ -23,15 +23,22 @@ Values softmax_and_gradient(const Value& x, const Segments& segments) {
   return {softmax(x, segments), vjp({total}, {total}, {x})[0], segments.mask(x + 1)};
 }
 
-using RaggedJob = Values (*)(const Value&, const Segments&);
+struct RaggedJob {
+  Values (*build)(const Value&, const Segments&);
+  /// The largest element of `x` with which its sums stay exact.
+  int largest;
+  Tolerance tolerance;
+};
+constexpr RaggedJob ragged_jobs[]{{scans_and_sum, 3, {}}, {softmax_and_gradient, 1, {.epsilons = 4}}};
 
 /// Runs the job where the elements of `x` from `first` up to `end` cannot be read.
-void check_without(RaggedJob job, Form form, const Ragged& segments, const char* family, std::int64_t first,
-                   std::int64_t end) {
+void check_without(const RaggedJob& job, Form form, const Ragged& segments, const char* family,
+                   std::int64_t first, std::int64_t end) {
   INFO(name_of(form), " in the family ", family);
   Graph graph;
-  graph.output_list("out", job(graph.input("x", f32, {capacity}), declare_segments(graph, form, capacity)));
-  const HostTensor x = whole_numbers(f32, {capacity}, 1, -1, 1);
+  graph.output_list("out",
+                    job.build(graph.input("x", f32, {capacity}), declare_segments(graph, form, capacity)));
+  const HostTensor x = whole_numbers(f32, {capacity}, 1, -job.largest, job.largest);
   PartlyReadable guarded(x);
   guarded.forbid(first, end);
   Inputs inputs = describe(segments, form);
@@ -40,7 +47,7 @@ void check_without(RaggedJob job, Form form, const Ragged& segments, const char*
   const Outputs outputs = compile(graph, device, small_family(family))(
       {{"x", guarded.view()}, {"segments", descriptor_of(segments, form).to(device)}});
   for (const auto& [name, wanted] : run_reference(graph, inputs))
-    CHECK(difference(to_host(outputs[name]), wanted, {.epsilons = job == scans_and_sum ? 0.0 : 4.0}) == "");
+    CHECK(difference(to_host(outputs[name]), wanted, job.tolerance) == "");
 }
 
 TEST_CASE("what lies far past the last segment is not loaded") {
@@ -48,14 +55,14 @@ TEST_CASE("what lies far past the last segment is not loaded") {
                                      {Form::offsets, "window"},
                                      {Form::offsets, "tile"},
                                      {Form::packed_info, "tile"}}) {
-    for (const RaggedJob job : {scans_and_sum, softmax_and_gradient})
+    for (const RaggedJob& job : ragged_jobs)
       check_without(job, form, tight(form, {3000, 0, 17, 1079, 0}), family, capacity / 4, capacity);
   }
 }
 
 TEST_CASE("what lies far within a gap of a packed_info is not loaded") {
   const Ragged segments{{{capacity - 900, 900}, {5, 3000}, {capacity / 2, 0}}, capacity};
-  for (const RaggedJob job : {scans_and_sum, softmax_and_gradient})
+  for (const RaggedJob& job : ragged_jobs)
     check_without(job, Form::packed_info, segments, "tile", capacity / 4, capacity / 4 * 3);
 }
 

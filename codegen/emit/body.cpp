@@ -234,8 +234,7 @@ void Body::load(std::vector<Fragment> fragments, const std::string& condition) {
     load_one(fragment, edge.has_value());
     // Each exact division is a branch. Between those the compiler would start on what follows, and spill it.
     const Expr& x = *fragment.value;
-    if (x.kind == ExprKind::function && x.function == Function::divide && x.number == 0 &&
-        (x.loops & element_loop) != 0)
+    if (x.is(Function::divide) && x.number == 0 && (x.loops & element_loop) != 0)
       code_.line("make_opaque({});", fragment.name);
   }
 }

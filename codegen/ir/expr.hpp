@@ -62,6 +62,7 @@ struct Expr {
   /// The operands, and the expressions behind its data-dependent indices.
   Exprs inputs = {};
 
+  bool is(dsl::Function which) const { return kind == ExprKind::function && function == which; }
   auto attributes() const {
     return std::tie(kind, dtype, operands, function, number, dims, node, sources, guard, text);
   }

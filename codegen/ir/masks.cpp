@@ -14,22 +14,16 @@ constexpr std::size_t most_masks = 4;
 
 using IsMask = std::function<bool(const Mask&)>;
 
-bool is_function(const Expr& x, Function function) {
-  return x.kind == ExprKind::function && x.function == function;
-}
-
-const Expr* without_conversion(const Expr* x) {
-  return is_function(*x, Function::convert) ? x->operands[0] : x;
-}
+const Expr* without_conversion(const Expr* x) { return x->is(Function::convert) ? x->operands[0] : x; }
 
 /// Adds the masks that follow from `whole`, looking through a few levels of logic.
 void add_masks(std::vector<Mask>& masks, const Mask& whole, const IsMask& is_mask, int depth = 3) {
   const Expr& x = *whole.condition;
   if (is_mask(whole)) {
     if (masks.size() < most_masks && std::ranges::count(masks, whole) == 0) masks.push_back(whole);
-  } else if (depth > 0 && is_function(x, whole.passes ? Function::bit_and : Function::bit_or)) {
+  } else if (depth > 0 && x.is(whole.passes ? Function::bit_and : Function::bit_or)) {
     for (const Expr* part : x.operands) add_masks(masks, {part, whole.passes}, is_mask, depth - 1);
-  } else if (depth > 0 && is_function(x, whole.passes ? Function::bit_or : Function::bit_and) &&
+  } else if (depth > 0 && x.is(whole.passes ? Function::bit_or : Function::bit_and) &&
              x.operands[0] == x.operands[1]) {
     add_masks(masks, {x.operands[0], whole.passes}, is_mask, depth - 1);
   }
@@ -48,9 +42,8 @@ MasksOfExprs shared_masks(const Exprs& roots, const IsMask& is_mask) {
     const bool hands_down = x->kind == ExprKind::function && !is_mask({x, true}) && !is_mask({x, false});
     for (std::size_t i = 0; i < x->inputs.size(); ++i) {
       std::vector<Mask> masks = hands_down ? all.at(x) : std::vector<Mask>();
-      if (is_function(*x, Function::where) && i > 0) add_masks(masks, {x->operands[0], i == 1}, is_mask);
-      if (is_function(*x, Function::bit_and) && x->dtype == boolean)
-        add_masks(masks, {x->operands[1 - i]}, is_mask);
+      if (x->is(Function::where) && i > 0) add_masks(masks, {x->operands[0], i == 1}, is_mask);
+      if (x->is(Function::bit_and) && x->dtype == boolean) add_masks(masks, {x->operands[1 - i]}, is_mask);
       use(x->inputs[i], masks);
     }
   }
@@ -58,7 +51,7 @@ MasksOfExprs shared_masks(const Exprs& roots, const IsMask& is_mask) {
 }
 
 bool compares_index(const Expr& x, bool with_data) {
-  if (x.is_late || (!is_function(x, Function::less) && !is_function(x, Function::less_equal))) return false;
+  if (x.is_late || (!x.is(Function::less) && !x.is(Function::less_equal))) return false;
   const std::optional<Dim> left = as_index(*x.operands[0]);
   const std::optional<Dim> right = as_index(*x.operands[1]);
   return (has_index(left.value_or(0)) || has_index(right.value_or(0))) && (with_data || (left && right));
@@ -79,7 +72,7 @@ bool tests_membership(const Group& group, const Expr& x) {
   const auto is_fact = [](const Expr& held, SegmentFact fact) {
     return held.kind == ExprKind::held && held.node->op == Op::membership && held.node->fact == fact;
   };
-  const bool tests_id = is_function(x, Function::less_equal) && as_index(*x.operands[0]) == Dim(0) &&
+  const bool tests_id = x.is(Function::less_equal) && as_index(*x.operands[0]) == Dim(0) &&
                         is_fact(*without_conversion(x.operands[1]), SegmentFact::id);
   return tests_id || is_fact(x, SegmentFact::inside) || tests_last_offset(group, x);
 }
@@ -91,12 +84,12 @@ MasksOfExprs find_limits(const Exprs& roots, bool from_data) {
 }
 
 bool tests_first_offset(const Group& group, const Expr& x) {
-  return is_function(x, Function::less_equal) && is_offset(group, *x.operands[0], 0) &&
+  return x.is(Function::less_equal) && is_offset(group, *x.operands[0], 0) &&
          is_position(group, *x.operands[1]);
 }
 
 bool tests_last_offset(const Group& group, const Expr& x) {
-  return is_function(x, Function::less) && is_position(group, *x.operands[0]) &&
+  return x.is(Function::less) && is_position(group, *x.operands[0]) &&
          is_offset(group, *x.operands[1], group.segment_count);
 }
 

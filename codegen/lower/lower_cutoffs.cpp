@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "codegen/families/select/selection.hpp"
 #include "dsl/ir/dtype_table.hpp"
 #include "dsl/ops/scatters.hpp"
 #include "dsl/symbolic/bounds.hpp"
@@ -57,7 +58,7 @@ struct RankKeys {
                    : type == f16                                    ? 13
                                                                     : 16),
         values(make({.op = Op::pointwise,
-                     .dtype = size_of(type) == 8 ? i64 : i32,
+                     .dtype = key_type_for(type),
                      .shape = x.shape(),
                      .function = Function::order_key},
                     {x}) >>

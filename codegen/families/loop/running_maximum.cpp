@@ -9,20 +9,14 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-bool is_call(const Expr* x, Function function) {
-  return x->kind == ExprKind::function && x->function == function;
-}
-
-const Expr* unconverted(const Expr* x) {
-  return is_call(x, Function::convert) ? unconverted(x->operands[0]) : x;
-}
+const Expr* unconverted(const Expr* x) { return x->is(Function::convert) ? unconverted(x->operands[0]) : x; }
 
 /// An element reads its segment's total only if `0 <= id && id < count`, which holds throughout a walk.
 const Expr* without_test_of_id(const Group& group, const Expr* x) {
-  if (!is_call(x, Function::where) || !is_call(x->operands[0], Function::bit_and)) return x;
+  if (!x->is(Function::where) || !x->operands[0]->is(Function::bit_and)) return x;
   const Expr* low = x->operands[0]->operands[0];
   const Expr* high = x->operands[0]->operands[1];
-  if (!is_call(low, Function::less_equal) || !is_call(high, Function::less)) return x;
+  if (!low->is(Function::less_equal) || !high->is(Function::less)) return x;
   const Expr* id = unconverted(high->operands[0]);
   const bool tests_id = id->kind == ExprKind::held && id->node->op == Op::membership &&
                         id->node->fact == SegmentFact::id && low->operands[1] == high->operands[0] &&
@@ -42,9 +36,9 @@ bool accumulates(const std::vector<Batch>& batches, const Stage& stage, MonoidKi
 }  // namespace
 
 const Expr* running_maximum_of(const Group& group, const std::vector<Batch>& batches, const Stage& sum) {
-  if (!accumulates(batches, sum, MonoidKind::sum) || !is_call(sum.operands[0], Function::exp)) return nullptr;
+  if (!accumulates(batches, sum, MonoidKind::sum) || !sum.operands[0]->is(Function::exp)) return nullptr;
   const Expr* difference = sum.operands[0]->operands[0];
-  if (!is_call(difference, Function::subtract) && !is_call(difference, Function::excess)) return nullptr;
+  if (!difference->is(Function::subtract) && !difference->is(Function::excess)) return nullptr;
   const Expr* top = without_test_of_id(group, difference->operands[1]);
   const Stage* maximum = top->kind == ExprKind::held ? stage_of(group, top->node) : nullptr;
   const bool is_its_own = maximum && accumulates(batches, *maximum, MonoidKind::maximum) &&

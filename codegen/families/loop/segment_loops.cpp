@@ -196,7 +196,7 @@ class Gaps final : public SegmentEmitter {
   }
 
   bool tests_both_offsets(const Expr& x) const {
-    return x.kind == ExprKind::function && x.function == Function::bit_and &&
+    return x.is(Function::bit_and) &&
            std::ranges::any_of(x.operands,
                                [&](const Expr* side) { return tests_first_offset(group_, *side); }) &&
            std::ranges::any_of(x.operands,

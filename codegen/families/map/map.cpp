@@ -182,8 +182,9 @@ class MapEmitter {
                    .bounds = all_rows_exist ? Guard{} : Guard{band_.rows - 1 - row},
                    .folds = vectors_.size() == 1};
       if (band_.peels) peel(at);
-      const MasksOfExprs limits = find_limits(roots_of(context_.pool, band_.stripes[i].stores), true);
-      if (at.folds) at.limits = &limits;
+      const MasksOfExprs limits =
+          at.folds ? find_limits(roots_of(context_.pool, band_.stripes[i].stores), true) : MasksOfExprs();
+      at.limits = &limits;
       Binder bind(arguments_, at);
       std::vector<BoundStore> stores;
       for (const Store& store : band_.stripes[i].stores) stores.push_back(bind(store));

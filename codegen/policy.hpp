@@ -20,6 +20,21 @@ struct Policy {
     std::int64_t most_separate_totals = 12;
   } launch;
 
+  /// For totals that are taken in two steps.
+  struct Chunks {
+    std::int64_t fewest_elements = 1 << 22;
+    /// A softmax takes chunks along rows that no cluster holds and that are too few for loops.
+    std::int64_t shortest_row = (1 << 18) + 1;
+    std::int64_t most_rows = 64;
+    std::int64_t row_chunk = 4096;
+    /// The same for columns.
+    std::int64_t shortest_column = 1 << 14;
+    std::int64_t most_columns = 4096;
+    /// The chunks of a column are as long as this, if that leaves `fewest` of them.
+    std::int64_t column_chunk = 256;
+    std::int64_t fewest = 32;
+  } chunks;
+
   struct Map {
     /// What each thread should have in flight.
     std::int64_t bytes_in_flight = 32;
@@ -61,6 +76,14 @@ struct Policy {
     /// The two ends of a peeled row take one element at a time, which a row of this many vectors makes up
     /// for.
     std::int64_t shortest_peeled = 64;
+    /// A leaner layout is taken if it needs at most this share of the usual one's time, gives a thread at
+    /// most so many slots and registers, and leaves so many threads in all.
+    double lean_enough = 0.9;
+    int most_lean_slots = 40;
+    std::int64_t most_lean_registers = 128;
+    std::int64_t fewest_lean_threads = 1 << 17;
+    /// What twice the usual registers add to the time of its arithmetic.
+    double slowness_of_crowding = 0.1;
   } row;
 
   struct Cluster {
@@ -179,8 +202,9 @@ struct Policy {
     double slowness_of_rows = 1.4;
     double slowness_of_lookups = 1.9;
     double slowness_of_totals = 2.4;
-    /// What is added: for each further batch, and in a wide tile for each word of carry beside a byte of
-    /// elements, and for the ids of segments.
+    /// What is added: for each further batch, for each further channel of a narrow scan, and in a wide tile
+    /// for each word of carry beside a byte of elements, and for the ids of segments.
+    double slowness_per_channel = 0.25;
     double slowness_per_batch = 0.25;
     double slowness_per_carry = 1.3;
     double wide_lookups = 1.5;
@@ -190,6 +214,8 @@ struct Policy {
     /// The blocks that an SM holds. Each of a radix sort reads the counts of all others.
     int merging_blocks = 4;
     int radix_blocks = 2;
+    /// From this many keys on, a radix sort has enough tiles to double their size.
+    std::int64_t fewest_for_large_tiles = 1 << 22;
     /// A top-k selects within segments of at least this usual length, and sorts shorter ones.
     std::int64_t shortest_selected = 128;
     /// For a selection: a block's threads where segments are long and many, the runs of four that a thread

@@ -1,5 +1,7 @@
 #include "codegen/fuse/precision.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <ranges>
 
 namespace kerf::codegen {
@@ -14,6 +16,17 @@ bool is_sum_beside_one(const Node& node) {
     return false;
   const Node& term = *node.values()[0];
   return term.is(Function::exp) && term.operands[0]->is(Function::excess);
+}
+
+/// The quick forms keep infinities and NaN, so a test for those needs no digits of its operand.
+bool tests_for_nonfinite(const Node& node) {
+  if (!node.is(Function::equal) && !node.is(Function::not_equal)) return false;
+  const auto is_infinite = [](const Node* x) {
+    while (x->op == Op::view) x = x->operands[0];
+    return x->op == Op::literal && is_float(x->dtype) && std::isinf(x->value.real());
+  };
+  return is_float(node.operands[0]->dtype) &&
+         (node.operands[0] == node.operands[1] || std::ranges::any_of(node.operands, is_infinite));
 }
 
 }  // namespace
@@ -31,7 +44,7 @@ NodeSet find_rough_nodes(const GraphData& graph) {
   std::vector<int> readers(graph.size());
   for (const Node* node : std::views::reverse(nodes)) {
     for (const Node* operand : node->operands) ++readers[operand->id];
-    const bool needs_digits = is_exact[node->id] || !is_float(node->dtype);
+    const bool needs_digits = is_exact[node->id] || (!is_float(node->dtype) && !tests_for_nonfinite(*node));
     // Readers that took a product with and without its rounding would disagree.
     const bool is_shared_product = node->is(Function::multiply) && readers[node->id] > 1;
     if (!needs_digits && !node->is(Function::maximum) && !is_shared_product) rough.insert(node);

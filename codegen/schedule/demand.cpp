@@ -70,6 +70,8 @@ Demand::Demand(const Context& context, const Group& group)
       if (is_own ||
           std::ranges::any_of(x->operands, [&](const Expr* operand) { return varying.contains(operand); }))
         varying.insert(x);
+      if (x->kind == ExprKind::function)
+        (varying.contains(x) ? instructions_.for_slot : instructions_.for_row) += instructions_of(x);
     }
     kept_values_ = values_to_keep(steps, context.request.policy().row.least_kept_cost, [&](const Expr* x) {
                      return varying.contains(x);
@@ -113,7 +115,11 @@ int Demand::slots_within(std::int64_t registers, const Layout& layout) const {
   // A tile that only looks segments up waits for no carry, which is what many slots make up for.
   int most = group_.stages.empty() ? std::max(16 / static_cast<int>(channels), 4) : max_slots;
   if (context_.request.is_stand_in && !group_.family->owns_rows)
-    most = std::min(most, std::max((group_.descriptor ? 8 : 16) / static_cast<int>(channels), 4));
+    most = std::min(most, std::max((group_.is_wide()    ? 32
+                                    : group_.descriptor ? 8
+                                                        : 16) /
+                                       static_cast<int>(channels),
+                                   4));
   return std::min(power_at_most(std::min(context_.request.varied(registers) / words(layout),
                                          max_unrolled_ops / std::max<std::int64_t>(ops, 1))),
                   most);

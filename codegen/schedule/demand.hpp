@@ -32,6 +32,13 @@ class Demand {
   std::int64_t state(const Layout&) const;
   std::int64_t scan_state(const Layout&, int from_phase = 0) const;
 
+  struct Instructions {
+    std::int64_t for_slot = 0;
+    std::int64_t for_row = 0;
+  };
+  /// About how many its pointwise work takes, if each value is computed once. For a family that keeps rows.
+  Instructions instructions() const { return instructions_; }
+
  private:
   std::int64_t words(const Layout&) const;
   std::int64_t bytes_streamed(const Expr*, const Layout&) const;
@@ -48,6 +55,7 @@ class Demand {
   Exprs stored_reads_;
   /// The computed values that a slot holds at once.
   std::int64_t kept_values_ = 0;
+  Instructions instructions_;
   std::vector<Access> streams_;
 };
 

@@ -29,6 +29,19 @@ TEST_CASE("rows of a constant length are reduced and normalised") {
               {{1, 1024}, {9, 1024}}, 1, Options{});
 }
 
+TEST_CASE("rows with much arithmetic get smaller teams, whose runs may have any length") {
+  for (const auto& [length, team] : {std::pair(21, "4 threads to a row, each with 1 run of 6"),
+                                     {320, "8 threads to a row, each with 5 runs of 8"}}) {
+    Graph graph;
+    const Value x = graph.input("x", f16, {graph.dim("rows"), length});
+    graph.output("y", mean(gelu(layer_norm(cummax(x, 1), 1)), 1));
+    const Programs programs(graph);
+    check_contains(programs.reference().explain(), team);
+    programs.check({{"x", whole_numbers(f16, {70, length}, 1, -300, 300)}}, {},
+                   {.tolerance = {.epsilons = 2}});
+  }
+}
+
 TEST_CASE("a short axis with channels is scanned and reduced") {
   check_dense(some_scans(3), {{1, 5, 8}, {30, 5, 8}}, 1, Options{});
   check_dense(some_scans(5), {{4, 1}, {4, 333}}, 0, Options{});

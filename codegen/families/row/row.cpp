@@ -105,21 +105,35 @@ class RowEmitter final : public StageEmitter {
     body_.store(stores);
   }
 
+  /// Where the order of the elements is free, each run of all threads together covers one stretch of the row.
+  /// Then only the last can pass its end, and the compiler drops the tests of the others.
+  bool interleaves_warps() const {
+    const auto is_free = [](const Batch& batch) {
+      return (batch.kind == BatchKind::total || batch.kind == BatchKind::column) && batch.commutes();
+    };
+    return std::ranges::all_of(batches_, is_free);
+  }
+
+  /// How many vectors lie between the starts of a thread's runs.
+  int run_step() const { return interleaves_warps() ? layout_.team * layout_.cluster : layout_.lanes(); }
+
   /// The number of the thread's first vector in a row of which it holds this many runs.
   void declare_first(int runs) {
     if (first_.contains(runs)) return;
-    const int vectors = layout_.team * runs;
-    std::string value = fmt::format("Threads::warp() * {} + Threads::lane()", layout_.lanes() * runs);
-    if (layout_.cluster > 1) value += fmt::format(" + block % {} * {}", layout_.cluster, vectors);
-    first_.emplace(runs, declare_variable(code_, first_variable + static_cast<int>(first_.size()),
-                                          first_.empty() ? "first" : fmt::format("first_of_{}", runs),
-                                          vectors * layout_.cluster - layout_.lanes() * (runs - 1), value));
+    const int together = interleaves_warps() ? 1 : runs;
+    std::string value = fmt::format("Threads::warp() * {} + Threads::lane()", layout_.lanes() * together);
+    if (layout_.cluster > 1)
+      value += fmt::format(" + block % {} * {}", layout_.cluster, layout_.team * together);
+    first_.emplace(runs,
+                   declare_variable(code_, first_variable + static_cast<int>(first_.size()),
+                                    first_.empty() ? "first" : fmt::format("first_of_{}", runs),
+                                    layout_.team * layout_.cluster * runs - run_step() * (runs - 1), value));
   }
 
   Placement place(const Extents& extents) override {
     const Loops loops = loops_for(extents);
     const Dim position =
-        (first_.at(loops.runs) + loops.run() * layout_.lanes()) * loops.elements + loops.element() - skew_;
+        (first_.at(loops.runs) + loops.run() * run_step()) * loops.elements + loops.element() - skew_;
     Placement at{loops,
                  row_,
                  position,

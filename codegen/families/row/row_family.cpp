@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "codegen/families/row/lean_rows.hpp"
 #include "codegen/families/row/row_limits.hpp"
 #include "codegen/families/select/selection.hpp"
 #include "codegen/ir/kept_values.hpp"
@@ -75,6 +76,9 @@ Layout column_layout(const Context& context, const Group& group, const Demand& d
   return std::ranges::min(all, {},
                           [&](const Layout& one) { return column_cost(context, group, demand, one); });
 }
+
+/// Whether a team has one row, and no stage that takes it in parts.
+bool takes_whole_rows(const Group& group) { return longest_subrow(group) == 0 && !group.teams; }
 
 /// Whether a scan's result is taken from registers by a stage or store of another length.
 bool shares_slots_across_lengths(const ExprPool& pool, const Group& group) {
@@ -172,10 +176,13 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
   // A quarter more is allowed, since a row just past a power of two would leave twice the team half idle.
   layout.team = team_size(context, group, vectors, layout.elements,
                           std::min(runs + runs / 4, max_slots / layout.elements));
+  layout.runs = static_cast<int>(divide_up(vectors, layout.team));
+  if (takes_whole_rows(group) && !selects && !layout.shrinks && !layout.peels && group.extents.channels == 1)
+    layout = leanest_layout(context, group, demand, layout);
 
   // Small blocks of one vector to a thread would end sooner than the GPU can start the next. Groups that
   // could share a launch keep to one size.
-  const bool is_brief = is_alone && !selects && vectors <= layout.team &&
+  const bool is_brief = is_alone && !selects && layout.runs == 1 &&
                         range_of(group.extents.rows).high >= 2 * saturating_threads / layout.team;
   // The warps of a selection meet at barriers whose number depends on their row.
   layout.threads =
@@ -187,7 +194,7 @@ Layout row_layout(const Context& context, const Group& group, const Demand& dema
       layout.team *= 2;
     }
   }
-  layout.runs = static_cast<int>(divide_up(vectors, layout.team));
+  layout.runs = static_cast<int>(divide_up(longest, std::int64_t{layout.team} * layout.elements));
   layout.loads_ahead = group.teams.has_value();
   // Left alone, the compiler may take the registers of a whole SM for one large block, or spend them on the
   // ends of a peeled row.
@@ -221,8 +228,8 @@ class RowFamily final : public Family {
   Layout layout(const Context& context, const Group& group, bool is_alone) const override {
     const Demand demand(context, group);
     if (group.is_wide()) return column_layout(context, group, demand);
-    const bool is_plain = row_buffer_bytes(group) == 0 && longest_subrow(group) == 0 && !group.teams;
-    return is_plain && longest_row(group) <= max_crossed_length && demand.crosses_rows()
+    return takes_whole_rows(group) && row_buffer_bytes(group) == 0 &&
+                   longest_row(group) <= max_crossed_length && demand.crosses_rows()
                ? crossed_layout(context, group, demand)
                : row_layout(context, group, demand, is_alone);
   }

@@ -59,6 +59,7 @@ LoopEmitter::LoopEmitter(Arguments& arguments, const ScheduledGroup& scheduled)
       passes_(make_passes(context_.pool, group_, batches_)),
       scheduled_(scheduled) {
   exchanges_ = 2;
+  if (group_.descriptor) segment_values_ = segment_values(context_.pool, group_, batches_);
 }
 
 Dim LoopEmitter::declare_team(const Dim& owners) {
@@ -96,6 +97,9 @@ Placement LoopEmitter::place(const Extents& extents) {
                stretch_.exists, stretch_.known};
   at.bounds.push_back(stretch_.end - 1 - position);
   if (layout_.peels) at.bounds.push_back(position - stretch_.start);
+  // Plain reads take whole runs, which keeps them vectors at a segment's ends.
+  if (layout_.peels && group_.descriptor)
+    at.plain_bounds = {stretch_.end - 1 - (position - loops.element()), group_.extents.length - 1 - position};
   if (group_.is_wide()) at.bounds.push_back(group_.extents.channels - 1 - at.channel);
   return at;
 }
@@ -220,9 +224,42 @@ void LoopEmitter::emit_pass(const Pass& pass) {
   pass_ = nullptr;
 }
 
+Placement LoopEmitter::place_of_totals(const Dim& channels, const Dim& row, const Guard& exists) const {
+  const Loops loops{.channels = channels_held(group_, layout_, channels)};
+  Placement at{loops, row, 0, column_ * layout_.channels + loops.channel(), exists};
+  if (group_.is_wide()) at.bounds.push_back(group_.extents.channels - 1 - at.channel);
+  return at;
+}
+
+void LoopEmitter::prepare_segment_values(const Pass& pass) {
+  const Exprs needed = post_order(roots_of(context_.pool, batches_, pass));
+  const auto is_pending = [&](const Expr* x) {
+    return x->kind == ExprKind::held && stage_of(group_, x->node) &&
+           std::ranges::count(pass.batches, batch_of(batches_, x->node)) > 0;
+  };
+  Body body(arguments_, code_);
+  for (const SegmentValue& shared : segment_values_) {
+    if (stretch_.known.contains(shared.value) || std::ranges::count(needed, shared.value) == 0 ||
+        std::ranges::any_of(post_order({shared.value}), is_pending))
+      continue;
+    Placement at = place_of_totals(shared.channels, 0, {stretch_.end - stretch_.start - 1});
+    at.known = stretch_.known;
+    const Expr* value = binder(at)(shared.value);
+    body.fetch({{{value}, at.loops}});
+    const std::string name = code_.fresh("of_segment");
+    const Dim channel = shared.channels == 1 ? 0 : at.loops.channel();
+    code_.line("{} {}[{}];", memory_type_name(value->dtype), name, at.loops.channels);
+    const auto channels = code_.open_loop("c", at.loops.channels);
+    code_.line("{}[{}] = {};", name, to_string(at.loops.channel()), body.printer().value(value));
+    stretch_.known[shared.value] = context_.pool.intern(
+        {.kind = ExprKind::code, .dtype = value->dtype, .dims = {channel}, .text = name + "[{}]"});
+  }
+}
+
 void LoopEmitter::emit_passes() {
   for (const Pass& pass : passes_) {
     code_.add("");
+    prepare_segment_values(pass);
     for (const int number : pass.batches) {
       emit_monoid(batches_[number], number);
       code_.line("State{0} total{0} = identity{0};", number);
@@ -245,10 +282,8 @@ void LoopEmitter::store_totals() {
   std::vector<BoundStore> stores;
   for (const GroupStore& total : group_.stores) {
     if (!total.per_total_of) continue;
-    Placement at = place(total.extents);
-    at = {{.channels = at.loops.channels}, stretch_.owner, 0, at.channel, stretch_.owns};
-    if (group_.is_wide()) at.bounds.push_back(group_.extents.channels - 1 - at.channel);
-    stores.push_back(binder(at)(total.store));
+    stores.push_back(
+        binder(place_of_totals(total.extents.channels, stretch_.owner, stretch_.owns))(total.store));
   }
   const auto leader = code_.open_if(stores.empty() ? "" : "Threads::warp() == 0 && Threads::lane() == 0");
   Body(arguments_, code_).store(stores);

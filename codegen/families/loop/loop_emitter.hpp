@@ -2,6 +2,7 @@
 #pragma once
 #include "codegen/emit/stages.hpp"
 #include "codegen/families/loop/passes.hpp"
+#include "codegen/families/loop/segment_values.hpp"
 
 namespace kerf::codegen {
 
@@ -59,6 +60,11 @@ class LoopEmitter : public StageEmitter {
   /// taken against, with "{}" for the number of its batch.
   void rescale_sums(const Pass&, const Batch&, const char* earlier);
 
+  /// Where a thread stands for work on each total of these channels.
+  Placement place_of_totals(const Dim& channels, const Dim& row, const Guard&) const;
+  /// Computes what this pass needs of its segment, ahead of its steps. Its own totals are not known yet.
+  void prepare_segment_values(const Pass&);
+
   int scratch_of(const dsl::Node* part) const;
   std::vector<BoundStore> bind_stores(const Pass&);
   /// The slots at which a scan starts, behind padding that it must not take in. Empty if there is none.
@@ -67,6 +73,7 @@ class LoopEmitter : public StageEmitter {
   const ScheduledGroup& scheduled_;
   const Pass* pass_ = nullptr;
   Dim column_ = 0;
+  std::vector<SegmentValue> segment_values_;
 };
 
 }  // namespace kerf::codegen

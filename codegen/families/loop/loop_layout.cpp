@@ -107,10 +107,13 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   layout.elements = std::min(
       {step_slots(context, group, demand, layout), power_at_most(length / 4), has_long_runs ? long_run : 8});
 
-  // Along rows, more states in a thread cost more in blocks to an SM than they save in exchanges.
-  if (has_long_runs && !group.descriptor)
-    layout.elements =
-        std::min(layout.elements, std::max(power_at_most(policy.run_words / demand.scan_state(layout)), 8));
+  // Along rows, more states in a thread cost more in blocks to an SM than they save in exchanges. Fewer than
+  // eight cost more in exchanges.
+  if (has_long_runs && !group.descriptor) {
+    const int fitting =
+        std::min(layout.elements, power_at_most(policy.run_words / demand.scan_state(layout)));
+    layout.elements = std::max(fitting, std::min(2 * layout.elements, 8));
+  }
 
   const Dim owners = group.descriptor ? group.segment_count : group.extents.rows;
   const std::int64_t rows = request.is_guess(owners) && length > 256 ? 1 : request.typical(owners);
@@ -122,6 +125,7 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
   const auto team_for_lanes = [&] {
     // A block that has an SM to itself must keep it busy.
     const bool is_alone = !group.descriptor && most_sharing_blocks(request, group) == 1 &&
+                          !request.is_guess(owners * group.extents.channels) &&
                           strips <= request.target->multiprocessors * layout.channel_lanes;
     const int most_threads = is_alone ? policy.most_threads : std::min(policy.most_threads, 256);
     return std::min({power_at_least(divide_up(wanted, std::max<std::int64_t>(strips, 1))),

@@ -155,18 +155,22 @@ std::vector<Pass> make_passes(const ExprPool& pool, const Group& group, const st
   return PassPlanner(pool, group, batches).run();
 }
 
+Exprs roots_of(const ExprPool& pool, const std::vector<Batch>& batches, const Pass& pass) {
+  Exprs roots;
+  for (const int number : pass.batches) {
+    for (const Stage* stage : batches[number].stages)
+      std::ranges::copy(stage->operands, std::back_inserter(roots));
+  }
+  for (const GroupStore* placed : pass.stores)
+    std::ranges::copy(roots_of(pool, placed->store), std::back_inserter(roots));
+  return roots;
+}
+
 std::int64_t instructions_of_passes(const ExprPool& pool, const Group& group) {
   const std::vector<Batch> batches = make_batches(group);
   std::int64_t instructions = 0;
   for (const Pass& pass : make_passes(pool, group, batches)) {
-    Exprs roots;
-    for (const int number : pass.batches) {
-      for (const Stage* stage : batches[number].stages)
-        std::ranges::copy(stage->operands, std::back_inserter(roots));
-    }
-    for (const GroupStore* placed : pass.stores)
-      std::ranges::copy(roots_of(pool, placed->store), std::back_inserter(roots));
-    for (const Expr* x : post_order(roots))
+    for (const Expr* x : post_order(roots_of(pool, batches, pass)))
       instructions += x->kind == ExprKind::literal ? 0 : instructions_of(x);
   }
   return instructions;

@@ -16,6 +16,9 @@ struct Pass {
 
 std::vector<Pass> make_passes(const ExprPool&, const Group&, const std::vector<Batch>&);
 
+/// What the steps of a pass compute.
+Exprs roots_of(const ExprPool&, const std::vector<Batch>&, const Pass&);
+
 /// About how many one element takes in all passes, each of which computes its operands anew.
 std::int64_t instructions_of_passes(const ExprPool&, const Group&);
 

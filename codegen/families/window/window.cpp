@@ -4,7 +4,7 @@
 
 #include "codegen/emit/stages.hpp"
 #include "codegen/families/loop/segment_loops.hpp"
-#include "codegen/families/window/segment_values.hpp"
+#include "codegen/families/loop/segment_values.hpp"
 #include "codegen/families/window/window_family.hpp"
 #include "support/text.hpp"
 
@@ -16,7 +16,7 @@ class WindowEmitter final : public StageEmitter {
  public:
   WindowEmitter(Arguments& arguments, const ScheduledGroup& scheduled)
       : StageEmitter(arguments, scheduled),
-        values_(segment_values(context_.pool, group_)),
+        values_(segment_values(context_.pool, group_, batches_)),
         segment_body_(arguments, code_) {}
 
  private:
@@ -73,11 +73,11 @@ class WindowEmitter final : public StageEmitter {
     at.plain_bounds = {high_ - 1, group_.extents.length - 1 - position};
     at.known = known_in_segments(context_.pool, group_);
     for (std::size_t i = 0; i < values_.size(); ++i) {
-      const auto [value, channels] = values_[i];
+      const Expr* value = values_[i].value;
       at.known[value] = context_.pool.intern({.kind = ExprKind::code,
                                               .dtype = value->dtype,
                                               .number = element_loop,
-                                              .dims = {channels > 1 ? loops.channel() : 0},
+                                              .dims = {values_[i].channels != 1 ? loops.channel() : 0},
                                               .text = fmt::format("spread{}[{{}}][e]", i)});
     }
     return at;
@@ -99,21 +99,11 @@ class WindowEmitter final : public StageEmitter {
             .text = fmt::format("has_bit(window.{}, e)", fact == SegmentFact::first ? "firsts" : "lasts")};
   }
 
-  /// The last batch whose totals a value needs, or -1.
-  int last_batch_behind(const Expr* value) const {
-    int last = -1;
-    for (const Expr* x : post_order({value})) {
-      if (x->kind == ExprKind::held && x->node->op == Op::part)
-        last = std::max(last, batch_of(batches_, x->node));
-    }
-    return last;
-  }
-
   /// Hands the elements those values of their segments that this batch has completed.
   void spread_after(int batch) {
     for (std::size_t i = 0; i < values_.size(); ++i) {
-      if (last_batch_behind(values_[i].value) != batch) continue;
-      const Placement at = place_of_segment(values_[i].channels, 0);
+      if (values_[i].last_batch != batch) continue;
+      const Placement at = place_of_segment(channels_held(group_, layout_, values_[i].channels), 0);
       const Expr* value = binder(at)(values_[i].value);
       segment_body_.fetch({{{value}, at.loops}});
       const std::string_view type = memory_type_name(value->dtype);

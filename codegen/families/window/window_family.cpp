@@ -45,8 +45,9 @@ class WindowFamily final : public Family {
   Layout layout(const Context& context, const Group& group, bool /*is_alone*/) const override {
     const Policy::Window& policy = context.request.policy().window;
     const std::int64_t length = usual_length(context.request, group);
-    // Each total takes registers for its scan, and more for its way back to the elements.
-    const int crowding = power_at_most(offset_of(group.extents.channels)) * (group.stages.size() > 3 ? 2 : 1);
+    // Each total of each channel takes registers for its scan, and more for its way back to the elements.
+    const int channels = power_at_most(offset_of(group.extents.channels));
+    const int crowding = channels * (channels > 1 && group.stages.size() > 3 ? 2 : 1);
     Layout layout;
     layout.elements = std::clamp(
         std::min(Demand(context, group).slots_within(policy.registers, layout), power_at_least(length)), 4,

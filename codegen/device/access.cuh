@@ -77,6 +77,13 @@ KERF_INLINE void make_opaque(T (&elements)[Runs][Count]) {
   }
 }
 
+/// Copies narrow elements into words, which the compiler cannot take apart again.
+template <int Count, class T>
+KERF_INLINE void pack(u32 (&words)[Count], const T* elements) {
+  memcpy(words, elements, sizeof words);
+  KERF_FOR (i, Count) make_opaque(words[i]);
+}
+
 /// An integer that orders as a number of any type does.
 template <class Integer>
 KERF_INLINE auto search_key(Integer x) -> decltype(i64(x % 2)) {

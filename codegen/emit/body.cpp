@@ -148,9 +148,26 @@ void Body::try_vectors(const Transfer& transfer, const std::vector<Source>& sour
     }
   };
   if (tests.empty()) return as_vectors();
-  code_.choose(join(tests, " && "), as_vectors, any, [&] {
-    if (!attempt.is_certain) move(otherwise, sources, registers, how);
-  });
+  // Narrow elements that met one by one after the branch would be unpacked in it, which waits for the load.
+  const std::int64_t bytes = bytes_of(arguments_.context.memory[buffers_of(sources[0])[0]].dtype);
+  const bool meets_in_words = how == "load" && bytes < 4 && !attempt.is_certain;
+  const std::string words = meets_in_words ? code_.fresh("words") : "";
+  const auto pack = [&] {
+    if (meets_in_words) code_.line("pack({}, {});", words, own);
+  };
+  if (meets_in_words) code_.line("u32 {}[{}] = {{}};", words, attempt.count * bytes / 4);
+  code_.choose(
+      join(tests, " && "),
+      [&] {
+        as_vectors();
+        pack();
+      },
+      any,
+      [&] {
+        if (!attempt.is_certain) move(otherwise, sources, registers, how);
+        pack();
+      });
+  if (meets_in_words) code_.line("memcpy({1}, {0}, sizeof {0});", words, own);
 }
 
 void Body::load_strands(const Transfer& transfer, const std::vector<Source>& sources,

@@ -89,6 +89,22 @@ TEST_CASE("the scans on which ptxas 13.0 is short of predicates are still optimi
   }
 }
 
+TEST_CASE("tiles leap over long runs of empty segments") {
+  Integers lengths;
+  for (const auto& [empty, length] : {std::pair(700, 3), {191, 1}, {384, 40}, {5000, 600}, {3000, 0}}) {
+    lengths.insert(lengths.end(), empty, 0);
+    lengths.push_back(length);
+  }
+  const Ragged ragged = tight(Form::offsets, lengths);
+  Graph graph;
+  const Segments segments = declare_segments(graph, Form::offsets, ragged.size);
+  const Value x = graph.input("x", f32, {ragged.size});
+  graph.output_list("out", {cumsum(x, segments), sum(x, segments), segments.ids(ragged.size)});
+  Inputs inputs = describe(ragged, Form::offsets);
+  inputs.emplace_back("x", whole_numbers(f32, {ragged.size}, 1, -3, 3));
+  Programs(graph, small_family("tile")).check(inputs);
+}
+
 TEST_CASE("elements shift within their segments") {
   for (const Form form : {Form::offsets, Form::packed_info, Form::sorted_ids, Form::indices})
     check_ragged(every_shift(), {.form = form}, small_tiles());

@@ -135,7 +135,7 @@ KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n
   const u64 inside = offsets.size > 1 ? S::within(maximum<i64>(search.begin, 0) - base,
                                                   maximum<i64>(minimum(search.end, n), 0) - base)
                                       : 0;
-  const i64 first = search.approach(base);
+  i64 first = search.approach(base);
 
   if (thread_index() == 0) shared.cut(n - base);
   KERF_ROLLED for (int visited = 0;; visited += per_thread * S::threads) {
@@ -145,7 +145,7 @@ KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n
     }
     i64 starts[per_thread];
     i64 ends[per_thread];
-    const auto segment = [&](int i) { return first + visited + i * S::threads + thread_index(); };
+    const auto segment = [&](int i) { return first + i * S::threads + thread_index(); };
     const auto place = [&](i64 entry) {
       return entry < offsets.size ? wrapping_subtract(offsets[entry], base) : S::positions + 1;
     };
@@ -158,6 +158,13 @@ KERF_INLINE u64 mark_offsets(Boundaries<S, Id, WithIds>& shared, i64 base, i64 n
       if (WithIds) shared.name(starts[i], ends[i], segment(i));
     }
     if (sync_block_count(starts[per_thread - 1] > S::positions)) break;
+    // A round of nothing but empty segments may be followed by a million more.
+    const i64 last = first + per_thread * S::threads - 1;
+    const bool are_empty = offsets[first] == offsets[last];
+    first = last + 1;
+    if (are_empty)
+      first =
+          maximum(first_not_below</*OrEqual*/ true>(offsets, offsets[last], first, offsets.size) - 1, first);
   }
   shared.finish();
   return inside;

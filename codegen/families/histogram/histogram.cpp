@@ -16,6 +16,7 @@ constexpr std::int64_t shortest_histogram_row = 2048;
 /// About as many as a GPU runs at once.
 constexpr std::int64_t wanted_histogram_blocks = 1024;
 constexpr int elements_per_step = 8;
+constexpr std::int64_t most_steps = 32;
 
 /// Whether only the last index of the store changes along a row, and that comes from data.
 bool adds_to_few_bins(const std::vector<Store>& stores, const Dim& length, int position_slot) {
@@ -85,8 +86,8 @@ Routine emit_histogram(Arguments& arguments, const Band& band, int threads) {
       elements_per_step));
   const Loops loops{elements_per_step / width, width};
   const std::int64_t per_step = std::int64_t{threads} * elements_per_step;
-  const std::int64_t steps = std::clamp<std::int64_t>(
-      context.request.typical(band.rows * length) / (per_step * wanted_histogram_blocks), 1, 32);
+  // Integers add in any order, so the run's own sizes can say how much a block takes.
+  const Dim steps = max(min(band.rows * length / (per_step * wanted_histogram_blocks), most_steps), 1);
   const Dim spans = ceil_div(length, per_step * steps);
 
   Code code;
@@ -101,7 +102,8 @@ Routine emit_histogram(Arguments& arguments, const Band& band, int threads) {
     code.line("shared.sums.clear({});", threads);
     code.add("sync_block();");
     {
-      const auto loop = code.open(fmt::format("KERF_ROLLED for (int step = 0; step < {}; ++step)", steps));
+      const auto loop =
+          code.open(fmt::format("KERF_ROLLED for (int step = 0; step < {}; ++step)", arguments.size(steps)));
       const Dim step = span * steps + index_symbol(slot::first_variable + 3, "step", steps);
       const Dim position = ((step * loops.runs + loops.run()) * threads + thread) * width + loops.element();
       emit_counting(arguments, code, store, {loops, row, position, 0, {length - 1 - position}});
@@ -109,11 +111,13 @@ Routine emit_histogram(Arguments& arguments, const Band& band, int threads) {
     code.add("sync_block();");
     emit_handing_over(arguments, code, store, row, threads);
   }
-  return {code.text(),
-          band.rows * spans * band.needed,
-          {"histogram"},
-          {"histogram", "scatter_add",
-           fmt::format("a block sums {} elements in shared memory", per_step * steps), 1}};
+  return {
+      code.text(),
+      band.rows * spans * band.needed,
+      {"histogram"},
+      {"histogram", "scatter_add",
+       fmt::format("a block sums {} elements in shared memory", context.request.typical(per_step * steps)),
+       1}};
 }
 
 }  // namespace kerf::codegen

@@ -125,6 +125,12 @@ void jagged_mean(Workload& w, bool backward) {
   give(w, mean(x, w.random_segments(n, 1 << 15)), {x}, backward);
 }
 
+void jagged_topk(Workload& w) {
+  const Dim n = w.named("N", 1 << 25);
+  const auto [values, indices] = topk(w.centred("x", f32, {n}), 16, w.random_segments(n, 1 << 14));
+  give(w, {values, indices});
+}
+
 void topk_along(Workload& w, const Shape& rest, std::int64_t batch, std::int64_t k) {
   const auto [values, indices] = topk(images(w, f32, rest, batch), k, 1);
   give(w, {values, indices});
@@ -161,6 +167,8 @@ std::vector<Entry> model_workloads() {
       of_images("average_pool", f16, 512, {2048, 7, 7}, [](X x) { return mean(x, {2, 3}); }),
       of_images("average_pool_last", f16, 64, {56, 56, 256}, [](X x) { return mean(x, {1, 2}); }),
       of_images("sum_of_all", f32, 8192, {4096}, [](X x) { return sum(x * x); }),
+      of_images("odd_column_sums", bf16, 65536, {1001}, [](X x) { return sum(x, 0); }),
+      of_images("softmax_long", f32, 4, {1 << 23}, [](X x) { return softmax(x, 1); }),
       of_images("max_pool", f16, 64, {64, 56, 2, 56, 2}, [](X x) { return amax(x, {3, 5}); }),
       {"advantages", 0, 0, advantages},
       {"mamba_scan", 0, 0, mamba_scan},
@@ -168,6 +176,7 @@ std::vector<Entry> model_workloads() {
       {"target_attention", 0, 0, target_attention},
       {"jagged_mean", 0, 0, [](Workload& w) { jagged_mean(w, false); }},
       {"jagged_mean_bwd", 0, 0, [](Workload& w) { jagged_mean(w, true); }},
+      {"jagged_topk", 0, 0, jagged_topk},
       {"topk_classes", 0, 0, [](Workload& w) { topk_along(w, {150, 16384}, 16, 5); }},
       {"topk_anchors", 0, 0, [](Workload& w) { topk_along(w, {8400, 80}, 32, 100); }},
       of_images("argmax_classes", f16, 16, {150, 256, 128}, [](X x) { return argmax(x, 1); }),

@@ -29,8 +29,7 @@ class Batch {
         count(w.named("count", segments_)) {}
 
   Segments segments(const std::string& name) const {
-    return Segments::from_offsets(
-        w_.given(name, {count + 1}, random_offsets(used_, segments_, w_.inputs.size())));
+    return w_.segments(name, count, random_offsets(used_, segments_, w_.inputs.size()));
   }
   Ragged input(const std::string& name, DType type, Shape channels = {}) const {
     channels.insert(channels.begin(), rows);
@@ -87,7 +86,7 @@ void ragged_topk(Workload& w) {
   Sizes offsets{0};
   for (std::int64_t row = 0; row < 64; ++row) offsets.push_back(offsets.back() + 6144 + row * 2731 % 4096);
   const Value x = w.centred("x", w.real(), {64 * 163840}, 0.05);
-  const auto [values, indices] = topk(x, 2048, Segments::from_offsets(w.given("offsets", {65}, offsets)));
+  const auto [values, indices] = topk(x, 2048, w.segments("offsets", 64, offsets));
   w.graph.output_list("out", {values, indices});
 }
 
@@ -135,10 +134,11 @@ std::vector<Entry> sort_workloads() {
     };
   };
   return {
-      // Compare ragged_topk with topk_2048_short, and ragged_sort_giant with sort_flat.
+      // Compare ragged_topk with topk_2048_short, and ragged_sort_short/giant with sort_flat.
       {"topk_2048_short", 0, 0, [](Workload& w) { top_2048(w, 64, 8192, true); }},
-      {"ragged_sort_giant", 0, 0, [](Workload& w) { ragged_sort(w, 1 << 24); }},
       {"sort_flat", 0, 0, rows_of(1 << 24)},
+      {"argsort_flat", 0, 0,
+       [](Workload& w) { w.graph.output("out", argsort(w.centred("x", w.real(), {1 << 24}), 0)); }},
       {"sort_64", 0, 0, rows_of(64)},
       {"sort_4096", 0, 0, rows_of(4096)},
       {"sort_65536", 0, 0, rows_of(65536)},

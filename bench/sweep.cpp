@@ -15,6 +15,7 @@ const std::vector<std::pair<const char*, Variation>> variations{
     {"bf16", {.real = bf16}},
     {"packed_info", {.packed_info = true}},
     {"reverse", {.reverse = true}},
+    {"giant", {.giant = true}},
     {"at_opt", {.naming = Naming::at_opt}},
     {"at_min", {.naming = Naming::at_min}},
     {"at_max", {.naming = Naming::at_max}},
@@ -28,7 +29,7 @@ std::string fingerprint(const Entry& entry) {
   const Workload workload = entry.make();
   std::string text = dsl::write_graph(*dsl::ValueAccess::graph(workload.graph));
   for (const auto& [name, min, opt, max] : workload.profile) text += fmt::format(" {} {} {}", min, opt, max);
-  return text;
+  return workload.has_giant ? text + " giant" : text;
 }
 
 }  // namespace

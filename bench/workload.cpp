@@ -68,21 +68,24 @@ Value Workload::given(const std::string& name, const Shape& shape, const Sizes& 
   return graph.input(name, i64, shape);
 }
 
+Segments Workload::segments(const std::string& name, const Dim& count, Sizes offsets) {
+  if (variation.giant) {
+    for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] = i < offsets.size() / 2 ? 0 : offsets.back();
+    has_giant = true;
+  }
+  return Segments::from_offsets(given(name, {count + 1}, offsets));
+}
+
 Segments Workload::random_segments(const Dim& n, std::int64_t count) {
-  const std::int64_t total = sizes_of({n})[0];
-  const auto draw = [=](Device device) {
-    // The places at which a Poisson process fires, scaled to end at the total.
-    std::mt19937_64 random(static_cast<std::uint64_t>(count));
-    std::vector<double> ends(count);
-    for (double sum = 0; double& end : ends)
-      end = sum -= std::log1p(-static_cast<double>(random() >> 11) * 0x1p-53);
-    Sizes offsets{0};
-    for (const double end : ends)
-      offsets.push_back(std::llround(end / ends.back() * static_cast<double>(total)));
-    return Tensor::from(offsets, {count + 1}, device);
-  };
-  inputs.push_back({"offsets", draw});
-  return Segments::from_offsets(graph.input("offsets", i64, {named("count", count) + 1}));
+  // The places at which a Poisson process fires, scaled to end at the total.
+  std::mt19937_64 random(static_cast<std::uint64_t>(count));
+  std::vector<double> ends(count);
+  for (double sum = 0; double& end : ends)
+    end = sum -= std::log1p(-static_cast<double>(random() >> 11) * 0x1p-53);
+  const auto total = static_cast<double>(sizes_of({n})[0]);
+  Sizes offsets{0};
+  for (const double end : ends) offsets.push_back(std::llround(end / ends.back() * total));
+  return segments("offsets", named("count", count), std::move(offsets));
 }
 
 Dim Workload::named(const std::string& name, std::int64_t size) {

@@ -26,6 +26,8 @@ struct Variation {
   std::optional<DType> real = {};
   bool packed_info = false;
   bool reverse = false;
+  /// Whether one segment takes the elements of all.
+  bool giant = false;
   Naming naming = Naming::usual;
   Order order = Order::random;
 };
@@ -45,6 +47,7 @@ struct Workload {
   Sizes named_sizes;
   /// Whether its floor is a kernel that only reads, since it writes next to nothing.
   bool mostly_reads = false;
+  bool has_giant = false;
   /// The largest error allowed, as a share of a result's size plus the results' root mean square.
   double tolerance = 0;
 
@@ -55,6 +58,7 @@ struct Workload {
   /// An input whose elements are a function of their number in row-major order.
   Value computed(const std::string& name, DType, const Shape&, const Formula&);
   Value given(const std::string& name, const Shape&, const Sizes& values);
+  Segments segments(const std::string& name, const Dim& count, Sizes offsets);
   /// `count` segments over n elements, cut at random places. Their lengths are about geometric.
   Segments random_segments(const Dim& n, std::int64_t count);
   /// A named size that is `size` in the run, usually with a profile from 0 to twice that.

@@ -1,6 +1,8 @@
 #include "codegen/planner.hpp"
 
 #include "codegen/emit/kernel_set.hpp"
+#include "codegen/fuse/lookups.hpp"
+#include "codegen/lower/chunk_totals.hpp"
 #include "codegen/lower/fix_order.hpp"
 #include "codegen/lower/join_subrows.hpp"
 #include "codegen/lower/join_totals.hpp"
@@ -11,6 +13,7 @@
 #include "codegen/lower/lower_top_k.hpp"
 #include "codegen/lower/memory_order.hpp"
 #include "codegen/lower/narrow_counts.hpp"
+#include "codegen/lower/pack_for_ranking.hpp"
 #include "codegen/lower/simplify.hpp"
 #include "codegen/lower/sort_for_top_k.hpp"
 #include "codegen/lower/specialise.hpp"
@@ -29,6 +32,7 @@ class Planner {
       : request_(request), log_(log) {
     if (log_) log_->add("building", original);
     lowered_ = logged("with_data_checks", dsl::with_data_checks(original, request.checking));
+    lowered_ = logged("pack_for_ranking", pack_for_ranking(lowered_));
     lowered_ = logged("sort_for_top_k", sort_for_top_k(lowered_, request));
     lowered_ = logged("lower_segments", lower_segments(*lowered_, request));
     plan_.slot_count = static_cast<int>(lowered_->declarations.size_names.size() + lowered_->scalars.size());
@@ -77,8 +81,12 @@ class Planner {
     graph = logged("unroll_reductions", unroll_reductions(graph));
     graph = logged("join_subrows", join_subrows(graph, request));
     graph = logged("simplify", simplify(*graph, plan_.counts));
-    const dsl::GraphRef turned = follow_memory(graph, request);
-    return turned ? logged("follow_memory", simplify(*turned, plan_.counts)) : graph;
+    graph = logged("narrow_lookups", narrow_lookups(graph));
+    if (const dsl::GraphRef turned = follow_memory(graph, request))
+      graph = logged("follow_memory", simplify(*turned, plan_.counts));
+    if (const dsl::GraphRef chunked = chunk_totals(graph, request))
+      graph = logged("chunk_totals", simplify(*chunked, plan_.counts));
+    return graph;
   }
 
   std::unique_ptr<Draft> stand_in_for(const Draft& draft) const {

@@ -23,6 +23,12 @@ bool rises_along_run(const Dim& bound) {
   return linear && linear->slope == 1;
 }
 
+bool is_same_for_all(const Expr* x) {
+  return std::ranges::none_of(post_order({x}), [](const Expr* part) {
+    return part->kind == ExprKind::code || std::ranges::any_of(all_dims(*part), has_index);
+  });
+}
+
 Guard coarsened(const Guard& guard) {
   Guard result;
   for (const Dim& condition : guard) add_condition(result, coarsen(condition));
@@ -80,30 +86,38 @@ const Expr* Binder::bind(const Expr& old, Expr copy) {
       if ((loops & element_loop) != 0 || !rises_along_run(bound))
         add_condition(copy.guard, coarsen(at_first_steps(bound, loops)));
     }
-    // A single element would wait as long for its limit as for itself.
-    if ((loops & ~run_loop) != 0 && placement_.limits && placement_.limits->contains(&old)) {
+    if (placement_.limits && placement_.limits->contains(&old)) {
       for (const Mask& mask : placement_.limits->at(&old))
-        add_condition(copy.guard, passes_anywhere(mask, loops & run_loop));
+        add_condition(copy.guard, passes_anywhere(mask, loops));
     }
   }
   return pool.intern(std::move(copy));
 }
 
-/// A condition that varies with `loops` alone, and holds if the mask passes at any step of the others.
-/// Where none is found it is 0, which always holds.
-Dim Binder::passes_anywhere(const Mask& mask, unsigned loops) {
+/// A condition for a read that varies with `read_loops`, which holds if the mask passes for any of a run's
+/// elements. Where none is found it is 0, which always holds.
+Dim Binder::passes_anywhere(const Mask& mask, unsigned read_loops) {
   ExprPool& pool = arguments_.context.pool;
+  if (reads_inside(*mask.condition)) {
+    const Expr* inside = rewrite_(mask.condition);
+    return read_loops != 0 && (inside->loops & ~read_loops) == 0 ? ExprPool::condition_for(inside) : 0;
+  }
+  const unsigned loops = read_loops & run_loop;
   // The mask passes where low < high, or low <= high.
   const Expr* low = rewrite_(mask.condition->operands[mask.passes ? 0 : 1]);
   const Expr* high = rewrite_(mask.condition->operands[mask.passes ? 1 : 0]);
   const bool is_strict = (mask.condition->function == Function::less) == mask.passes;
   if (!as_index(*low) && !as_index(*high)) return 0;
   const Expr* loaded = !as_index(*low) ? low : !as_index(*high) ? high : nullptr;
+  // A single element would wait as long for a limit of its own as for itself.
+  if (read_loops == loops && !(loaded && is_same_for_all(loaded))) return 0;
   const Dim margin = as_index(*high).value_or(0) - as_index(*low).value_or(0) - (is_strict ? 1 : 0);
   const Dim first = at_first_steps(margin, loops);
   const Dim steps = margin - first;
   const unsigned varies = pool.loops_of(first) | (loaded ? loaded->loops : 0);
-  if (steps != unrolled_part(steps) || (varies & ~loops) != 0) return 0;
+  bool are_known = true;
+  for_each_symbol(steps, [&](const Atom& atom) { are_known &= is_loop_counter(atom); });
+  if (!are_known || (varies & ~loops) != 0) return 0;
   const Dim widest = first + range_of(steps).high;
   if (!loaded) return coarsen(widest);
   const Expr* limit = pool.convert(loaded, i64);

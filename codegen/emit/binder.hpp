@@ -64,7 +64,7 @@ class Binder {
  private:
   const Expr* bind(const Expr& old, Expr copy);
   Source bind(int buffer, const Source& old);
-  Dim passes_anywhere(const Mask&, unsigned loops);
+  Dim passes_anywhere(const Mask&, unsigned read_loops);
 
   Arguments& arguments_;
   Placement placement_;

@@ -43,8 +43,8 @@ StageEmitter::StageEmitter(Arguments& kernel, const ScheduledGroup& scheduled)
       body_(kernel, code_) {
   body_.expects_alignment = layout_.peels;
   body_.predicates = group_.family->owns_rows && !layout_.peels;
-  // Tiles prefetch whole tiles, and a load that is made a step ahead cannot wait for its limit.
-  if (group_.family->owns_rows && group_.form == SegmentForm::dense)
+  // A load that is made a step ahead cannot wait for its limit.
+  if (group_.form == SegmentForm::dense)
     limits_ = find_limits(roots_of(context_.pool, group_), !layout_.loads_ahead);
 }
 
@@ -269,13 +269,18 @@ bool StageEmitter::comes_from_far(const Expr* read) const {
                                          group_.extents.rows * group_.extents.length);
 }
 
-/// Stores are made in the gaps too, and may need some of their operands there.
+/// Stores and dense stages are made in the gaps too, and may need some of their operands there.
 ExprSet StageEmitter::needed_in_gaps() {
   Exprs reads;
+  const auto add = [&](const Exprs& roots, const Extents& extents) {
+    Binder bind = binder(place(extents));
+    for (const Expr* read : reads_in_gaps(group_, roots)) reads.push_back(bind(read));
+  };
+  for (const Stage& stage : group_.stages) {
+    if (!stage.node->is_ragged()) add(stage.operands, stage.extents);
+  }
   for (const GroupStore& placed : group_.stores) {
-    if (placed.per_total_of) continue;
-    Binder bind = binder(place(placed.extents));
-    for (const Expr* read : reads_in_gaps(context_.pool, group_, placed.store)) reads.push_back(bind(read));
+    if (!placed.per_total_of) add(roots_of(context_.pool, placed.store), placed.extents);
   }
   const Exprs all = post_order(reads);
   return {all.begin(), all.end()};

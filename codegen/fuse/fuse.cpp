@@ -305,6 +305,23 @@ class Fuser {
     return std::nullopt;
   }
 
+  /// Gives a dense total that asks about the segments of a `packed_info` to tiles that find those themselves.
+  bool total_over_packed_info(const Stage& stage, const Group& alone, const Nodes& reads, Earliest earliest) {
+    const auto fact = std::ranges::find_if(reads, [&](const Node* node) {
+      return node->op == Op::membership && node->form == SegmentForm::packed_info && !memory_.holds(node);
+    });
+    if (fact == reads.end() || stage.node->is_ragged()) return false;
+    Group group = new_group(**fact, {1, (*fact)->shape[0], stage.extents.channels});
+    if (join_group(pool_, group, stage, alone)) return false;
+    earliest.raise(group.level, group.reason);
+    earliest = wait_for_all(reads, &group, earliest);
+    group.level = earliest.level;
+    group.reason = earliest.reason;
+    const auto joins = [&](Group* sibling) { return !join(*sibling, stage, alone); };
+    if (std::ranges::none_of(siblings_of(group), joins)) settle(add_group(std::move(group)));
+    return true;
+  }
+
   void place_stage(const Stage& stage) {
     if (const auto rest = sum_within_rows(stage)) return place_stage(*rest);
     const Node* node = stage.node;
@@ -318,6 +335,7 @@ class Fuser {
         return;
       earliest.raise(latest->level + 1, users_op(*node) + " " + refusal.value_or(""));
     }
+    if (total_over_packed_info(stage, alone, reads, earliest)) return;
     // Facts about its own segments are free, unless the stage reads them at other positions.
     Group trial = alone;
     const bool facts_are_local = try_add_stage(pool_, trial, stage);

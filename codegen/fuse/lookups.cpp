@@ -2,7 +2,9 @@
 
 #include <unordered_set>
 
+#include "dsl/ops/build.hpp"
 #include "dsl/symbolic/bounds.hpp"
+#include "kerf/pointwise.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
@@ -40,6 +42,25 @@ const Node* lookup_to_store(const Node& node) {
                  follows_gather(index->operands[0], is_by_segment)
              ? index->operands[0]
              : nullptr;
+}
+
+GraphRef narrow_lookups(const GraphRef& graph) {
+  const auto can_narrow = [](const Node* node) {
+    return lookup_to_store(*node) && !is_by_segment(node) && node->operands[1]->dtype == i64 &&
+           range_of(node->operands[0]->shape[0]).high <= INT32_MAX;
+  };
+  if (std::ranges::none_of(graph->live_nodes(), can_narrow)) return graph;
+  return rewrite(*graph, [&](const GraphRef& target, const Node& old, Node node) {
+    if (can_narrow(&old)) {
+      Node view = *node.operands[1];
+      const Value places = value_of(target, view.operands[0]);
+      // A place that is out of range stays so.
+      view.operands[0] = adopt(target, convert(clamp(places, -1, INT32_MAX), i32));
+      view.dtype = i32;
+      node.operands[1] = target->intern(std::move(view));
+    }
+    return target->intern(std::move(node));
+  });
 }
 
 }  // namespace kerf::codegen

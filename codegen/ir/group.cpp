@@ -18,7 +18,7 @@ bool Group::stores_elements() const {
 }
 
 bool Group::stages_skip_gaps() const {
-  return is_counted(form) &&
+  return has_gaps() &&
          std::ranges::all_of(stages, [](const Stage& stage) { return stage.node->is_ragged(); });
 }
 
@@ -31,6 +31,10 @@ bool Group::reads_totals() const {
 Extents extents_around(const Shape& shape, int axis) {
   const std::span<const Dim> all(shape);
   return {dsl::product(all.first(axis)), shape[axis], dsl::product(all.subspan(axis + 1))};
+}
+
+Extents extents_of(const dsl::Node& collective) {
+  return extents_around(collective.values()[0]->shape, collective.axis);
 }
 
 std::optional<bool> direction_of(const dsl::Node& node) {

@@ -51,8 +51,10 @@ struct Extents {
   Dim rows = 1;
   Dim length = 1;
   Dim channels = 1;
+  bool operator==(const Extents&) const = default;
 };
 Extents extents_around(const Shape&, int axis);
+Extents extents_of(const dsl::Node& collective);
 
 /// A scan, reduction or selection, with its operands in terms of the row, position and channel symbols.
 struct Stage {
@@ -115,7 +117,8 @@ struct Group {
   bool has_scan() const;
   /// Whether it makes any store for each element, and not only for totals.
   bool stores_elements() const;
-  /// Whether its segments may leave gaps, and no stage takes what lies there.
+  bool has_gaps() const { return is_counted(form); }
+  /// Whether it has gaps, and no stage takes what lies there.
   bool stages_skip_gaps() const;
   /// Whether its elements need the totals of their rows or segments.
   bool reads_totals() const;

@@ -29,6 +29,17 @@ void add_masks(std::vector<Mask>& masks, const Mask& whole, const IsMask& is_mas
   }
 }
 
+/// Adds the masks outside of which `x` is `fill`.
+void add_masks_of_fill(std::vector<Mask>& masks, const Expr& x, const Expr* fill, const IsMask& is_mask,
+                       int depth = 3) {
+  if (depth == 0 || !x.is(Function::where)) return;
+  for (const int side : {1, 2}) {
+    if (x.operands[3 - side] != fill) continue;
+    add_masks(masks, {x.operands[0], side == 1}, is_mask);
+    add_masks_of_fill(masks, *x.operands[side], fill, is_mask, depth - 1);
+  }
+}
+
 /// For each expression, the masks that all of its uses share. What a mask or an address needs has none.
 MasksOfExprs shared_masks(const Exprs& roots, const IsMask& is_mask) {
   MasksOfExprs all;
@@ -43,6 +54,11 @@ MasksOfExprs shared_masks(const Exprs& roots, const IsMask& is_mask) {
     for (std::size_t i = 0; i < x->inputs.size(); ++i) {
       std::vector<Mask> masks = hands_down ? all.at(x) : std::vector<Mask>();
       if (x->is(Function::where) && i > 0) add_masks(masks, {x->operands[0], i == 1}, is_mask);
+      // A choice does not matter where both of its sides are the same.
+      if (x->is(Function::where) && i == 0) {
+        for (const int side : {1, 2})
+          add_masks_of_fill(masks, *x->operands[side], x->operands[3 - side], is_mask);
+      }
       if (x->is(Function::bit_and) && x->dtype == boolean) add_masks(masks, {x->operands[1 - i]}, is_mask);
       use(x->inputs[i], masks);
     }
@@ -79,8 +95,17 @@ bool tests_membership(const Group& group, const Expr& x) {
 
 }  // namespace
 
+bool reads_inside(const Expr& x) {
+  if (x.kind != ExprKind::read || x.sources.size() != 1) return false;
+  const Node& node = *x.sources[0].node;
+  return node.op == Op::membership && node.fact == SegmentFact::inside;
+}
+
 MasksOfExprs find_limits(const Exprs& roots, bool from_data) {
-  return shared_masks(roots, [&](const Mask& mask) { return compares_index(*mask.condition, from_data); });
+  return shared_masks(roots, [&](const Mask& mask) {
+    return compares_index(*mask.condition, from_data) ||
+           (from_data && mask.passes && reads_inside(*mask.condition));
+  });
 }
 
 bool tests_first_offset(const Group& group, const Expr& x) {
@@ -93,8 +118,7 @@ bool tests_last_offset(const Group& group, const Expr& x) {
          is_offset(group, *x.operands[1], group.segment_count);
 }
 
-Exprs reads_in_gaps(const ExprPool& pool, const Group& group, const Store& store) {
-  const Exprs roots = roots_of(pool, store);
+Exprs reads_in_gaps(const Group& group, const Exprs& roots) {
   const MasksOfExprs masks = shared_masks(
       roots, [&](const Mask& mask) { return mask.passes && tests_membership(group, *mask.condition); });
   Exprs reads = post_order(roots);

@@ -12,15 +12,19 @@ struct Mask {
 };
 using MasksOfExprs = std::unordered_map<const Expr*, std::vector<Mask>>;
 
-/// The masks that compare an index with a limit: a row's length, say, or another index. Without
-/// `from_data`, only those whose limit needs no load. The roots must hold every use of the values.
+/// Whether `x` loads from memory whether an element is in a segment.
+bool reads_inside(const Expr& x);
+
+/// The masks that are such loads, or compare an index with a limit: a row's length, say, or another index.
+/// Without `from_data`, only those that need no load. The roots must hold every use of the values.
 MasksOfExprs find_limits(const Exprs& roots, bool from_data);
 
 /// Whether `x` tests that a position of a ragged group is not before its first offset, or is before its last.
 bool tests_first_offset(const Group&, const Expr& x);
 bool tests_last_offset(const Group&, const Expr& x);
 
-/// The reads that a store of a ragged group needs even past the last segment, or in a gap of a `packed_info`.
-Exprs reads_in_gaps(const ExprPool&, const Group&, const Store&);
+/// The reads that these values of a ragged group need even past the last segment, or in a gap of a
+/// `packed_info`.
+Exprs reads_in_gaps(const Group&, const Exprs& roots);
 
 }  // namespace kerf::codegen

@@ -19,10 +19,6 @@ namespace {
 constexpr std::int64_t max_joined_length = 2048;
 constexpr std::size_t max_chain = 8;
 
-Extents extents_of(const Node& collective) {
-  return extents_around(collective.values()[0]->shape, collective.axis);
-}
-
 bool runs_along_rows(const Node& node) {
   if (!node.is_collective() || node.is_ragged()) return false;
   const Extents extents = extents_of(node);

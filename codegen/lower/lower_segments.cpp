@@ -51,27 +51,21 @@ Value offsets_of_ids(const Value& ids, const Shape& shape) {
               {ids, index_along(shape, 0), broadcast_to(0, shape), broadcast_to(end_of_ids(ids), shape)});
 }
 
-/// Offsets leave gaps only at the two ends, so no kernel has to find the segments for this.
-Value is_between_ends(const Value& offsets, const Shape& shape) {
-  const Value places = index_along(shape, 0);
-  return (places >= narrow(offsets, 0, 0, 1)) & (places < narrow(offsets, 0, offsets.size(0) - 1, 1));
-}
-
-/// A sort takes offsets. For the forms that have none, each element of a gap becomes a segment of its own.
-Value sort_by_offsets(const GraphRef& graph, const Node& sort) {
+/// A sort takes offsets, which flags and plain ids give by where their runs start.
+Value sort_by_offsets(const GraphRef& graph, Node sort) {
   const Value x = value_of(graph, sort.operands[0]);
-  const Value row = index_along({x.size(0)}, 0);
-  const Axis segments = axis_of(graph, sort);
-  const std::optional<Value> inside = is_inside(row, segments);
-  const Value starts = is_first(row, segments, false);
-  Node node = sort;
-  node.form = SegmentForm::offsets;
-  node.dims = {x.size(0)};
-  const Value rows = make(node, {x, positions_where(inside ? starts | !*inside : starts)});
-  return inside ? where(pad_rank(*inside, x.rank()), rows, -1) : rows;
+  const Value starts = is_first(index_along({x.size(0)}, 0), axis_of(graph, sort), false);
+  sort.form = SegmentForm::offsets;
+  sort.dims = {x.size(0)};
+  return make(sort, {x, positions_where(starts)});
 }
 
 }  // namespace
+
+Value is_between_ends(const Value& offsets, const Dim& n) {
+  const Value places = index_along({n}, 0);
+  return (places >= narrow(offsets, 0, 0, 1)) & (places < narrow(offsets, 0, offsets.size(0) - 1, 1));
+}
 
 GraphRef lower_segments(const GraphData& original, const Request& request) {
   const GraphRef moved = lower_moves(original);
@@ -88,7 +82,7 @@ GraphRef lower_segments(const GraphData& original, const Request& request) {
     if (node.op == Op::assume && node.condition >= Condition::descriptor) return node.operands[0];
     if (node.op == Op::at_most)
       return adopt(target, minimum(value_of(target, node.operands[0]), value_of(target, node.operands[1])));
-    if (node.op == Op::top_k && (node.form == SegmentForm::packed_info || node.form >= SegmentForm::ids))
+    if (node.op == Op::top_k && node.form >= SegmentForm::ids)
       return adopt(target, sort_by_offsets(target, node));
     if (node.op == Op::lower_bound)
       return adopt(target, offsets_of_ids(value_of(target, node.operands[0]), node.shape));
@@ -113,7 +107,7 @@ GraphRef lower_segments(const GraphData& original, const Request& request) {
       node.form = SegmentForm::offsets;
     }
     if (node.op == Op::membership && node.form == SegmentForm::offsets && node.fact == SegmentFact::inside)
-      return adopt(target, is_between_ends(value_of(target, node.descriptor()), node.shape));
+      return adopt(target, is_between_ends(value_of(target, node.descriptor()), node.shape[0]));
     return target->intern(std::move(node));
   });
 }

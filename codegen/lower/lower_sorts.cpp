@@ -4,6 +4,7 @@
 
 #include "codegen/families/select/selection.hpp"
 #include "codegen/ir/group.hpp"
+#include "codegen/lower/lower_segments.hpp"
 #include "dsl/ops/build.hpp"
 #include "kerf/pointwise.hpp"
 #include "kerf/views.hpp"
@@ -78,12 +79,15 @@ Value sort_rows(const Value& x, bool largest, DType label_type, std::int64_t lon
   const auto [keys, spare_bits] = radix_keys(x, largest);
   const int passes = static_cast<int>(size_of(keys.dtype())) - spare_bits / 8;
   if (passes == 1 || longest > merged_tile << (doublings_per_pass * (passes - 2))) {
-    const Node sort{
+    Node sort{
         .op = Op::radix_sort, .dtype = label_type, .shape = x.shape(), .axis = 2, .spare_bits = spare_bits};
     if (!moves_values) return make(sort, {keys});
-    // Values that travel as the labels need not be gathered from all over memory afterwards.
-    if (is_float(x.dtype()) && size_of(x.dtype()) == size_of(label_type))
-      return bitcast(make(sort, {keys, bitcast(x, label_type)}), x.dtype());
+    // Values that travel in place of their keys need no labels, nor a gather from all over memory afterwards.
+    if (is_float(x.dtype()) && size_of(x.dtype()) == size_of(label_type)) {
+      sort.index = 1;
+      sort.largest = largest;
+      return bitcast(make(sort, {bitcast(x, label_type)}), x.dtype());
+    }
     return make({.op = Op::gather, .dtype = x.dtype(), .shape = x.shape(), .axis = 2},
                 {x, make(sort, {keys})});
   }
@@ -107,7 +111,11 @@ Value sort_rows(const Value& x, bool largest, DType label_type, std::int64_t lon
 
 Value rank_segments(const Node& top_k, const Value& x, const Value& offsets, bool moves_values) {
   const auto [rows, length, channels] = extents_around(x.shape(), 0);
-  const Value by_row = channels == 1 ? relabel(x, {length}) : transpose(relabel(x, {length, channels}), 0, 1);
+  // Keys that must first be computed or turned are not loaded past the last segment.
+  const bool is_copied = channels != 1 || node_of(x).op == Op::pointwise;
+  const Value keys = is_copied ? where(pad_rank(is_between_ends(offsets, length), x.rank()), x, false) : x;
+  const Value by_row =
+      channels == 1 ? relabel(keys, {length}) : transpose(relabel(keys, {length, channels}), 0, 1);
   Node node{.op = Op::merge_sort,
             .dtype = moves_values ? x.dtype() : top_k.dtype,
             .shape = by_row.shape(),

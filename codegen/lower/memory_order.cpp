@@ -127,13 +127,19 @@ Values results_in_order(const GraphRef& graph, const Node& node, const Walk& wal
 }
 
 /// Whether the whole of each sector that is read gets used: by a thread's run down a column, or by a block's
-/// neighbouring rows.
-bool uses_whole_sectors(const Node& collective, const Walk& walk) {
-  const Extents extents = extents_around(collective.values()[0]->shape, collective.axis);
+/// neighbouring rows. If those rows are written too, they must have vectors or be short.
+bool uses_whole_sectors(const GraphData& graph, const Node& collective, const Walk& walk) {
+  const Extents extents = extents_of(collective);
   if (!is_narrow(extents.channels)) {
     return collective.op != Op::least && walk.steps[collective.axis] == 1 &&
            range_of(extents.length).high <= max_shared_column_length;
   }
+  const auto is_as_large = [&](const NamedNode& output) {
+    return product(output.node->shape) == extents.rows * extents.length;
+  };
+  if (known_divisor(extents.length) % 2 != 0 && range_of(extents.length).high > cache_line_bytes &&
+      std::ranges::any_of(graph.outputs, is_as_large))
+    return false;
   const Walk rows{0, {walk.steps.begin(), walk.steps.begin() + collective.axis}};
   return extents.channels == 1 && rows.last_step() == 1 &&
          range_of(extents.length).high <= max_crossed_length / (collective.op == Op::least ? 4 : 1);
@@ -171,7 +177,7 @@ std::unordered_set<const Node*> views_to_transpose(const GraphData& graph, const
       left.pop_back();
       if (is_seen[operand->id]) continue;
       const Walk* walk = walks.crossed(*operand);
-      if (walk && walk->last_step() > max_narrow_channels && !uses_whole_sectors(*node, *walk))
+      if (walk && walk->last_step() > max_narrow_channels && !uses_whole_sectors(graph, *node, *walk))
         views.insert(walk->crossing);
       if (operand->op != Op::pointwise) continue;
       is_seen[operand->id] = true;

@@ -12,22 +12,18 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-Extents axis_extents(const Node& collective) {
-  return extents_around(collective.values()[0]->shape, collective.axis);
-}
-
 /// The reductions whose rows are the positions of another scan or reduction.
 std::unordered_set<const Node*> reductions_over_channels(const GraphData& graph) {
   Nodes collectives = graph.live_nodes();
   std::erase_if(collectives, [](const Node* node) { return node->op != Op::scan && node->op != Op::reduce; });
   std::unordered_set<const Node*> found;
   for (const Node* node : collectives) {
-    const Extents own = axis_extents(*node);
+    const Extents own = extents_of(*node);
     if (node->op != Op::reduce || node->is_ragged() || own.channels != 1 || !is_narrow(own.length) ||
         own.length == 0)
       continue;
     const auto runs_along_rows = [&](const Node* other) {
-      const Extents theirs = axis_extents(*other);
+      const Extents theirs = extents_of(*other);
       return other != node && theirs.length != 1 && theirs.rows * theirs.length == own.rows;
     };
     if (std::ranges::any_of(collectives, runs_along_rows)) found.insert(node);
@@ -43,7 +39,7 @@ Values written_out(const GraphRef& graph, const Node& reduction) {
     return values;
   };
   Values totals = channel(0);
-  for (std::int64_t index = 1; index < offset_of(axis_extents(reduction).length); ++index) {
+  for (std::int64_t index = 1; index < offset_of(extents_of(reduction).length); ++index) {
     const Values earlier = totals;
     const Values later = channel(index);
     for (std::size_t part = 0; part < totals.size(); ++part)

@@ -18,7 +18,7 @@ using dsl::Op;
 /// rows are short.
 std::string cure_for_long_rows(const Node& collective, const Request& request) {
   if (collective.is_ragged() || (collective.op != Op::scan && collective.op != Op::reduce)) return "";
-  Extents extents = extents_around(collective.values()[0]->shape, collective.axis);
+  Extents extents = extents_of(collective);
   if (fits_row_family(extents)) return "";
   const Dim length = extents.length;
   std::int64_t bound = std::int64_t{1} << 20;

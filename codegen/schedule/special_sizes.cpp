@@ -8,6 +8,7 @@
 
 #include "codegen/families/family.hpp"
 #include "codegen/families/row/row_limits.hpp"
+#include "codegen/families/tile/tile_layout.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/check.hpp"
 
@@ -160,6 +161,20 @@ std::vector<SpecialSizes> guessed_lengths(const Draft& draft, const SpecialSizes
   return all;
 }
 
+/// A compaction of fewer than 2^31 elements counts and places them in half the registers.
+void ask_for_short_counts(const Draft& draft, SpecialSizes& special) {
+  constexpr std::int64_t most = 1 << 30;
+  const auto counts_far = [&](const Group& group) {
+    return !group.family->owns_rows && only_counts(group) && range_of(group.extents.length).high > INT32_MAX;
+  };
+  for (const auto& [slot, size] : length_sizes(draft, counts_far)) {
+    SizeBounds& bounds = special.request.sizes[slot];
+    if (bounds.typical > most || bounds.range.high <= most) continue;
+    bounds.range.high = most;
+    ask_at_most(special, size, most);
+  }
+}
+
 /// Teams that own segments are sized for short ones, unless a profile says otherwise.
 std::optional<SpecialSizes> long_segments(const Draft& draft, SpecialSizes special) {
   const Request& request = draft.request;
@@ -188,13 +203,18 @@ Request with_guessed_sizes(const GraphData& graph, Request request) {
   constexpr std::int64_t ragged_positions = 1 << 23;
   std::set<int> lengths;
   for (const Node* node : graph.live_nodes()) {
-    if (node->op != Op::scan && node->op != Op::reduce) continue;
-    const Extents extents = extents_around(node->values()[0]->shape, node->axis);
+    if (node->op != Op::scan && node->op != Op::reduce && node->op != Op::membership) continue;
+    const Extents extents =
+        node->op == Op::membership ? Extents{.length = node->shape[0]} : extents_of(*node);
+    if (node->is_ragged()) {
+      for_each_symbol(is_narrow(extents.channels) ? extents.length : 0, [&](const Atom& size) {
+        if (request.sizes[size.slot].is_guess) request.sizes[size.slot].typical = ragged_positions;
+      });
+      continue;
+    }
     const Atom* length = as_atom(extents.length);
     if (!length || length->kind != AtomKind::size || !request.sizes[length->slot].is_guess) continue;
-    if (node->is_ragged() && is_narrow(extents.channels))
-      request.sizes[length->slot].typical = ragged_positions;
-    if (node->is_ragged() || (extents.rows * extents.channels).constant()) continue;
+    if ((extents.rows * extents.channels).constant()) continue;
     request.sizes[length->slot].typical = is_narrow(extents.channels) ? long_row : long_column;
     lengths.insert(length->slot);
   }
@@ -220,6 +240,7 @@ std::vector<SpecialSizes> special_sizes(const Draft& draft) {
   SpecialSizes usual{draft.request};
   const bool is_narrowed = ask_for_typical_lengths(draft, usual);
   if (is_narrowed || lacks_vectors(draft)) ask_for_round_sizes(draft, usual);
+  ask_for_short_counts(draft, usual);
   std::vector<SpecialSizes> all = guessed_lengths(draft, usual);
   if (auto special = long_segments(draft, usual)) all.push_back(*std::move(special));
   if (!usual.conditions.empty()) all.push_back(std::move(usual));

@@ -53,6 +53,17 @@ Value unpermute(const Value& g, const std::vector<Dim>& order) {
   return permute(g, inverse);
 }
 
+Cotangent rearrange_cotangent(const GraphRef& graph, const Node& node, const Value& g) {
+  const Values operands = values_of(graph, node.operands);
+  // A sort leaves its gaps where they were. Saying so lets a kernel skip `g` there.
+  const Node& from = *node.operands[1];
+  const Value used =
+      from.op == Op::top_k && !from.takes_k_of_segments() ? zero_gaps(g, axis_of(graph, from)) : g;
+  return {make({.op = Op::rearrange, .dtype = g.dtype(), .shape = operands[0].shape()},
+               {used, operands[2], operands[1]}),
+          has_partner(before_broadcast(operands[2]))};
+}
+
 /// Whether each element of a scatter's base is the maximum or minimum at its place.
 Value base_wins(const Value& base, const Value& result) { return (base == result) | isnan(base); }
 
@@ -101,10 +112,7 @@ std::optional<Cotangent> operand_cotangent(const GraphRef& graph, const Node& no
       return Cotangent{scatter_add(zeros_like(x), operands[1], g, node.axis),
                        if_constant_along(live, node.axis)};
     case Op::expand: return Cotangent{sum(g, axis_of(graph, node))};
-    case Op::rearrange:
-      return Cotangent{
-          make({.op = Op::rearrange, .dtype = g.dtype(), .shape = x.shape()}, {g, operands[2], operands[1]}),
-          has_partner(before_broadcast(operands[2]))};
+    case Op::rearrange: return rearrange_cotangent(graph, node, g);
     case Op::scatter:
       return Cotangent{scatter_cotangent(value_of(graph, &node), operands, operand == 0, g),
                        operand == 0 ? live : std::nullopt};

@@ -38,9 +38,10 @@ enum class Op : std::uint8_t {
   top_k,        // axis, largest, by_index, form. The winners' indices. If ragged: every row's, in order, or
                 // with k as a second of dims, k rows for each segment and -1 past its end
   cutoff,       // axis. Operands: values, weights, targets
-  radix_sort,   // spare_bits. The order of integer keys along the last axis, or operand 1 in that order
-  merge_sort,   // largest; index: 1 for the values, not their order; step: the most that n can be; dims: the
-                // length of all segments, if they have one. Operands: values [n] or [rows, n], offsets
+  radix_sort,  // spare_bits. The order of integer keys along the last axis. With index 1 they are the bits of
+               // floats, and it gives them sorted, by largest
+  merge_sort,  // largest; index: 1 for the values, not their order; step: the most that n can be; dims: the
+               // length of all segments, if they have one. Operands: values [n] or [rows, n], offsets
   least_in_segments,  // largest, sorted, spare_bits; dims: the count and k. The same operands
 
   scan,        // axis, collective, form. Operands: values, identity, combined, descriptor if ragged

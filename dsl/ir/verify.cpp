@@ -322,9 +322,8 @@ void check_search(Check c) {
 }
 
 void check_radix_sort(Check c) {
-  c.operand_count(c.node.operands.size() == 2 ? 2 : 1);
+  c.operand_count(1);
   check_index(c, 0, c.node.shape);
-  if (c.node.operands.size() == 2) c.operand_is(1, c.node.dtype, c.node.shape);
   c.that(c.node.axis == c.node.rank() - 1, "to run along the last axis");
 }
 

@@ -42,7 +42,7 @@ Ragged compact(const Ragged& x, const Value& keep, const Value& fill, Where plac
       ValueAccess::form(x.segments) == SegmentForm::packed_info
           ? x.segments.expand(slice(offsets, 0, 0, -1), n) + cumsum(kept, x.segments, {.exclusive = true})
           : cumsum(kept, 0, {.exclusive = true});
-  return {packed_together(x.values, where(kept, to, -1), select(offsets, 0, -1), n, fill),
+  return {packed_together(x.segments.mask(x.values), where(kept, to, -1), select(offsets, 0, -1), n, fill),
           Segments::from_offsets(valid_within(offsets, n))};
 }
 

@@ -46,9 +46,14 @@ TEST_CASE("a large compaction counts by votes, and stores elements of any size")
   const Value x = graph.input("x", f32, {n});
   for (const DType type : {i8, f16, f32, i64})
     graph.output(std::string(to_string(type)), compact(cast(x, type), x > 0, n * 3 / 4).values);
-  const Programs programs(graph, {.profiles = {{{"n", 0, 1 << 24, std::int64_t{1} << 32}}}});
-  check_contains(programs.reference().explain({.source = true}), "count_team");
-  programs.check({{"x", whole_numbers(f32, {9001}, 1, -99, 99)}});
+  // The first counts in 64 bits. The second gets a kernel for fewer elements, which counts in 32.
+  for (const std::int64_t usual : {std::int64_t{1} << 31, std::int64_t{1} << 24}) {
+    const Programs programs(graph, {.profiles = {{{"n", 0, usual, std::int64_t{1} << 32}}}});
+    const std::string plan = programs.reference().explain({.source = true});
+    check_contains(plan, "count_team");
+    CHECK((plan.find("if n is at most 1073741824") != std::string::npos) == (usual == 1 << 24));
+    programs.check({{"x", whole_numbers(f32, {9001}, 1, -99, 99)}});
+  }
 }
 
 TEST_CASE("a take stores no segment ids") {

@@ -77,14 +77,14 @@ TEST_CASE("collectives follow memory through a permute and back") {
   check_one_launch(e, small);
 }
 
-TEST_CASE("lanes lie across short rows that memory runs across, and long ones are transposed first") {
-  for (const std::int64_t length : {24, 45, 1100}) {
+TEST_CASE("lanes lie across short rows that memory runs across, and long or odd ones are transposed first") {
+  for (const std::int64_t length : {24, 45, 201, 1100}) {
     Examples e;
     const Value x = transpose(e.given(uniform(f32, {2, length, 21}, 1)), 1, 2);
     e.graph.output_list("out", {softmax(x, 2), cumsum(x, 2, {.reverse = true})});
     const Programs programs(e.graph, {.schedule = {.small_tiles = true}});
     programs.check(e.inputs, {}, {.tolerance = {.epsilons = 64, .scale = 10}});
-    programs.check_launches(e.inputs, length > 1024 ? 2 : 1);
+    programs.check_launches(e.inputs, length > 200 ? 2 : 1);
   }
 }
 

@@ -166,6 +166,25 @@ TEST_CASE("a sort makes one pass for each byte that tells its values apart") {
   }
 }
 
+TEST_CASE("floats that a radix sort moves without labels keep their bits, and their order where they tie") {
+  for (const auto& [type, options] : {std::pair(f32, Sort{}),
+                                      {f32, {.descending = true}},
+                                      {f64, {.descending = true, .index_type = i64}}}) {
+    Graph graph;
+    const Value sorted = sort(graph.input("x", type, {graph.dim("n")}), 0, options);
+    graph.output("bits", bitcast(sorted, type == f32 ? i32 : i64));
+    const Programs programs(graph,
+                            {.profiles = {{{"n", 0, 1 << 22, std::int64_t{1} << (type == f32 ? 30 : 33)}}}});
+    check_contains(programs.reference().explain({.source = true}), "ing_floats>");
+    for (const std::int64_t n : {700, 17000}) {
+      Reals x = whole_numbers(f32, {n}, 1, -5000, 5000).reals();
+      const std::array odd{0.0, -0.0, inf, -inf, not_a_number, -not_a_number};
+      for (std::size_t i = 0; i < x.size(); i += 7) x[i] = odd.at(i / 7 % odd.size());
+      programs.check({{"x", HostTensor(type, {n}, x)}}, {}, {.layouts = {Layout::reversed}});
+    }
+  }
+}
+
 TEST_CASE("a sort of integers makes no pass for the bytes that their range leaves alike") {
   Graph graph;
   const Value x = graph.input("x", i64, {graph.dim("n")});

@@ -23,24 +23,63 @@ Values softmax_and_gradient(const Value& x, const Segments& segments) {
   return {softmax(x, segments), vjp({total}, {total}, {x})[0], segments.mask(x + 1)};
 }
 
+Values dense_totals(const Value& x, const Segments& segments) {
+  return {sum(segments.mask(x * x), 0), amax(segments.mask(x, -9), 0)};
+}
+
+Values dense_scan(const Value& x, const Segments& segments) { return {cumsum(segments.mask(x), 0)}; }
+
+Values compaction_and_gradient(const Value& x, const Segments& segments) {
+  const kerf::Ragged kept = compact({x, segments}, (x.rank() == 1 ? x : select(x, 1, 0)) > 0);
+  return {kept.values, kept.segments.offsets(), vjp({kept.values}, {kept.values}, {x})[0]};
+}
+
+Values rankings(const Value& x, const Segments& segments) {
+  const auto [best, places] = topk(x, 5, segments);
+  return {sort(x, segments), argsort(x * 2, segments), best, places};
+}
+
+/// Here and below, `x` is its own cotangent.
+Values gradient_of_sort(const Value& x, const Segments& segments) {
+  return vjp({sort(x, segments)}, {x}, {x});
+}
+
+Values gradient_of_logcumsumexp(const Value& x, const Segments& segments) {
+  return vjp({logcumsumexp(x, segments)}, {abs(x)}, {x});
+}
+
 struct RaggedJob {
   Values (*build)(const Value&, const Segments&);
   /// The largest element of `x` with which its sums stay exact.
   int largest;
   Tolerance tolerance;
+  /// 0 for values of rank 1.
+  std::int64_t channels = 0;
 };
 constexpr RaggedJob ragged_jobs[]{{scans_and_sum, 3, {}}, {softmax_and_gradient, 1, {.epsilons = 4}}};
+constexpr RaggedJob other_jobs[]{{dense_totals, 3, {}},
+                                 {dense_totals, 3, {}, 6},
+                                 {dense_scan, 3, {}},
+                                 {compaction_and_gradient, 3, {}},
+                                 {compaction_and_gradient, 3, {}, 6},
+                                 {rankings, 99, {}},
+                                 {rankings, 99, {}, 6},
+                                 {gradient_of_sort, 99, {}},
+                                 {gradient_of_sort, 99, {}, 6},
+                                 {gradient_of_logcumsumexp, 1, {.epsilons = 64}}};
 
 /// Runs the job where the elements of `x` from `first` up to `end` cannot be read.
 void check_without(const RaggedJob& job, Form form, const Ragged& segments, const char* family,
                    std::int64_t first, std::int64_t end) {
   INFO(name_of(form), " in the family ", family);
+  const Sizes shape = job.channels == 0 ? Sizes{capacity} : Sizes{capacity, job.channels};
   Graph graph;
-  graph.output_list("out",
-                    job.build(graph.input("x", f32, {capacity}), declare_segments(graph, form, capacity)));
-  const HostTensor x = whole_numbers(f32, {capacity}, 1, -job.largest, job.largest);
+  graph.output_list("out", job.build(graph.input("x", f32, Shape(shape.begin(), shape.end())),
+                                     declare_segments(graph, form, capacity)));
+  const HostTensor x = whole_numbers(f32, shape, 1, -job.largest, job.largest);
   PartlyReadable guarded(x);
-  guarded.forbid(first, end);
+  const std::int64_t row = std::max<std::int64_t>(job.channels, 1);
+  guarded.forbid(first * row, end * row);
   Inputs inputs = describe(segments, form);
   inputs.emplace_back("x", x);
   const Device device = Device::emulator();
@@ -60,10 +99,19 @@ TEST_CASE("what lies far past the last segment is not loaded") {
   }
 }
 
+TEST_CASE("nor is it by dense work on a mask, compactions, sorts or gradients") {
+  for (const RaggedJob& job : other_jobs)
+    check_without(job, Form::offsets, tight(Form::offsets, {300, 0, 17, 1079, 0}), "", capacity / 4,
+                  capacity);
+}
+
 TEST_CASE("what lies far within a gap of a packed_info is not loaded") {
   const Ragged segments{{{capacity - 900, 900}, {5, 3000}, {capacity / 2, 0}}, capacity};
   for (const RaggedJob& job : ragged_jobs)
     check_without(job, Form::packed_info, segments, "tile", capacity / 4, capacity / 4 * 3);
+  const Ragged short_ones{{{capacity - 900, 900}, {5, 300}, {capacity / 2, 0}}, capacity};
+  for (const RaggedJob& job : other_jobs)
+    check_without(job, Form::packed_info, short_ones, "", capacity / 4, capacity / 4 * 3);
 }
 
 TEST_CASE("stores and dense sums still see what lies past the last segment") {

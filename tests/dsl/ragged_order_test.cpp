@@ -96,13 +96,14 @@ TEST_CASE("the best of each segment are selected in one round, in several, or fr
   check_best(Form::offsets, f32, 5, {}, small_tiles(), lengths, "select");
   check_best(Form::lengths, bf16, 33, {.largest = false, .sorted = false}, small_tiles(), lengths, "select");
   check_best(Form::sorted_ids, f64, 1, {.index_type = i64}, small_tiles(), lengths, "select");
+  check_best(Form::packed_info, f16, 70, {.largest = false}, small_tiles(), lengths, "select");
   check_best(Form::offsets, f32, 2000, {}, {}, {{1999, 0, 17000, 70000}}, "select");
 }
 
-TEST_CASE("the best of short segments, or of a packed_info, are found by sorting") {
+TEST_CASE("the best of short segments are found by sorting") {
   const std::vector<Integers> lengths{{}, {0, 1, 5, 6, 300, 0}};
   check_best(Form::offsets, f32, 5, {.sorted = false}, {}, lengths, "sort");
-  check_best(Form::packed_info, f16, 70, {.largest = false}, small_tiles(), lengths, "sort");
+  check_best(Form::packed_info, f16, 50, {.largest = false}, {}, lengths, "sort");
 }
 
 TEST_CASE("each channel of a segment is sorted alone, and a short segment fills up its top-k") {

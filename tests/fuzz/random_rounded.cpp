@@ -50,7 +50,8 @@ Made averaged(RandomGraph& g, const Bounded& operand) {
   const double n = longest(g, v, along);
   const double error = x.error + sum_roundings * g.rounding();
   const Scan mode{false, g.chance(40)};
-  switch (g.between(0, 8)) {
+  // The sums of exponentials have the most ways to be computed.
+  switch (g.chance(40) ? g.between(2, 4) : g.between(0, 8)) {
     case 0: return {{cumsum(v, along, mode), n, n * error}};
     case 1: return {{mean(v, along, {.keep = true}), 1, error}};
     case 2: return {{softmax(v, along), 1, 4 * error}};

@@ -153,7 +153,10 @@ class TranspositionEmitter {
 
   void load_tile() {
     const Slot slot = slot_of(true, Addressing(context_, true).streams(staged_, {}, elements_));
-    Binder bind(arguments_, place(slot));
+    const MasksOfExprs limits = find_limits(roots_of(context_.pool, stripe_.stores), true);
+    Placement at = place(slot);
+    at.limits = &limits;
+    Binder bind(arguments_, at);
     Need need{{}, slot.loops};
     for (const Expr* read : staged_) need.roots.push_back(bind(read));
     Body body = new_body();

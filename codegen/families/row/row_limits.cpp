@@ -29,7 +29,7 @@ bool fits_row_family(const Extents& extents) {
 }
 
 bool is_subrow_of(const Extents& rows, const Node& collective, std::int64_t longest) {
-  const Extents own = extents_around(collective.values()[0]->shape, collective.axis);
+  const Extents own = extents_of(collective);
   const std::int64_t length = own.length.constant().value_or(0);
   return collective.op == Op::reduce && !collective.is_ragged() && commutes(collective.collective.kind) &&
          rows.channels == 1 && own.channels == 1 && length > 1 && length <= longest &&

@@ -24,9 +24,7 @@ bool selects_in_segments(const Node& top_k, const Request& request) {
   const Dim& k = top_k.dims[1];
   const std::int64_t most = range_of(request.within_profile(k)).high;
   const DType label = label_type_for(request.within_profile(x.shape[0]), top_k.dtype);
-  if (top_k.form == SegmentForm::packed_info || most > 2 * most_selecting_threads ||
-      !fits_selection(most, key_type_for(x.dtype), label))
-    return false;
+  if (most > 2 * most_selecting_threads || !fits_selection(most, key_type_for(x.dtype), label)) return false;
   const Dim& count = top_k.dims[0];
   const std::int64_t usual =
       std::max(usual_segment_length(request, x.shape[0], count), 2 * request.typical(k));

@@ -14,10 +14,11 @@ struct Spans {
   std::int64_t most;
 };
 
-/// A tile's keys and labels take up to 32 KB of shared memory.
+/// A tile takes up to 32 KB of shared memory. The larger it is, the more neighbours it writes for each digit.
 Spans spans_for(const Node& sort, const Request& request) {
   if (request.small_tiles) return {.rounds = 2, .least_span = 200, .most = 3};
-  const int rounds = sort.dtype == i32 && sort.operands[0]->dtype == i32 ? 16 : 8;
+  const bool is_large = request.typical(product(sort.shape)) >= request.policy().sort.fewest_for_large_tiles;
+  const int rounds = (sort.dtype == i32 && sort.operands[0]->dtype == i32 ? 16 : 8) * (is_large ? 2 : 1);
   return {.rounds = rounds,
           .least_span = std::int64_t{rounds} * sort_threads,
           .most = std::int64_t{request.target->multiprocessors} * request.policy().sort.radix_blocks};
@@ -37,9 +38,11 @@ std::vector<SortStep> plan_radix_sort(const Node& sort, int first, const Request
 
   std::vector<SortStep> steps;
   int from_keys = memory.buffer_of(&keys);
-  int from_labels = sort.operands.size() == 2 ? memory.buffer_of(sort.operands[1]) : -1;
+  int from_labels = -1;
+  const bool moves_floats = sort.index == 1;
   for (int shift = sort.spare_bits / 8 * 8; shift < bits; shift += 8) {
-    RadixStep step{.moves = false,
+    RadixStep step{.sort = &sort,
+                   .moves = false,
                    .shift = shift,
                    .rounds = rounds,
                    .rows = rows,
@@ -51,12 +54,14 @@ std::vector<SortStep> plan_radix_sort(const Node& sort, int first, const Request
     if (counted != 0) steps.push_back({first++, step, {step.keys}, {step.counts}});
     step.moves = true;
     step.spans = spans;
-    if (shift + 8 < bits) from_keys = step.moved_keys = memory.add_workspace("keys", keys.dtype, sort.shape);
-    from_labels = step.moved_labels = memory.add_workspace("order", sort.dtype, sort.shape);
+    if (moves_floats || shift + 8 < bits)
+      from_keys = step.moved_keys = memory.add_workspace("keys", keys.dtype, sort.shape);
+    if (!moves_floats)
+      from_labels = step.moved_labels = memory.add_workspace("order", sort.dtype, sort.shape);
     steps.push_back(
         {first++, step, {step.keys, step.labels, step.counts}, {step.moved_keys, step.moved_labels}});
   }
-  memory.assign(&sort, from_labels);
+  memory.assign(&sort, moves_floats ? from_keys : from_labels);
   return steps;
 }
 

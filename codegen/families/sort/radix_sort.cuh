@@ -21,18 +21,28 @@ KERF_INLINE int rank_in_warp(int digit, int* met) {
   return int(shuffle_from(earlier, lowest_bit(peers))) + before;
 }
 
-template <class Key, class Label, int Rounds>
+/// Integers that each carry a label, or the bits of floats that travel alone.
+enum class Keys { labelled, rising_floats, falling_floats };
+
+KERF_INLINE i32 order_of_bits(i32 bits) { return order_key(from_bits<float>(bits)); }
+KERF_INLINE i64 order_of_bits(i64 bits) { return order_key(from_bits<double>(bits)); }
+
+template <class Key, class Label, int Rounds, Keys Kind>
 struct RadixPass {
   using Threads = Team<digits, digits, 1>;
   static constexpr int tile = digits * Rounds;
-  using Histogram = Label[digits];
+  /// No span has 2^31 keys, and atomics of 64 bits in shared memory are slow where many keys are alike.
+  using Histogram = int[digits];
   struct Shared {
     /// First how many keys of a digit each warp has, then the slot of the first of them.
     int warps[Threads::warps][digits];
     /// For each digit, what to add to a slot to get its place in the row.
     Label offsets[digits];
-    Key keys[tile];
-    Label labels[tile];
+    /// The keys pass through first, and then their labels.
+    union {
+      Key keys[tile];
+      Label labels[tile];
+    };
     Exchange<Threads, Label> exchange;
   };
 
@@ -46,6 +56,8 @@ struct RadixPass {
   KERF_INLINE i64 row_start() const { return block / spans * length; }
   KERF_INLINE i64 span_start(i64 span) const { return minimum((length + spans - 1) / spans * span, length); }
   KERF_INLINE int digit_of(Key key) const {
+    if constexpr (Kind != Keys::labelled)
+      key = Kind == Keys::rising_floats ? order_of_bits(key) : ~order_of_bits(key);
     return int(Unsigned<Key>(key ^ lowest<Key>()) >> shift) & (digits - 1);
   }
 
@@ -59,7 +71,7 @@ struct RadixPass {
       Key own[Rounds];
       load(own, keys + row_start() + first, thread_index(), digits, size);
       KERF_FOR (r, Rounds) {
-        if (thread_index() + r * digits < size) atomic_add(&histogram[digit_of(own[r])], Label(1));
+        if (thread_index() + r * digits < size) atomic_add(&histogram[digit_of(own[r])], 1);
       }
     }
     sync_block();
@@ -74,23 +86,45 @@ struct RadixPass {
     const i64 end = span_start(block % spans + 1);
     for (i64 first = span_start(block % spans); first < end; first += tile) {
       const int size = int(minimum<i64>(end - first, tile));
-      sort_tile(first, size, labels, next, shared);
+      int slots[Rounds];
+      sort_tile(slots, first, size, next, shared);
+      // The digit of each slot, four to a register.
+      unsigned char sorted[1][(Rounds + 3) / 4 * 4] = {};
       KERF_FOR (r, Rounds) {
         const int slot = thread_index() + r * digits;
         if (slot >= size) continue;
         const Key key = shared.keys[slot];
-        const i64 place = row_start() + (shared.offsets[digit_of(key)] + slot);
-        if (moved_keys) moved_keys[place] = key;
-        moved_labels[place] = shared.labels[slot];
+        sorted[0][r] = digit_of(key);
+        if (moved_keys) (moved_keys + row_start())[shared.offsets[sorted[0][r]] + slot] = key;
+      }
+      if constexpr (Kind == Keys::labelled) {
+        make_opaque(sorted);
+        sort_labels(labels, slots, first, size, shared);
+        KERF_FOR (r, Rounds) {
+          const int slot = thread_index() + r * digits;
+          if (slot < size)
+            (moved_labels + row_start())[shared.offsets[sorted[0][r]] + slot] = shared.labels[slot];
+        }
       }
     }
   }
 
  private:
-  /// Every `step`th element from `first` on, and the greatest value from `end` on.
+  /// A thread's elements of a tile. Each warp takes a stretch, 32 keys in a round.
+  struct Share {
+    int rounds;
+    int start;
+    int end;
+    KERF_INLINE explicit Share(int size)
+        : rounds((size + digits - 1) / digits),
+          start(Threads::warp() * rounds * 32 + Threads::lane()),
+          end(minimum((Threads::warp() + 1) * rounds * 32, size)) {}
+  };
+
+  /// Every `step`th element from `first` up to `end`.
   template <class T>
   static KERF_INLINE void load(T (&own)[Rounds], const T* from, int first, int step, int end) {
-    KERF_FOR (r, Rounds) own[r] = r * step < end - first ? from[i64(first) + r * step] : greatest<T>();
+    KERF_FOR (r, Rounds) own[r] = r * step < end - first ? from[i64(first) + r * step] : T(0);
   }
 
   static KERF_INLINE Label sum_of_lower_digits(Label own, Shared& shared) {
@@ -130,32 +164,40 @@ struct RadixPass {
     next += total;
   }
 
-  /// Each warp takes a stretch of the tile, 32 keys in a round. What fills up the last round stays last.
-  KERF_INLINE void sort_tile(i64 first, int size, const Label* labels, Label& next, Shared& shared) const {
-    const int rounds = (size + digits - 1) / digits;
-    const int start = Threads::warp() * rounds * 32 + Threads::lane();
-    const int end = minimum((Threads::warp() + 1) * rounds * 32, size);
+  /// Leaves the keys in shared memory, and says where each of the thread's own went. What fills up the last
+  /// round stays last.
+  KERF_INLINE void sort_tile(int (&slots)[Rounds], i64 first, int size, Label& next, Shared& shared) const {
+    const Share mine(size);
     Key own[Rounds];
-    load(own, keys + row_start() + first, start, 32, end);
+    load(own, keys + row_start() + first, mine.start, 32, mine.end);
     KERF_FOR (warp, Threads::warps) shared.warps[warp][thread_index()] = 0;
     sync_block();
 
     int* const of_warp = shared.warps[Threads::warp()];
-    int slots[Rounds];
-    KERF_FOR (r, Rounds) slots[r] = r < rounds ? rank_in_warp(digit_of(own[r]), of_warp) : 0;
+    const auto own_digit = [&](int r) {
+      return r * 32 < mine.end - mine.start ? digit_of(own[r]) : digits - 1;
+    };
+    KERF_FOR (r, Rounds) slots[r] = r < mine.rounds ? rank_in_warp(own_digit(r), of_warp) : 0;
     sync_block();
     assign_slots(next, shared);
     sync_block();
 
     KERF_FOR (r, Rounds) {
-      if (r >= rounds) continue;
-      slots[r] += of_warp[digit_of(own[r])];
+      if (r >= mine.rounds) continue;
+      slots[r] += of_warp[own_digit(r)];
       shared.keys[slots[r]] = own[r];
     }
-    Label own_labels[Rounds];
-    if (labels) load(own_labels, labels + row_start() + first, start, 32, end);
+    sync_block();
+  }
+
+  KERF_INLINE void sort_labels(const Label* labels, const int (&slots)[Rounds], i64 first, int size,
+                               Shared& shared) const {
+    const Share mine(size);
+    Label own[Rounds];
+    if (labels) load(own, labels + row_start() + first, mine.start, 32, mine.end);
+    sync_block();
     KERF_FOR (r, Rounds) {
-      if (r < rounds) shared.labels[slots[r]] = labels ? own_labels[r] : Label(first + start + r * 32);
+      if (r < mine.rounds) shared.labels[slots[r]] = labels ? own[r] : Label(first + mine.start + r * 32);
     }
     sync_block();
   }

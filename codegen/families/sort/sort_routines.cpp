@@ -8,8 +8,11 @@ Routine emit_radix_step(Arguments& arguments, const RadixStep& step) {
   const Memory& memory = arguments.context.memory;
   const auto pointer = [&](int buffer) { return buffer < 0 ? "nullptr" : arguments.pointer(buffer); };
   Code code;
-  code.line("using Pass = RadixPass<{}, {}, {}>;", type_name(memory[step.keys].dtype),
-            type_name(memory[step.counts].dtype), step.rounds);
+  code.line("using Pass = RadixPass<{}, {}, {}, Keys::{}>;", type_name(memory[step.keys].dtype),
+            type_name(memory[step.counts].dtype), step.rounds,
+            step.sort->index == 0 ? "labelled"
+            : step.sort->largest  ? "falling_floats"
+                                  : "rising_floats");
   code.line("using Shared = Pass::{};", step.moves ? "Shared" : "Histogram");
   {
     const auto function = code.open(routine_head);

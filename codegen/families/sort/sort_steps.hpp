@@ -11,6 +11,7 @@ inline constexpr int sort_threads = 256;
 
 /// For each byte that tells keys apart, one step counts and one moves.
 struct RadixStep {
+  const dsl::Node* sort;
   bool moves;
   int shift;
   /// How many keys a thread holds at a time.
@@ -19,7 +20,7 @@ struct RadixStep {
   Dim length;
   /// The blocks that share a row.
   Dim spans;
-  // Buffers, or -1: the first pass may have no labels yet, and the last has no more use for the keys.
+  // Buffers, or -1: the first pass has no labels yet, and the last of an order has no more use for the keys.
   int keys;
   int labels;
   int counts;

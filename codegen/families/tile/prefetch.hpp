@@ -16,9 +16,10 @@ struct TilePlace {
 };
 
 /// Both fetch those of `reads` that tiles take from end to end.
-void prefetch_for_later_tile(Arguments&, Code&, const ScheduledGroup&, const Exprs& reads, const TilePlace&);
+void prefetch_for_later_tile(Arguments&, Code&, Body&, const ScheduledGroup&, const Exprs& reads,
+                             const TilePlace&);
 /// For what a tile loads after its stages, which the cache would drop again if it came any sooner.
-void prefetch_for_own_tile(Arguments&, Code&, const ScheduledGroup&, const Exprs& reads, const TilePlace&,
-                           const std::string& condition);
+void prefetch_for_own_tile(Arguments&, Code&, Body&, const ScheduledGroup&, const Exprs& reads,
+                           const TilePlace&, const std::string& condition);
 
 }  // namespace kerf::codegen

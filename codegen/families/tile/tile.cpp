@@ -50,7 +50,7 @@ class TileEmitter final : public StageEmitter {
       code_.line("const OffsetSearch<Mine, {}> search{{{}}};", type_name(group_.descriptor->dtype),
                  arguments_.column(context_.memory.buffer_of(group_.descriptor)));
     }
-    if (group_.stages_skip_gaps()) skip_spare_capacity();
+    if (group_.has_gaps()) skip_spare_capacity();
     if (tiling_.carries) {
       shared_members_.emplace_back("u32 ticket;");
       code_.line("block = take_ticket({}, shared.ticket);", ticket_counter(arguments_, scheduled_));
@@ -89,15 +89,13 @@ class TileEmitter final : public StageEmitter {
                    ? "search.end"
                    : fmt::format("used_end({}, {}.blocks(), {})", arguments_.pointer(group_.summary),
                                  packed_info(), size(group_.extents.length)));
-    if (reverse_ || group_.stores_elements()) return;
+    if (reverse_ || group_.stores_elements() || !group_.stages_skip_gaps()) return;
     code_.line("if (i64(quotient<u32>(block, {})) * {} >= used) return;", size(tiling_.slices),
                layout_.positions());
   }
 
   /// Such gaps can lie anywhere, so a tile must find them before it loads.
-  bool skips_inner_gaps() const {
-    return group_.form == SegmentForm::packed_info && group_.stages_skip_gaps();
-  }
+  bool skips_inner_gaps() const { return group_.form == SegmentForm::packed_info; }
 
   Placement place(const Extents& extents) override {
     Placement at{loops_for(extents), 0, flat_};
@@ -207,7 +205,7 @@ class TileEmitter final : public StageEmitter {
     if (tiling_.carries) {
       // A later tile is likely to be as full as this one.
       const auto is_full = code_.open_if(skips_inner_gaps() ? "inside == Mine::all" : "");
-      prefetch_for_later_tile(arguments_, code_, scheduled_, loaded, own);
+      prefetch_for_later_tile(arguments_, code_, body_, scheduled_, loaded, own);
     }
     if (group_.key) {
       compare_keys();
@@ -216,11 +214,12 @@ class TileEmitter final : public StageEmitter {
     } else if (needs_lasts()) {
       code_.add("const u64 lasts = Mine::within(left - 1, left);");
     }
-    if (tiling_.carries) prefetch_for_own_tile(arguments_, code_, scheduled_, pending, own, has_elements());
+    if (tiling_.carries)
+      prefetch_for_own_tile(arguments_, code_, body_, scheduled_, pending, own, has_elements());
   }
 
   std::string has_elements() const override {
-    return skips_inner_gaps() ? "inside != 0" : group_.stages_skip_gaps() ? "base < used" : "";
+    return skips_inner_gaps() ? "inside != 0" : group_.has_gaps() ? "base < used" : "";
   }
 
   /// Heads keep the padding out of scans. A total has none.

@@ -31,7 +31,9 @@ double tile_slowness(const Context& context, const Group& group, const Layout& l
                        : looks_up ? policy.slowness_of_lookups
                        : has_rows ? policy.slowness_of_rows
                                   : policy.slowness;
-  return first +
+  // Each channel of a scan has its own shuffles and carries.
+  const auto channels = static_cast<double>(group.has_scan() ? offset_of(group.extents.channels) : 1);
+  return first + policy.slowness_per_channel * std::max(channels - 1, 0.0) +
          policy.slowness_per_batch * static_cast<double>(std::max<std::size_t>(batches.size(), 1) - 1);
 }
 

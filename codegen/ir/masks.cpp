@@ -50,7 +50,10 @@ MasksOfExprs shared_masks(const Exprs& roots, const IsMask& is_mask) {
   for (const Expr* root : roots) use(root, {});
   const Exprs order = post_order(roots);
   for (const Expr* x : std::views::reverse(order)) {
-    const bool hands_down = x->kind == ExprKind::function && !is_mask({x, true}) && !is_mask({x, false});
+    const bool is_condition = is_mask({x, true}) || is_mask({x, false});
+    // Two loaded masks could otherwise each wait for the other.
+    if (is_condition) all.at(x).clear();
+    const bool hands_down = x->kind == ExprKind::function && !is_condition;
     for (std::size_t i = 0; i < x->inputs.size(); ++i) {
       std::vector<Mask> masks = hands_down ? all.at(x) : std::vector<Mask>();
       if (x->is(Function::where) && i > 0) add_masks(masks, {x->operands[0], i == 1}, is_mask);

@@ -114,9 +114,22 @@ TEST_CASE("what lies far within a gap of a packed_info is not loaded") {
     check_without(job, Form::packed_info, short_ones, "", capacity / 4, capacity / 4 * 3);
 }
 
+TEST_CASE("the masks of two packed_infos may guard one load") {
+  Examples e;
+  const Value x = e.given(whole_numbers(f32, {600, 6}, 1, -3, 3));
+  const Segments one = Segments::from_packed_info(e.given(HostTensor(i32, {2, 2}, {300, 200, 5, 40})));
+  const Segments other = Segments::from_packed_info(e.given(HostTensor(i32, {1, 2}, {20, 400})));
+  // The gradient asks whether a row is in both.
+  const Value y = one.mask(other.mask(x * x));
+  e.graph.output_list("out", {cumsum(y, 0), cumsum(vjp({y}, {x}, {x})[0], 0)});
+  Programs(e.graph, small_tiles()).check(e.inputs);
+}
+
 TEST_CASE("stores and dense sums still see what lies past the last segment") {
-  for (const auto& [form, sums] :
-       {std::pair(Form::offsets, false), {Form::packed_info, false}, {Form::offsets, true}}) {
+  for (const auto& [form, sums] : {std::pair(Form::offsets, false),
+                                   {Form::packed_info, false},
+                                   {Form::offsets, true},
+                                   {Form::packed_info, true}}) {
     Graph graph;
     const Segments segments = declare_segments(graph, form, 5000);
     const Value x = graph.input("x", f32, {5000});

@@ -48,6 +48,23 @@ void check_sorts(Form form, DType type, bool with_order, const Options& options,
   }
 }
 
+TEST_CASE("values that are rebuilt from their keys keep the signs of zero and NaN") {
+  Examples e;
+  const Segments segments = Segments::from_offsets(e.given(i32, {0, 7, 9}));
+  const Value bits =
+      e.given(i32, {0, -1, INT32_MIN, 1, 0x7fc00001, -0x800000, INT32_MIN + 1, 0x3f800000, INT32_MIN});
+  const auto sorted = [&](bool descending) {
+    return bitcast(sort(bitcast(bits, f32), segments, {descending}), i32);
+  };
+  e.expect_values(sorted(false),
+                  {-0x800000, INT32_MIN + 1, 0, INT32_MIN, 1, -1, 0x7fc00001, INT32_MIN, 0x3f800000});
+  e.expect_values(sorted(true),
+                  {-1, 0x7fc00001, 1, 0, INT32_MIN, INT32_MIN + 1, -0x800000, 0x3f800000, INT32_MIN});
+  e.expect_values(sort(bits, segments, {.descending = true}),
+                  {0x7fc00001, 1, 0, -1, -0x800000, INT32_MIN + 1, INT32_MIN, 0x3f800000, INT32_MIN});
+  e.check();
+}
+
 TEST_CASE("segments of any length are sorted, stably") {
   check_sorts(Form::offsets, f32, true, {}, 19000);
   check_sorts(Form::lengths, bf16, false, small_tiles(), 3000);

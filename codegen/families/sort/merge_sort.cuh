@@ -9,6 +9,21 @@
 
 namespace kerf {
 
+/// Finds the value that has this key, and says whether it is the only one. That spares gathering it.
+template <class Value, class Key>
+KERF_INLINE bool value_of_key(Value& /*value*/, Key /*key*/) {
+  return false;
+}
+template <class Integer>
+KERF_INLINE bool value_of_key(Integer& value, Integer key) {
+  value = key;
+  return true;
+}
+KERF_INLINE bool value_of_key(float& value, i32 key) {
+  value = from_bits<float>(key ^ (key >> 31 & greatest<i32>()));
+  return key != 0 && key != greatest<i32>();  // Both zeros have one key, and so have all NaNs.
+}
+
 /// Tiles start `Stride` apart, but up to `Held * 256 - Stride` earlier if a segment does. `Result` is the
 /// type of the values if it `MovesValues`, and else of their positions.
 template <class Value, class Key, class Label, class Result, bool MovesValues, bool Largest, int Held,
@@ -133,7 +148,9 @@ struct MergeSort {
     Result made[Held] = {};
     KERF_FOR (e, Held) {
       if constexpr (MovesValues) {
-        if (is_own(e) && u64(items[e].label) < u64(length)) made[e] = values.at(row, items[e].label);
+        const bool is_known = value_of_key(made[e], Largest ? ~items[e].key : items[e].key);
+        if (!is_known && is_own(e) && u64(items[e].label) < u64(length))
+          made[e] = values.at(row, items[e].label);
       } else {
         made[e] = items[e].label;
       }

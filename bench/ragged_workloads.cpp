@@ -29,7 +29,7 @@ class Batch {
         count(w.named("count", segments_)) {}
 
   Segments segments(const std::string& name) const {
-    return w_.segments(name, count, random_offsets(used_, segments_, w_.inputs.size()));
+    return w_.segments(name, count, std::bind_front(random_offsets, used_, segments_, w_.inputs.size()));
   }
   Ragged input(const std::string& name, DType type, Shape channels = {}) const {
     channels.insert(channels.begin(), rows);
@@ -86,7 +86,7 @@ void ragged_topk(Workload& w) {
   Sizes offsets{0};
   for (std::int64_t row = 0; row < 64; ++row) offsets.push_back(offsets.back() + 6144 + row * 2731 % 4096);
   const Value x = w.centred("x", w.real(), {64 * 163840}, 0.05);
-  const auto [values, indices] = topk(x, 2048, w.segments("offsets", 64, offsets));
+  const auto [values, indices] = topk(x, 2048, w.segments("offsets", 64, [=] { return offsets; }));
   w.graph.output_list("out", {values, indices});
 }
 

@@ -36,8 +36,8 @@ Segments by_packed_info(Workload& w, Lengths kind, const Dim& n) {
 
 Segments by_offsets(Workload& w, Lengths kind, const Dim& n) {
   if (w.variation.packed_info) return by_packed_info(w, kind, n);
-  const Sizes offsets = offsets_for(kind, w.sizes_of({n})[0]);
-  return w.segments("offsets", w.named("count", std::ssize(offsets) - 1), offsets);
+  const auto offsets = std::bind_front(offsets_for, kind, w.sizes_of({n})[0]);
+  return w.segments("offsets", w.named("count", std::ssize(offsets()) - 1), offsets);
 }
 
 Segments by_indices(Workload& w, const Dim& n) {

@@ -68,24 +68,30 @@ Value Workload::given(const std::string& name, const Shape& shape, const Sizes& 
   return graph.input(name, i64, shape);
 }
 
-Segments Workload::segments(const std::string& name, const Dim& count, Sizes offsets) {
-  if (variation.giant) {
-    for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] = i < offsets.size() / 2 ? 0 : offsets.back();
-    has_giant = true;
-  }
-  return Segments::from_offsets(given(name, {count + 1}, offsets));
+Segments Workload::segments(const std::string& name, const Dim& count,
+                            const std::function<Sizes()>& offsets) {
+  has_giant = variation.giant;
+  const auto draw = [offsets, giant = has_giant](Device device) {
+    Sizes own = offsets();
+    for (std::size_t i = 0; giant && i < own.size(); ++i) own[i] = i < own.size() / 2 ? 0 : own.back();
+    return Tensor::from(own, {std::ssize(own)}, device);
+  };
+  inputs.push_back({name, draw});
+  return Segments::from_offsets(graph.input(name, i64, {count + 1}));
 }
 
 Segments Workload::random_segments(const Dim& n, std::int64_t count) {
-  // The places at which a Poisson process fires, scaled to end at the total.
-  std::mt19937_64 random(static_cast<std::uint64_t>(count));
-  std::vector<double> ends(count);
-  for (double sum = 0; double& end : ends)
-    end = sum -= std::log1p(-static_cast<double>(random() >> 11) * 0x1p-53);
   const auto total = static_cast<double>(sizes_of({n})[0]);
-  Sizes offsets{0};
-  for (const double end : ends) offsets.push_back(std::llround(end / ends.back() * total));
-  return segments("offsets", named("count", count), std::move(offsets));
+  return segments("offsets", named("count", count), [=] {
+    // The places at which a Poisson process fires, scaled to end at the total.
+    std::mt19937_64 random(static_cast<std::uint64_t>(count));
+    std::vector<double> ends(count);
+    for (double sum = 0; double& end : ends)
+      end = sum -= std::log1p(-static_cast<double>(random() >> 11) * 0x1p-53);
+    Sizes offsets{0};
+    for (const double end : ends) offsets.push_back(std::llround(end / ends.back() * total));
+    return offsets;
+  });
 }
 
 Dim Workload::named(const std::string& name, std::int64_t size) {

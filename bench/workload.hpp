@@ -58,7 +58,8 @@ struct Workload {
   /// An input whose elements are a function of their number in row-major order.
   Value computed(const std::string& name, DType, const Shape&, const Formula&);
   Value given(const std::string& name, const Shape&, const Sizes& values);
-  Segments segments(const std::string& name, const Dim& count, Sizes offsets);
+  /// `offsets` is called only when the input is drawn.
+  Segments segments(const std::string& name, const Dim& count, const std::function<Sizes()>& offsets);
   /// `count` segments over n elements, cut at random places. Their lengths are about geometric.
   Segments random_segments(const Dim& n, std::int64_t count);
   /// A named size that is `size` in the run, usually with a profile from 0 to twice that.

@@ -66,22 +66,21 @@ KERF_INLINE void take_over(T (&now)[Runs][Count], T (&ahead)[Runs][Count]) {
   }
 }
 
-/// Keeps the compiler from starting on later uses of the elements. So narrow ones go on sharing registers.
-template <class T, int Runs, int Count>
-KERF_INLINE void make_opaque(T (&elements)[Runs][Count]) {
-  KERF_FOR (r, Runs) {
-    u32 words[Count * sizeof(T) / 4];
-    memcpy(words, elements[r], sizeof words);
-    KERF_FOR (i, int(sizeof words / 4)) make_opaque(words[i]);
-    memcpy(elements[r], words, sizeof words);
-  }
-}
-
 /// Copies narrow elements into words, which the compiler cannot take apart again.
 template <int Count, class T>
 KERF_INLINE void pack(u32 (&words)[Count], const T* elements) {
   memcpy(words, elements, sizeof words);
   KERF_FOR (i, Count) make_opaque(words[i]);
+}
+
+/// Keeps the compiler from starting on later uses of the elements. So narrow ones go on sharing registers.
+template <class T, int Runs, int Count>
+KERF_INLINE void make_opaque(T (&elements)[Runs][Count]) {
+  KERF_FOR (r, Runs) {
+    u32 words[Count * sizeof(T) / 4];
+    pack(words, elements[r]);
+    memcpy(elements[r], words, sizeof words);
+  }
 }
 
 /// An integer that orders as a number of any type does.

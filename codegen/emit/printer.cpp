@@ -161,9 +161,8 @@ std::string Printer::sum(const Dim& x, bool wide) {
     std::vector<std::string> factors;
     factors.reserve(term.factors.size());
     for (const AtomRef& factor : term.factors) factors.push_back(atom(factor));
-    // GCC would take `i64(i32(x[c]))` for the type of a function.
-    if (wide && index_type(from_atom(term.factors[0])) == "i32")
-      factors[0] = factors[0].starts_with("i32(") ? "i64{" + factors[0] + "}" : "i64(" + factors[0] + ")";
+    // Braces, since GCC would take `i64(i32(x[c]))` for the type of a function.
+    if (wide && index_type(from_atom(term.factors[0])) == "i32") factors[0] = "i64{" + factors[0] + "}";
     append(term.coefficient, std::move(factors));
   }
   if (offset_of(x) != 0 || text.empty()) append(offset_of(x), {});

@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t max_summed_length = 8192;
 
 bool is_column_sum(const Node& node) {
-  if (node.op != Op::reduce || node.is_ragged() || !commutes(node.collective.kind)) return false;
+  if (!is_free_total(node)) return false;
   const Extents extents = extents_of(node);
   return extents.rows == 1 && !is_narrow(extents.channels);
 }

@@ -212,6 +212,14 @@ class Fuser {
     return group;
   }
 
+  /// Moves a new group to the first level from `earliest` on at which these reads are ready.
+  void delay_for(Group& group, const Nodes& reads, Earliest earliest) {
+    earliest.raise(group.level, group.reason);
+    earliest = wait_for_all(reads, &group, earliest);
+    group.level = earliest.level;
+    group.reason = earliest.reason;
+  }
+
   void wait_for_probe(Group& group, Earliest& earliest) {
     const Dim span = group.family->longest_span(request_, group.extents);
     if (proves_at_most(group.extents.length, span)) return;
@@ -306,17 +314,15 @@ class Fuser {
   }
 
   /// Gives a dense total that asks about the segments of a `packed_info` to tiles that find those themselves.
-  bool total_over_packed_info(const Stage& stage, const Group& alone, const Nodes& reads, Earliest earliest) {
+  bool total_over_packed_info(const Stage& stage, const Group& alone, const Nodes& reads,
+                              const Earliest& earliest) {
     const auto fact = std::ranges::find_if(reads, [&](const Node* node) {
       return node->op == Op::membership && node->form == SegmentForm::packed_info && !memory_.holds(node);
     });
     if (fact == reads.end() || stage.node->is_ragged()) return false;
     Group group = new_group(**fact, {1, (*fact)->shape[0], stage.extents.channels});
     if (join_group(pool_, group, stage, alone)) return false;
-    earliest.raise(group.level, group.reason);
-    earliest = wait_for_all(reads, &group, earliest);
-    group.level = earliest.level;
-    group.reason = earliest.reason;
+    delay_for(group, reads, earliest);
     const auto joins = [&](Group* sibling) { return !join(*sibling, stage, alone); };
     if (std::ranges::none_of(siblings_of(group), joins)) settle(add_group(std::move(group)));
     return true;
@@ -450,7 +456,7 @@ class Fuser {
 
   /// Puts a piece that needs facts about segments into a tile group over them, with no stage if need be.
   std::optional<int> attach_to_segments(const Node& fact, const Piece& piece, const Nodes& reads,
-                                        Earliest earliest, bool must) {
+                                        const Earliest& earliest, bool must) {
     Dim channels = 1;
     for (const Expr* x : post_order(roots_of(pool_, piece.stores))) {
       if (x->kind != ExprKind::read || x->sources[0].node != &fact) continue;
@@ -460,10 +466,7 @@ class Fuser {
       }
     }
     Group alone = new_group(fact, {1, fact.shape[0], channels});
-    earliest.raise(alone.level, alone.reason);
-    earliest = wait_for_all(reads, &alone, earliest);
-    alone.level = earliest.level;
-    alone.reason = earliest.reason;
+    delay_for(alone, reads, earliest);
     for (Group* sibling : siblings_of(alone)) {
       if (attach(*sibling, piece, false)) return sibling->level;
     }

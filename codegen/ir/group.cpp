@@ -37,6 +37,10 @@ Extents extents_of(const dsl::Node& collective) {
   return extents_around(collective.values()[0]->shape, collective.axis);
 }
 
+bool is_free_total(const dsl::Node& node) {
+  return node.op == dsl::Op::reduce && !node.is_ragged() && commutes(node.collective.kind);
+}
+
 std::optional<bool> direction_of(const dsl::Node& node) {
   if (node.op == dsl::Op::reduce && commutes(node.collective.kind)) return std::nullopt;
   return node.collective.reverse;

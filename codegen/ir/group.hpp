@@ -130,6 +130,9 @@ struct Group {
 /// For messages: the op that the user wrote, where that is known.
 inline std::string users_op(const dsl::Node& node) { return node.origin ? node.origin->op : describe(node); }
 
+/// Whether it is a dense reduction that may take its elements in any order.
+bool is_free_total(const dsl::Node&);
+
 /// Whether tiles must visit a collective's elements in reverse. Empty if either way will do.
 std::optional<bool> direction_of(const dsl::Node& collective);
 

@@ -18,10 +18,6 @@ namespace {
 /// A vector of 16-bit values.
 constexpr std::int64_t vector_elements = 8;
 
-bool is_free_total(const Node& node) {
-  return node.op == Op::reduce && !node.is_ragged() && commutes(node.collective.kind);
-}
-
 /// Whether `x` gives each element the total that `reduction` has for its row.
 bool spreads(const Node& x, const Node& reduction) {
   if (x.op != Op::view) return x.rank() == 0;

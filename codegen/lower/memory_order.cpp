@@ -134,10 +134,11 @@ bool uses_whole_sectors(const GraphData& graph, const Node& collective, const Wa
     return collective.op != Op::least && walk.steps[collective.axis] == 1 &&
            range_of(extents.length).high <= max_shared_column_length;
   }
+  constexpr std::int64_t longest_without_vectors = 128;
   const auto is_as_large = [&](const NamedNode& output) {
     return product(output.node->shape) == extents.rows * extents.length;
   };
-  if (known_divisor(extents.length) % 2 != 0 && range_of(extents.length).high > cache_line_bytes &&
+  if (known_divisor(extents.length) % 2 != 0 && range_of(extents.length).high > longest_without_vectors &&
       std::ranges::any_of(graph.outputs, is_as_large))
     return false;
   const Walk rows{0, {walk.steps.begin(), walk.steps.begin() + collective.axis}};

@@ -16,12 +16,8 @@ constexpr int threads_of_small_teams = 128;
 
 /// How many blocks of a cluster may share a row. They cannot wait for each other's scans.
 std::int64_t most_sharing_blocks(const Request& request, const Group& group) {
-  const auto is_free_total = [](const Stage& stage) {
-    return stage.gives_totals() && commutes(stage.node->collective.kind);
-  };
-  return !group.descriptor && std::ranges::all_of(group.stages, is_free_total)
-             ? request.target->cluster_blocks
-             : 1;
+  const auto is_free = [](const Stage& stage) { return stage.gives_totals() && is_free_total(*stage.node); };
+  return !group.descriptor && std::ranges::all_of(group.stages, is_free) ? request.target->cluster_blocks : 1;
 }
 
 /// The elements of a thread's step whose code the instruction cache holds. Along short segments, the warps of

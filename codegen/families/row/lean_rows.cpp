@@ -97,14 +97,13 @@ Layout leanest_layout(const Context& context, const Group& group, const Demand& 
     layout.team = team;
     layout.elements = elements;
     layout.runs = static_cast<int>(divide_up(length, std::int64_t{team} * elements));
-    if (layout.slots() > most_slots || demand.registers(layout) > policy.most_lean_registers ||
-        cost(layout) >= least)
-      return;
-    least = cost(layout);
-    best = layout;
+    if (layout.slots() > most_slots || demand.registers(layout) > policy.most_lean_registers) return;
+    if (const double time = cost(layout); time < least) {
+      least = time;
+      best = layout;
+    }
   };
-  const std::int64_t rows =
-      context.request.batch_invariant ? saturating_threads : context.request.typical(group.extents.rows);
+  const std::int64_t rows = planned_rows(context.request, group);
   const int width = cost.width(usual.elements);
   for (int team = usual.team;
        team >= std::max(usual.team / 4, 2) && rows * team >= policy.fewest_lean_threads; team /= 2) {

@@ -125,8 +125,7 @@ int team_size(const Context& context, const Group& group, std::int64_t vectors, 
                 longest_subrow(group) / elements});
   int team = power_at_least(std::max(divide_up(vectors, most_runs), std::min(vectors, least)));
   // Few rows spread over more threads, though a selection's many barriers soon undo the gain.
-  const std::int64_t rows =
-      context.request.batch_invariant ? saturating_threads : context.request.typical(group.extents.rows);
+  const std::int64_t rows = planned_rows(context.request, group);
   while (team < vectors && rows * team < saturating_threads / 2 && team < (winners > 0 ? 256 : 512))
     team *= 2;
   return std::min(team, winners > 256 ? 1024 : 512);

@@ -5,6 +5,7 @@
 
 #include "codegen/families/select/selection.hpp"
 #include "codegen/plan.hpp"
+#include "codegen/schedule/schedule.hpp"
 #include "dsl/ir/scalar.hpp"
 #include "dsl/symbolic/bounds.hpp"
 #include "support/check.hpp"
@@ -31,10 +32,9 @@ bool fits_row_family(const Extents& extents) {
 bool is_subrow_of(const Extents& rows, const Node& collective, std::int64_t longest) {
   const Extents own = extents_of(collective);
   const std::int64_t length = own.length.constant().value_or(0);
-  return collective.op == Op::reduce && !collective.is_ragged() && commutes(collective.collective.kind) &&
-         rows.channels == 1 && own.channels == 1 && length > 1 && length <= longest &&
-         std::has_single_bit(static_cast<std::uint64_t>(length)) && rows.length % length == 0 &&
-         own.rows * length == rows.rows * rows.length;
+  return is_free_total(collective) && rows.channels == 1 && own.channels == 1 && length > 1 &&
+         length <= longest && std::has_single_bit(static_cast<std::uint64_t>(length)) &&
+         rows.length % length == 0 && own.rows * length == rows.rows * rows.length;
 }
 
 std::int64_t longest_subrow(const Group& group) {
@@ -58,6 +58,10 @@ std::int64_t row_buffer_bytes(const Group& group, const Nodes& more) {
   std::int64_t bytes = selection_bytes(group) + buffer_bytes(more);
   for (const Stage& stage : group.stages) bytes += buffer_bytes(stage.buffered);
   return bytes;
+}
+
+std::int64_t planned_rows(const Request& request, const Group& group) {
+  return request.batch_invariant ? saturating_threads : request.typical(group.extents.rows);
 }
 
 }  // namespace kerf::codegen

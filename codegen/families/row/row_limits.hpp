@@ -1,6 +1,7 @@
 // What one block can hold of a row, in registers and in shared memory.
 #pragma once
 #include "codegen/ir/group.hpp"
+#include "codegen/request.hpp"
 
 namespace kerf::codegen {
 
@@ -28,5 +29,8 @@ std::int64_t longest_subrow(const Group&);
 std::int64_t row_buffer_size(const dsl::Node* part);
 /// The shared memory that one row of a group needs, with buffers for `more` parts too.
 std::int64_t row_buffer_bytes(const Group&, const dsl::Nodes& more = {});
+
+/// How many rows a layout is made for. One that must not depend on the batch takes them to be many.
+std::int64_t planned_rows(const Request&, const Group&);
 
 }  // namespace kerf::codegen

@@ -47,9 +47,7 @@ class Explainer {
     } catch (const ArgumentError&) {
       chosen_ = static_cast<int>(plan.alternatives.size()) - 1;  // The typical sizes overflow.
     }
-    const auto own = std::ranges::equal_range(plan.kernels, chosen_, {}, &Kernel::alternative);
-    kernels_ = {own.begin(), std::ranges::find(own, true, &Kernel::stands_by)};
-    standing_by_ = own.size() - kernels_.size();
+    kernels_ = std::ranges::equal_range(plan.kernels, chosen_, {}, &Kernel::alternative);
   }
 
   std::string text(bool with_source) const {
@@ -74,9 +72,6 @@ class Explainer {
  private:
   std::string other_kernels() const {
     std::string text;
-    if (standing_by_ > 0)
-      text += fmt::format("{} more launches end at once, unless a few segments hold most elements\n",
-                          standing_by_);
     for (int number = 0; number < std::ssize(plan_.alternatives) && plan_.alternatives.size() > 1; ++number) {
       const std::string& sizes = plan_.alternatives[number].description;
       const auto count =
@@ -160,10 +155,9 @@ class Explainer {
 
   const Plan& plan_;
   const Request& request_;
-  /// The alternative for the typical sizes, and those of its kernels that usually run.
+  /// The alternative for the typical sizes, and its kernels.
   int chosen_ = 0;
   std::span<const Kernel> kernels_;
-  std::size_t standing_by_ = 0;
 };
 
 }  // namespace

@@ -92,8 +92,6 @@ struct Kernel {
   std::vector<dsl::OriginRef> checked_ops = {};
   /// The one of the plan's alternatives that it belongs to.
   int alternative = 0;
-  /// Whether it ends at once, unless a probe has found the segments too uneven for the kernels before it.
-  bool stands_by = false;
 };
 
 struct NormaliserCounts {

@@ -102,13 +102,6 @@ class Planner {
     plan_.alternatives.push_back({std::move(conditions), join(descriptions, " and ")});
     if (log_) log_->add(draft);
     add_kernels(draft, plan_);
-    if (draft.fusion.probes.empty()) return;
-    const auto stand_in = stand_in_for(draft);
-    if (log_) {
-      log_->begin("for uneven segments");
-      log_->add(*stand_in);
-    }
-    add_kernels(*stand_in, plan_, &draft);
   }
 
   const Request& request_;

@@ -29,8 +29,9 @@ const Policy& policy_for(bool is_tiny) {
                .fewest_warps = 1,
                .dealt_bytes = 2048,
                .most_team_steps = 4,
-               .owned_fraction = 2,
-               .always_owned = 256},
+               .always_owned = 256,
+               .giant_shares = 16,
+               .giant_threads = 64},
       .window = {.segments = 4, .longest_run = 4, .fewest_threads = 32},
       .tile = {},
       .sort = {.shortest_selected = 8, .selecting_threads = 16, .selected_runs = 1, .most_spans = 5}};

@@ -134,10 +134,14 @@ struct Policy {
     std::int64_t dealt_bytes = 512;
     /// A segment that would take its team more steps than this goes to a whole block.
     std::int64_t most_team_steps = 32;
-    /// One block may own up to this fraction of all positions, or as many as take it a few microseconds. Past
-    /// that, tiles run.
-    std::int64_t owned_fraction = 64;
+    /// A block takes a few microseconds for a segment of this length, so that is never a giant.
     std::int64_t always_owned = 1 << 14;
+    /// For giants: the pieces that all elements would make, a block's threads, the most slots of each, and
+    /// the blocks for an SM.
+    std::int64_t giant_shares = 1024;
+    int giant_threads = 256;
+    int most_giant_slots = 8;
+    int giant_blocks = 4;
     /// The most lanes for a short segment. In buffers with room to spare, segments are far shorter than they
     /// seem, which a whole warp would pay for.
     int most_segment_lanes = 16;

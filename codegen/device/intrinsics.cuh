@@ -141,6 +141,8 @@ KERF_INLINE void publish(long long* word, long long value) {
   asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
 }
 KERF_INLINE void wait_a_moment() {}
+/// After it, a published word also hands on all that the block has written before its last barrier.
+KERF_INLINE void order_memory() { asm volatile("fence.acq_rel.gpu;" : : : "memory"); }
 KERF_INLINE bool compare_and_swap(long long* word, long long expected, long long value) {
   return atomicCAS(reinterpret_cast<unsigned long long*>(word), expected, value) == expected;
 }

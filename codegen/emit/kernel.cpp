@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "codegen/families/family.hpp"
-#include "support/text.hpp"
 
 namespace kerf::codegen {
 namespace {
@@ -15,8 +14,8 @@ std::vector<Routine> emit_routines(Arguments& arguments, const PlannedLaunch& la
       std::ranges::move(emit_map(arguments, *band, launch.threads), std::back_inserter(routines));
     } else if (const auto* scheduled = std::get_if<ScheduledGroup>(&job)) {
       std::ranges::move(scheduled->group->family->emit(arguments, *scheduled), std::back_inserter(routines));
-    } else if (const auto* probe = std::get_if<Probe>(&job)) {
-      routines.push_back(emit_probe(arguments, *probe, launch.threads));
+    } else if (const auto* giants = std::get_if<GiantWalks>(&job)) {
+      routines.push_back(emit_giants(arguments, *giants));
     } else if (const auto* step = std::get_if<SortStep>(&job)) {
       routines.push_back(emit_sort_step(arguments, *step));
     } else {
@@ -50,21 +49,6 @@ Dim emit_dispatch(Arguments& arguments, Code& code, const std::vector<Routine>& 
   return ceil_div(blocks, cluster) * cluster;
 }
 
-/// Most runs launch such a kernel in vain, so it has few blocks, each of which takes many in turn.
-Dim emit_standing_by(Arguments& arguments, Code& code, const std::vector<Routine>& routines, int cluster) {
-  constexpr std::int64_t most_blocks = 1024;
-  Dim blocks = 0;
-  {
-    const auto work = code.open("const auto work = [&](u32 block)", "};");
-    blocks = emit_dispatch(arguments, code, routines, cluster);
-  }
-  const auto loop = code.open(fmt::format("for (u32 block = block_index(); block < {}; block += {})",
-                                          arguments.size(blocks), most_blocks));
-  code.add("work(block);");
-  code.add("sync_block();");
-  return min(blocks, most_blocks);
-}
-
 std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routines, const Kernel& kernel,
                        const Neighbours& neighbours, int cluster, Dim& blocks) {
   Code code;
@@ -81,20 +65,8 @@ std::string emit_entry(Arguments& arguments, const std::vector<Routine>& routine
     code.add("KERF_SHARED(Arena, arena);");
     if (neighbours.next) code.add("let_next_kernel_start();");
     if (neighbours.previous) code.add("wait_for_previous_kernel();");
-    std::vector<std::string> words;
-    words.reserve(neighbours.probes.size());
-    for (const Probe& probe : neighbours.probes)
-      words.push_back(fmt::format("{}[{}]", arguments.pointer(probe.buffer), probe.word));
-    if (!words.empty())
-      code.line("if ({}({})) return;", neighbours.stands_by ? "!" : "", join(words, " || "));
-    if (neighbours.stands_by) {
-      Dim may_run = 0;
-      for (const Probe& probe : neighbours.probes) may_run = max(may_run, probe.may_fire);
-      blocks = emit_standing_by(arguments, code, routines, cluster) * may_run;
-    } else {
-      code.add("const u32 block = block_index();");
-      blocks = emit_dispatch(arguments, code, routines, cluster);
-    }
+    code.add("const u32 block = block_index();");
+    blocks = emit_dispatch(arguments, code, routines, cluster);
   }
   return code.text();
 }
@@ -128,7 +100,6 @@ Kernel emit_kernel(const Context& context, const PlannedLaunch& launch, const Ne
   const std::vector<Routine> routines = emit_routines(fast, launch);
   Kernel kernel;
   kernel.name = "kerf_" + routines[0].summary.family;
-  kernel.stands_by = neighbours.stands_by;
   kernel.threads = launch.threads;
   kernel.boundary = launch.reason;
   for (const Routine& routine : routines) kernel.groups.push_back(routine.summary);

@@ -8,10 +8,6 @@ namespace kerf::codegen {
 struct Neighbours {
   bool previous;
   bool next;
-  /// Those of earlier launches. The kernel does nothing if one has found uneven segments,
-  std::vector<Probe> probes = {};
-  /// or with this, unless one has.
-  bool stands_by = false;
 };
 
 Kernel emit_kernel(const Context&, const PlannedLaunch&, const Neighbours&);

@@ -37,31 +37,17 @@ void add_launch(const Context& context, const PlannedLaunch& launch, bool is_las
   kernel.alternative = static_cast<int>(plan.alternatives.size()) - 1;
   plan.kernels.push_back(std::move(kernel));
   neighbours.previous = true;
-  for (const Job& job : launch.jobs) {
-    if (const auto* probe = std::get_if<Probe>(&job)) neighbours.probes.push_back(*probe);
-  }
 }
 
 }  // namespace
 
-void add_kernels(Draft& draft, Plan& plan, const Draft* stands_in_for) {
-  Neighbours neighbours{
-      .previous = stands_in_for != nullptr, .next = false, .stands_by = stands_in_for != nullptr};
-  // In the order of their launches, since a probe that was skipped has left its word unwritten.
-  for (const PlannedLaunch& launch : stands_in_for ? stands_in_for->launches : std::vector<PlannedLaunch>()) {
-    for (const Job& job : launch.jobs) {
-      if (const auto* probe = std::get_if<Probe>(&job)) neighbours.probes.push_back(*probe);
-    }
-  }
+void add_kernels(Draft& draft, Plan& plan) {
+  Neighbours neighbours{.previous = false, .next = false};
   const std::size_t first = plan.kernels.size();
-  for (const PlannedLaunch& launch : draft.launches) {
-    const bool is_last = &launch == &draft.launches.back() && draft.fusion.probes.empty();
-    add_launch(draft.context, launch, is_last, neighbours, plan);
-  }
-  const int gates = neighbours.probes.empty() ? -1 : neighbours.probes[0].buffer;
-  Dim& workspace_bytes = plan.alternatives.back().workspace_bytes;
-  workspace_bytes =
-      max(workspace_bytes, place_workspace(draft.memory, std::span(plan.kernels).subspan(first), gates));
+  for (const PlannedLaunch& launch : draft.launches)
+    add_launch(draft.context, launch, &launch == &draft.launches.back(), neighbours, plan);
+  plan.alternatives.back().workspace_bytes =
+      place_workspace(draft.memory, std::span(plan.kernels).subspan(first));
   plan.buffers = draft.memory.buffers;
   plan.slot_count = draft.memory.slot_count;
 }

@@ -4,8 +4,7 @@
 
 namespace kerf::codegen {
 
-/// Adds them to the plan's last alternative, with their buffers. With `stands_in_for`, they run only if a
-/// probe of that draft finds uneven segments.
-void add_kernels(Draft&, Plan&, const Draft* stands_in_for = nullptr);
+/// Adds them to the plan's last alternative, with their buffers.
+void add_kernels(Draft&, Plan&);
 
 }  // namespace kerf::codegen

@@ -21,7 +21,7 @@ inline constexpr const char* routine_head =
 
 // The jobs that are no groups.
 std::vector<Routine> emit_map(Arguments&, const Band&, int threads);
-Routine emit_probe(Arguments&, const Probe&, int threads);
+Routine emit_giants(Arguments&, const GiantWalks&);
 Routine emit_summary(Arguments&, const Summary&, int threads);
 Routine emit_sort_step(Arguments&, const SortStep&);
 Routine emit_select_step(Arguments&, const SelectStep&, int threads);

@@ -23,7 +23,7 @@ struct FamilyTraits {
   /// The row stays on chip throughout. So stages and stores can differ in length, and each element is read
   /// before any is written.
   bool keeps_rows = false;
-  /// It slows down where rows are few or segments are very uneven, and then another family must stand in.
+  /// It slows down where rows are few, and then another family must stand in.
   bool needs_many_rows = false;
   /// Its teams can take many rows in turn, and sum down their columns on the way.
   bool sums_columns = false;
@@ -50,12 +50,8 @@ class Family : public FamilyTraits {
   virtual double seconds(const Context&, const ScheduledGroup&, double bytes) const = 0;
   virtual std::vector<Routine> emit(Arguments&, const ScheduledGroup&) const = 0;
 
-  // For a family that needs many rows.
-
-  /// Nonnegative for the sizes at which a dense group has enough.
+  /// For a family that needs many rows: nonnegative for the sizes at which a dense group has enough.
   virtual Dim enough_rows(const Context&, const ScheduledGroup&) const { return 0; }
-  /// The most positions that a few neighbouring segments may span.
-  virtual Dim longest_span(const Request&, const Extents& extents) const { return extents.length; }
 };
 
 /// Without a reason to do otherwise, a group takes the first that fits.

@@ -7,12 +7,8 @@
 namespace kerf::codegen {
 using namespace dsl;
 
-const Family* FamilyChoices::choose(const GraphData& graph, const Request& request, const Node& node,
-                                    const Extents& extents) {
-  // Where segments prove too uneven, another set of kernels starts again from the inputs, which must be
-  // intact.
-  const bool may_need_rows =
-      may_need_rows_ && !request.batch_invariant && (!node.is_ragged() || graph.updates.empty());
+const Family* FamilyChoices::choose(const Request& request, const Node& node, const Extents& extents) {
+  const bool may_need_rows = may_need_rows_ && !request.batch_invariant;
   std::vector<const Family*> candidates;
   const Family* best = nullptr;
   for (const Family* family : families()) {

@@ -9,7 +9,7 @@ namespace kerf::codegen {
 
 class FamilyChoices {
  public:
-  /// Without `may_need_rows`, no family is taken that some sizes or segments would slow down.
+  /// Without `may_need_rows`, no family is taken that some sizes would slow down.
   explicit FamilyChoices(bool may_need_rows = true) : may_need_rows_(may_need_rows) {}
 
   struct Choice {
@@ -22,7 +22,7 @@ class FamilyChoices {
   /// The axes for which more than one family would do, as fusion meets them.
   std::vector<Choice> open;
 
-  const Family* choose(const dsl::GraphData&, const Request&, const dsl::Node&, const Extents&);
+  const Family* choose(const Request&, const dsl::Node&, const Extents&);
 
  private:
   bool may_need_rows_;

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "codegen/families/family.hpp"
+#include "codegen/families/loop/giants.hpp"
 #include "codegen/fuse/attach_store.hpp"
 #include "codegen/fuse/column_sums.hpp"
 #include "codegen/fuse/in_place.hpp"
@@ -67,8 +68,6 @@ class Fuser {
     for (const Update& update : graph.updates) fusion_.next_values.push_back(place_update(update));
     std::erase_if(fusion_.pieces,
                   [&](const MapPiece& placed) { return placed.is_final && join_readers(placed); });
-    if (std::ranges::none_of(fusion_.groups, [](const Group& group) { return group.gates >= 0; }))
-      fusion_.probes.clear();
     return std::move(fusion_);
   }
 
@@ -186,7 +185,7 @@ class Fuser {
 
   /// A group with no stages yet for what `node` runs along, at the first level that its layout allows.
   Group new_group(const Node& node, const Extents& extents) {
-    const Family* family = choices_.choose(context_.graph, request_, node, extents);
+    const Family* family = choices_.choose(request_, node, extents);
     Group group{.family = family, .level = 0, .extents = extents, .form = node.form};
     Earliest earliest;
     if (!family->owns_rows)
@@ -196,7 +195,8 @@ class Fuser {
       group.segment_count = node.dims[0];
       bring_to_memory(group.descriptor);
       wait_for(group.descriptor, earliest);
-      if (family->needs_many_rows) wait_for_probe(group, earliest);
+      if (family->owns_rows && may_have_giants(request_, extents))
+        earliest.raise(1, "its list of giant segments must be cleared first");
       if (node.form == SegmentForm::packed_info) {
         const Summary summary = summary_of(group.descriptor);
         group.summary = summary.buffer;
@@ -218,26 +218,6 @@ class Fuser {
     earliest = wait_for_all(reads, &group, earliest);
     group.level = earliest.level;
     group.reason = earliest.reason;
-  }
-
-  void wait_for_probe(Group& group, Earliest& earliest) {
-    const Dim span = group.family->longest_span(request_, group.extents);
-    if (proves_at_most(group.extents.length, span)) return;
-    const Dim may_fire = min(max(group.extents.length - span, 0), 1);
-    std::vector<Probe>& probes = fusion_.probes;
-    const auto is_same = [&](const Probe& probe) {
-      return probe.descriptor == group.descriptor && probe.longest_span == span && probe.may_fire == may_fire;
-    };
-    if (std::ranges::none_of(probes, is_same)) {
-      // It has room for a probe of every node.
-      const int buffer =
-          probes.empty() ? memory_.add_workspace("gates", i32, {context_.graph.size()}) : probes[0].buffer;
-      probes.push_back({group.descriptor, span, buffer, static_cast<int>(probes.size()),
-                        wait_for_all({group.descriptor}, nullptr).level, may_fire});
-    }
-    group.gates = probes[0].buffer;
-    earliest.raise(std::ranges::find_if(probes, is_same)->level + 1,
-                   "it runs only if the segments are even enough");
   }
 
   Summary summary_of(const Node* descriptor) {

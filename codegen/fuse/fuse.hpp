@@ -21,18 +21,6 @@ struct MapPiece {
   bool is_final = false;
 };
 
-/// Looks for segments that are too uneven for a family that needs many rows, and notes that in one word of a
-/// buffer. The kernels after it then do nothing, and another set runs in their place.
-struct Probe {
-  const dsl::Node* descriptor;
-  Dim longest_span;
-  int buffer;
-  int word;
-  int level;
-  /// 0 in the runs that have too few elements for any span to be too long, else 1.
-  Dim may_fire;
-};
-
 /// The least start and greatest end of each chunk of a `packed_info`, which tiles search instead of it.
 struct Summary {
   const dsl::Node* descriptor;
@@ -45,7 +33,6 @@ struct Fusion {
   std::deque<Group> groups;
   std::vector<MapPiece> pieces;
   std::vector<Summary> summaries;
-  std::vector<Probe> probes;
   /// Those that stand for values which the graph lacks.
   std::deque<dsl::Node> nodes;
   std::vector<SortStep> sort_steps;

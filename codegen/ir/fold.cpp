@@ -56,6 +56,8 @@ const Expr* folded(ExprPool& pool, Expr function) {
     result = folded_equality(pool, function);
   } else if (function.function == Function::where && is_known(0)) {
     result = operands[operands[0]->number != 0 ? 1 : 2];
+  } else if (function.function == Function::where && operands[1] == operands[2]) {
+    result = operands[1];
   } else if ((function.function == Function::bit_and || function.function == Function::bit_or) &&
              function.dtype == boolean && (is_known(0) || is_known(1))) {
     const std::size_t known = is_known(0) ? 0 : 1;

@@ -13,6 +13,10 @@ bool Group::has_scan() const {
   return std::ranges::any_of(stages, [](const Stage& stage) { return stage.node->op == dsl::Op::scan; });
 }
 
+bool Group::stores_totals() const {
+  return std::ranges::any_of(stores, [](const GroupStore& store) { return store.per_total_of != nullptr; });
+}
+
 bool Group::stores_elements() const {
   return std::ranges::any_of(stores, [](const GroupStore& store) { return !store.per_total_of; });
 }

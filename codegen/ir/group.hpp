@@ -103,8 +103,6 @@ struct Group {
   const Expr* key = nullptr;
   /// The buffer with the chunk summary of a `packed_info`.
   int summary = -1;
-  /// The buffer in which a probe says whether it runs.
-  int gates = -1;
   /// The direction of a tile group. Empty until it has a stage that needs one.
   std::optional<bool> reverse = {};
   std::vector<Stage> stages = {};
@@ -117,6 +115,7 @@ struct Group {
   bool has_scan() const;
   /// Whether it makes any store for each element, and not only for totals.
   bool stores_elements() const;
+  bool stores_totals() const;
   bool has_gaps() const { return is_counted(form); }
   /// Whether it has gaps, and no stage takes what lies there.
   bool stages_skip_gaps() const;

@@ -162,6 +162,7 @@ void rename(Kernel& kernel, const std::string& name) {
 
 void describe_kernel(const Context& context, const PlannedLaunch& launch, Kernel& kernel) {
   std::tie(kernel.bytes_read, kernel.bytes_written) = bytes_moved(context, launch);
+  if (launch.is_for_giants()) return rename(kernel, name_for(kernel, {}));
   const Attribution attribution(context, launch, kernel);
   const dsl::Nodes computed = attribution.computed();
   kernel.ops = origins_of(computed);

@@ -25,6 +25,7 @@ Dim bytes_within(const Memory& memory, const ElementCounts& counts) {
 struct JobTally {
   JobTally(const Context& context, const Job& job) {
     if (const auto* step = std::get_if<SortStep>(&job); step && step->is_rare) return;
+    if (std::holds_alternative<GiantWalks>(job)) return;
     // The stages and stores of a group share their loads. The stripes of a map each have their own elements.
     const bool shares_loads = !std::holds_alternative<Band>(job);
     std::unordered_set<const Expr*> seen;

@@ -114,7 +114,7 @@ int Demand::slots_within(std::int64_t registers, const Layout& layout) const {
       (std::ssize(exprs_) + ops_per_store * std::ssize(group_.stores)) * channels + 4 * scan_state(layout, 0);
   // A tile that only looks segments up waits for no carry, which is what many slots make up for.
   int most = group_.stages.empty() ? std::max(16 / static_cast<int>(channels), 4) : max_slots;
-  // A tile that stands by is kept small, so that it compiles quickly.
+  // A tile that stands in for a loop is kept small, so that it compiles quickly.
   if (context_.request.is_stand_in && !group_.family->owns_rows) {
     const int if_narrow = group_.descriptor ? 8 : 16;
     most = std::min(most, group_.is_wide() ? std::max(32 / layout.channels, 4) : if_narrow);

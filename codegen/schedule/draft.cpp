@@ -39,8 +39,6 @@ std::unique_ptr<Draft> cheapest_draft(const dsl::GraphRef& simplified, const Req
   auto best = std::make_unique<Draft>(simplified, request, plan, FamilyChoices(may_need_rows));
   if (best->choices.open.empty()) return best;
   double least = seconds_of(best->context, best->launches);
-  // Kernels that stand by for uneven segments are launched in every run, if only to end at once.
-  const double standing_by = static_cast<double>(best->launches.size()) * request.target->launch_time;
   std::size_t trials_left = max_nodes_tried / simplified->size();
   for (std::size_t axis = 0; axis < best->choices.open.size(); ++axis) {
     const FamilyChoices::Choice first = best->choices.open[axis];
@@ -50,8 +48,7 @@ std::unique_ptr<Draft> cheapest_draft(const dsl::GraphRef& simplified, const Req
       FamilyChoices choices = best->choices;
       choices.open[axis].taken = family;
       auto trial = std::make_unique<Draft>(simplified, request, plan, std::move(choices));
-      const double seconds =
-          seconds_of(trial->context, trial->launches) + (trial->fusion.probes.empty() ? 0 : standing_by);
+      const double seconds = seconds_of(trial->context, trial->launches);
       if (seconds >= least) continue;
       least = seconds;
       best = std::move(trial);

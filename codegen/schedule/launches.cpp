@@ -13,7 +13,6 @@ namespace {
 struct Level {
   std::vector<ScheduledGroup> groups;
   std::vector<Summary> summaries;
-  std::vector<Probe> probes;
   std::vector<SortStep> sort_steps;
   std::vector<Piece> pieces;
   std::string reason;
@@ -41,9 +40,8 @@ void add_job(const Context& context, const Job& job, Traffic& traffic) {
   } else if (const auto* summary = std::get_if<Summary>(&job)) {
     traffic.reads.insert(context.memory.buffer_of(summary->descriptor));
     traffic.writes.insert(summary->buffer);
-  } else if (const auto* probe = std::get_if<Probe>(&job)) {
-    traffic.reads.insert(context.memory.buffer_of(probe->descriptor));
-    traffic.writes.insert(probe->buffer);
+  } else if (const auto* giants = std::get_if<GiantWalks>(&job)) {
+    add_job(context, giants->scheduled, traffic);
   } else if (const auto* step = std::get_if<SortStep>(&job)) {
     add_buffers(traffic.reads, step->reads);
     add_buffers(traffic.writes, step->writes);
@@ -54,7 +52,7 @@ void add_job(const Context& context, const Job& job, Traffic& traffic) {
     add_reads(context, roots_of(context.pool, *group), traffic);
     for (const GroupStore& placed : group->stores) add_stores(context, {placed.store}, traffic);
     if (is_counted(group->form)) traffic.reads.insert(context.memory.buffer_of(group->descriptor));
-    add_buffers(traffic.reads, {group->summary, group->gates, scheduled.carry_buffer});
+    add_buffers(traffic.reads, {group->summary, scheduled.carry_buffer});
   }
 }
 
@@ -63,7 +61,6 @@ Traffic traffic_of(const Context& context, const Level& level) {
   const auto add = [&](const Job& job) { add_job(context, job, total); };
   std::ranges::for_each(level.groups, add);
   std::ranges::for_each(level.summaries, add);
-  std::ranges::for_each(level.probes, add);
   std::ranges::for_each(level.sort_steps, add);
   for (const Piece& piece : level.pieces) add_stores(context, piece.stores, total);
   return total;
@@ -108,8 +105,6 @@ std::map<int, Level> sort_into_levels(const Context& context, const Fusion& fusi
     level(placed.level, placed.reason).pieces.push_back(placed.piece);
   for (const Summary& summary : fusion.summaries)
     level(summary.level, "it summarises a computed packed_info").summaries.push_back(summary);
-  for (const Probe& probe : fusion.probes)
-    level(probe.level, "it probes computed offsets").probes.push_back(probe);
   for (const SortStep& step : fusion.sort_steps)
     level(step.level, "each step of a sort or top-k needs all of the step before").sort_steps.push_back(step);
   allocate_carries(context, levels);
@@ -132,7 +127,6 @@ std::vector<Level> merge_independent(const Context& context, std::map<int, Level
     } else {
       std::ranges::move(level.groups, std::back_inserter(merged.back().groups));
       std::ranges::move(level.summaries, std::back_inserter(merged.back().summaries));
-      std::ranges::move(level.probes, std::back_inserter(merged.back().probes));
       std::ranges::move(level.sort_steps, std::back_inserter(merged.back().sort_steps));
       std::ranges::move(level.pieces, std::back_inserter(merged.back().pieces));
     }
@@ -158,6 +152,19 @@ bool can_take(const Policy::Launch& policy, const PlannedLaunch& launch, const S
          (slots == 0 || more == 0 || slots + more <= policy.most_tile_slots);
 }
 
+void add_giants(const Context& context, const std::vector<ScheduledGroup>& groups,
+                std::vector<PlannedLaunch>& launches) {
+  for (const ScheduledGroup& scheduled : groups) {
+    if (!scheduled.giants) continue;
+    const PlannedLaunch& last = launches.back();
+    const int threads = scheduled.giants->layout.threads;
+    if (!last.is_for_giants() || last.threads != threads ||
+        std::ssize(last.jobs) >= context.request.policy().launch.most_groups)
+      launches.push_back({threads, {}, "the launch before must first find such segments"});
+    launches.back().jobs.emplace_back(GiantWalks{scheduled});
+  }
+}
+
 void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launches) {
   const auto first = std::ssize(launches);
   const auto start = [&](int threads) -> PlannedLaunch& {
@@ -176,9 +183,9 @@ void pack(const Context& context, Level level, std::vector<PlannedLaunch>& launc
   }
   for (const SortStep& step : level.sort_steps) start(step.threads).jobs.emplace_back(step);
   std::vector<Job>& jobs = (std::ssize(launches) == first ? start(map_threads) : launches.back()).jobs;
-  jobs.insert(jobs.end(), level.probes.begin(), level.probes.end());
   jobs.insert(jobs.end(), level.summaries.begin(), level.summaries.end());
   for (Band& band : make_bands(context, std::move(level.pieces))) jobs.emplace_back(std::move(band));
+  add_giants(context, level.groups, launches);
 }
 
 }  // namespace

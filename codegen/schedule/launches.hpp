@@ -26,9 +26,24 @@ struct ScheduledGroup {
     bool is_rare = false;
   };
   std::vector<Scratch> scratch = {};
+  /// For the segments that are too long for one of its blocks.
+  struct Giants {
+    Layout layout;
+    /// The fewest positions of a piece.
+    std::int64_t shortest = 0;
+    /// The most pieces, and the buffer with their list and their totals.
+    Dim capacity = 0;
+    int buffer = -1;
+  };
+  std::optional<Giants> giants = {};
 };
 
-using Job = std::variant<Band, ScheduledGroup, Summary, Probe, SortStep>;
+/// The work on the giant segments that a group has left.
+struct GiantWalks {
+  ScheduledGroup scheduled;
+};
+
+using Job = std::variant<Band, ScheduledGroup, GiantWalks, Summary, SortStep>;
 
 struct Traffic {
   std::set<int> reads;
@@ -42,6 +57,8 @@ struct PlannedLaunch {
   std::string reason;
   /// The blocks of a cluster, which only its first job may need.
   int cluster = 1;
+
+  bool is_for_giants() const { return std::holds_alternative<GiantWalks>(jobs[0]); }
 };
 
 std::vector<PlannedLaunch> plan_launches(const Context&, const Fusion&);

@@ -90,9 +90,9 @@ std::string job_text(const Job& job) {
                        counted(band->stripes.size(), "stripe"));
   const auto* scheduled = std::get_if<ScheduledGroup>(&job);
   if (!scheduled)
-    return std::holds_alternative<Probe>(job)     ? "probe"
-           : std::holds_alternative<Summary>(job) ? "summary"
-                                                  : "step of a sort";
+    return std::holds_alternative<GiantWalks>(job) ? "giant segments"
+           : std::holds_alternative<Summary>(job)  ? "summary"
+                                                   : "step of a sort";
   const Layout& layout = scheduled->layout;
   return fmt::format("{} group {}: teams of {} by {} threads, each with {} runs of {} by {} elements",
                      scheduled->group->family->name, extents_text(scheduled->group->extents),

@@ -51,6 +51,8 @@ struct Layout {
 
   /// The layout for a stage or store of this length.
   Layout along(const Dim& length) const;
+  /// The multiple at which a walk starts.
+  int alignment() const { return peels ? elements : 1; }
   int slots() const { return runs * elements; }
   int team_threads() const { return team * channel_lanes; }
   int positions() const { return team * slots(); }

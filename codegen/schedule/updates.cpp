@@ -90,14 +90,13 @@ class UpdateOrder {
  public:
   UpdateOrder(const Context& context, Fusion& fusion) : context_(context), fusion_(fusion) {
     // Naming every member keeps a new kind of work from being left out.
-    auto& [groups, pieces, summaries, probes, nodes, sort_steps, next_values] = fusion;
+    auto& [groups, pieces, summaries, nodes, sort_steps, next_values] = fusion;
     for (Group& group : groups) {
       if (!group.stores.empty())
         add({&group.level, traffic_of(context, {ScheduledGroup{&group, {}}}), &group});
     }
     for (MapPiece& placed : pieces) add(placed);
     for (Summary& summary : summaries) add({&summary.level, traffic_of(context, {summary})});
-    for (Probe& probe : probes) add({&probe.level, traffic_of(context, {probe})});
     for (SortStep& step : sort_steps) add({&step.level, traffic_of(context, {step})});
     for (UpdateTask& task : all_) {
       for (const int buffer : task.traffic.reads) {

@@ -15,20 +15,19 @@ struct Bin {
 
 }  // namespace
 
-Dim place_workspace(Memory& memory, std::span<const Kernel> launches, int first) {
+Dim place_workspace(Memory& memory, std::span<const Kernel> launches) {
   std::map<int, std::size_t> last_use;
   std::vector<std::pair<std::size_t, int>> births;
   for (std::size_t launch = 0; launch < launches.size(); ++launch) {
     for (const std::vector<int>& buffers : {launches[launch].writes, launches[launch].reads}) {
       for (const int buffer : buffers) {
-        if (memory[buffer].kind != BufferKind::workspace || buffer == first) continue;
+        if (memory[buffer].kind != BufferKind::workspace) continue;
         if (last_use.insert_or_assign(buffer, launch).second) births.emplace_back(launch, buffer);
       }
     }
   }
 
   std::vector<Bin> bins;
-  if (first >= 0) bins.push_back({memory.bytes_of(first), launches.size(), {first}});
   for (const auto& [launch, buffer] : births) {
     const Dim bytes = memory.bytes_of(buffer);
     Bin* best = nullptr;

@@ -4,8 +4,7 @@
 
 namespace kerf::codegen {
 
-/// Sets each buffer's offset, from what each launch touches, and gives the total size. The buffer `first`,
-/// if there is one, lies at the start throughout.
-Dim place_workspace(Memory&, std::span<const Kernel> launches, int first = -1);
+/// Sets each buffer's offset, from what each launch touches, and gives the total size.
+Dim place_workspace(Memory&, std::span<const Kernel> launches);
 
 }  // namespace kerf::codegen

@@ -75,7 +75,6 @@ Json kernel_to_json(const Kernel& kernel, const CallNumbers& calls) {
                       {"bytes_read", to_json(kernel.bytes_read)},
                       {"bytes_written", to_json(kernel.bytes_written)},
                       {"alternative", kernel.alternative},
-                      {"stands_by", kernel.stands_by},
                       {"boundary", kernel.boundary},
                       {"cure", kernel.cure},
                       {"ops", calls.to_json(kernel.ops)},
@@ -198,7 +197,6 @@ class PlanReader {
                   of_sizes_.size(json["bytes_written"]),
                   json["boundary"].string()};
     result.alternative = static_cast<int>(json["alternative"].index(plan_.alternatives.size()));
-    result.stands_by = json["stands_by"].boolean();
     result.cure = json["cure"].string();
     result.ops = calls(json["ops"]);
     result.checked_ops = calls(json["checked_ops"]);

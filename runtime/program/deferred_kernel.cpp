@@ -1,6 +1,5 @@
 #include "runtime/program/deferred_kernel.hpp"
 
-#include <algorithm>
 #include <mutex>
 
 namespace kerf::runtime {
@@ -40,8 +39,7 @@ std::vector<Binary> compile_certain_kernels(const Plans& plans, const Toolchain&
   std::vector<std::size_t> places;
   std::vector<CompileJob> certain;
   for (std::size_t place = 0; const codegen::Plan& plan : plans) {
-    const bool has_choices =
-        plan.alternatives.size() > 1 || std::ranges::any_of(plan.kernels, &codegen::Kernel::stands_by);
+    const bool has_choices = plan.alternatives.size() > 1;
     for (std::size_t i = 0; i < 2 * plan.kernels.size(); ++i, ++place) {
       if (!has_choices) certain.push_back(all[places.emplace_back(place)]);
     }

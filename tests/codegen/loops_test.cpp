@@ -23,7 +23,7 @@ TEST_CASE("strips of channels are scanned and reduced along the whole axis") {
   check_dense(only(every_reduction(), {"argmin"}), {{2, 70, 7}, {1, 70, 37}}, 1, small_family("loop"));
 }
 
-TEST_CASE("teams own short segments, blocks own long ones, and tiles stand in for a giant") {
+TEST_CASE("teams own short segments, blocks own long ones, and share a giant") {
   const AxisOps softmax = only(every_normalisation(), {"softmax"});
   check_ragged(softmax + only(every_scan(), {"maps scan reverse"}) + only(every_reduction(), {"maps"}),
                {.form = Form::offsets, .longest = 700}, small_family("loop"));
@@ -118,17 +118,6 @@ TEST_CASE("a scan and the reverse scan of its results share a kernel") {
 
 std::string plan_for(const Graph& graph, const Profile& profile) {
   return compile(graph, Device::cpu(), {.profiles = {profile}}).explain();
-}
-
-TEST_CASE("tiles stand by for a giant segment, unless its channels alone fill the GPU") {
-  const auto stands_by = [](std::int64_t channels) {
-    Graph graph;
-    const Value x = graph.input("x", bf16, {32768, channels});
-    graph.output("y", softmax(x, Segments::from_offsets(graph.input("offsets", i32, {33}))));
-    return plan_for(graph, {}).find("unless a few segments hold most elements") != std::string::npos;
-  };
-  CHECK(stands_by(2048));
-  CHECK(!stands_by(16384));
 }
 
 TEST_CASE("many long rows get teams, and a few get tiles") {

@@ -63,7 +63,8 @@ TEST_CASE("a tile that sums many 16-bit streams gets more threads") {
   const Value weight = cummax(graph.input("x", f16, {n}) * graph.input("y", f16, {n}) * depth, rays);
   graph.output_list("totals", {sum(unsqueeze(weight, 1) * graph.input("rgb", f16, {n, 3}), rays),
                                sum(weight, rays), sum(weight * depth, rays)});
-  const Programs programs(graph, {.profiles = {{{"n", 0, 1 << 24, 1 << 24}}}});
+  const Programs programs(graph,
+                          {.profiles = {{{"n", 0, 1 << 24, 1 << 24}}}, .schedule = {.family = "tile"}});
   check_contains(programs.with_kernels()[0].explain(), "tiles of 2048, a thread with 1 run of 8");
   programs.check({{"offsets", vector_of(i32, {0, 5, 5, 2048, 2049, 6500, 7001})},
                   {"x", whole_numbers(f16, {7001}, 1, -1, 1)},

@@ -56,8 +56,8 @@ class RowLoopEmitter final : public LoopEmitter {
 
 LoopEmitter::LoopEmitter(Arguments& arguments, const ScheduledGroup& scheduled)
     : StageEmitter(arguments, scheduled),
-      passes_(make_passes(context_.pool, group_, batches_)),
-      scheduled_(scheduled) {
+      scheduled_(scheduled),
+      passes_(make_passes(context_.pool, group_, batches_)) {
   exchanges_ = 2;
   if (group_.descriptor) segment_values_ = segment_values(context_.pool, group_, batches_);
 }
@@ -80,6 +80,7 @@ Dim LoopEmitter::declare_team(const Dim& owners) {
 
 void LoopEmitter::declare_column(const std::string& slice) {
   if (!group_.is_wide()) return;
+  slice_ = slice;
   column_ = declare_variable(
       code_, column_variable, "column", channel_slices(group_, layout_) * layout_.channel_lanes,
       fmt::format("({}) * {} + Threads::channel_lane()", slice, layout_.channel_lanes));
@@ -139,7 +140,8 @@ bool LoopEmitter::has_running_maximum(const Pass& pass, int number) const {
   });
 }
 
-void LoopEmitter::rescale_sums(const Pass& pass, const Batch& batch, const char* earlier) {
+void LoopEmitter::rescale_sums(const Pass& pass, const Batch& batch,
+                               const std::function<std::string(int)>& earlier) {
   for (const Stage* sum : batch.stages) {
     const Expr* top = running_maximum(pass, *sum);
     if (!top) continue;
@@ -147,20 +149,22 @@ void LoopEmitter::rescale_sums(const Pass& pass, const Batch& batch, const char*
     const std::string member = member_text(*stage_of(group_, top->node));
     const auto channels = code_.open_loop("c", loops_for(sum->extents).channels);
     code_.line("rescale(total{}.{}, {}.{}, total{}.{});", &batch - batches_.data(), member_text(*sum),
-               fmt::format(fmt::runtime(earlier), maximum), member, maximum, member);
+               earlier(maximum), member, maximum, member);
   }
 }
 
 void LoopEmitter::combine(const Batch& batch, int number, const std::vector<Need>& operands) {
   emit_items(batch, number, operands);
-  if (batch.kind == BatchKind::scan) {
+  const bool is_preview = std::ranges::count(pass_->previews, number) > 0;
+  if (batch.kind == BatchKind::scan && !(is_preview && batch.commutes())) {
     call_collective(batch, number, heads_of(batch),
-                    fmt::format("Running<State{0}>{{total{0}, turn > 0}}", number));
+                    fmt::format("Running<State{0}>{{total{0}, {1}}}", number,
+                                is_preview ? "turn > 0" : has_started(batch)));
   } else if (batch.kind == BatchKind::subrow) {
     code_.line("reduce_channels<{0}, {1}>(items{2}, combine{2});", batch.stages[0]->subrow, layout_.channels,
                number);
   } else if (batch.commutes()) {
-    rescale_sums(*pass_, batch, "before{}");
+    rescale_sums(*pass_, batch, [](int maximum) { return fmt::format("before{}", maximum); });
     if (has_running_maximum(*pass_, number)) code_.line("const State{0} before{0} = total{0};", number);
     code_.line("accumulate(total{0}, items{0}, combine{0});", number);
   } else {
@@ -171,10 +175,9 @@ void LoopEmitter::combine(const Batch& batch, int number, const std::vector<Need
 }
 
 bool LoopEmitter::is_in_registers(const Node* part) const {
-  const auto is_spilled = [&](const Pass& pass) {
-    return &pass != pass_ && std::ranges::count(pass.spilled, part) > 0;
-  };
-  return std::ranges::none_of(passes_, is_spilled);
+  const auto spills = [&](const Pass& pass) { return std::ranges::count(pass.spilled, part) > 0; };
+  return std::ranges::none_of(passes_, spills) ||
+         (pass_ && std::ranges::count(pass_->batches, batch_of(batches_, part)) > 0);
 }
 
 int LoopEmitter::scratch_of(const Node* part) const {
@@ -256,6 +259,19 @@ void LoopEmitter::prepare_segment_values(const Pass& pass) {
   }
 }
 
+void LoopEmitter::finish_totals(const Pass& pass) {
+  for (const int number : pass.batches) {
+    const Batch& batch = batches_[number];
+    const bool is_total = batch.kind == BatchKind::total || std::ranges::count(pass.previews, number) > 0;
+    if (!is_total || !batch.commutes()) continue;
+    rescale_sums(pass, batch, [](int maximum) { return fmt::format("own{}[0][0]", maximum); });
+    code_.line("State{0} own{0}[1][1] = {{{{total{0}}}}};", number);
+    code_.line("total{} = {};", number,
+               reduction_call(batch, number, fmt::format("own{}", number), "NoCarry{}", "0"));
+    if (layout_.cluster > 1) total_over_cluster(number);
+  }
+}
+
 void LoopEmitter::emit_passes() {
   for (const Pass& pass : passes_) {
     code_.add("");
@@ -265,14 +281,7 @@ void LoopEmitter::emit_passes() {
       code_.line("State{0} total{0} = identity{0};", number);
     }
     emit_pass(pass);
-    for (const int number : pass.batches) {
-      if (batches_[number].kind != BatchKind::total || !batches_[number].commutes()) continue;
-      rescale_sums(pass, batches_[number], "own{}[0][0]");
-      code_.line("State{0} own{0}[1][1] = {{{{total{0}}}}};", number);
-      code_.line("total{} = {};", number,
-                 reduction_call(batches_[number], number, fmt::format("own{}", number), "NoCarry{}", "0"));
-      if (layout_.cluster > 1) total_over_cluster(number);
-    }
+    finish_totals(pass);
     if (!pass.spilled.empty()) code_.add("sync_team<Threads>();");
   }
   store_totals();

@@ -34,7 +34,17 @@ class LoopEmitter : public StageEmitter {
   void declare_column(const std::string& slice);
   /// Walks along `stretch_`, and then stores its totals.
   void emit_passes();
+  /// Computes what this pass needs of its segment, ahead of its steps. Its own totals are not known yet.
+  void prepare_segment_values(const Pass&);
   void emit_pass(const Pass&);
+  /// Combines what the threads have each accumulated in a pass.
+  void finish_totals(const Pass&);
+  /// Brings a batch's sums up to their running maxima. Given the number of a maximum's batch, `earlier` is
+  /// the code for the state that they were taken against.
+  void rescale_sums(const Pass&, const Batch&, const std::function<std::string(int)>& earlier);
+  void store_totals() override;
+  /// The code for whether a scan has a total of earlier steps.
+  virtual std::string has_started(const Batch& /*scan*/) const { return "turn > 0"; }
 
   Placement place(const Extents&) override;
   Expr provide(Expr, const Placement&) override;
@@ -45,32 +55,28 @@ class LoopEmitter : public StageEmitter {
   bool is_in_registers(const dsl::Node* part) const override;
   std::string describe_layout() const override;
 
+  const ScheduledGroup& scheduled_;
   Stretch stretch_;
   std::vector<Pass> passes_;
+  /// The code for the number of the team's slice of the channels.
+  std::string slice_ = "0";
 
  private:
   Guard padding_bounds(const Batch&, const Extents&) override;
   void combine(const Batch&, int number, const std::vector<Need>& operands) override;
-  void store_totals() override;
 
   /// As `running_maximum_of`, but null unless this pass finds that maximum.
   const Expr* running_maximum(const Pass&, const Stage& sum) const;
   bool has_running_maximum(const Pass&, int batch) const;
-  /// Brings a batch's sums up to their running maxima. `earlier` is the code for the state that they were
-  /// taken against, with "{}" for the number of its batch.
-  void rescale_sums(const Pass&, const Batch&, const char* earlier);
 
   /// Where a thread stands for work on each total of these channels.
   Placement place_of_totals(const Dim& channels, const Dim& row, const Guard&) const;
-  /// Computes what this pass needs of its segment, ahead of its steps. Its own totals are not known yet.
-  void prepare_segment_values(const Pass&);
 
   int scratch_of(const dsl::Node* part) const;
   std::vector<BoundStore> bind_stores(const Pass&);
   /// The slots at which a scan starts, behind padding that it must not take in. Empty if there is none.
   std::string heads_of(const Batch&);
 
-  const ScheduledGroup& scheduled_;
   const Pass* pass_ = nullptr;
   Dim column_ = 0;
   std::vector<SegmentValue> segment_values_;

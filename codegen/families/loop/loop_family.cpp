@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "codegen/families/loop/giants.hpp"
 #include "codegen/families/loop/loop_layout.hpp"
 #include "codegen/families/loop/passes.hpp"
 #include "codegen/families/loop/segment_loops.hpp"
@@ -79,6 +80,7 @@ class LoopFamily final : public Family {
                                                {own.rows, own.length, own.channels}));
       }
     }
+    if (group.descriptor) reserve_for_giants(context, scheduled);
   }
 
   double seconds(const Context& context, const ScheduledGroup& scheduled, double bytes) const override {
@@ -92,6 +94,7 @@ class LoopFamily final : public Family {
     const double read =
         read_by_team * static_cast<double>(request.typical(group.extents.rows * group.extents.length *
                                                            channel_slices(group, layout)));
+    if (const auto in_pieces = seconds_of_giants(context, scheduled, bytes, read)) return *in_pieces;
     const double slowness = loop_slowness(context, group, layout);
     const double moved = bytes * slowness + (passes - 1) * std::min(read, bytes) *
                                                 cost_of_rereading(*request.target, layout,
@@ -129,17 +132,6 @@ class LoopFamily final : public Family {
     const Dim as_planned = min(blocks - request.typical(blocks), 2 * request.typical(length) - length);
     return max(max(blocks - policy.fewest_blocks, as_planned),
                policy.most_team_steps * scheduled.layout.positions() * scheduled.layout.cluster - length);
-  }
-
-  /// Each 32 channels or so have blocks of their own.
-  Dim longest_span(const Request& request, const Extents& extents) const override {
-    const Policy::Loop& policy = request.policy().loop;
-    const Dim slices = is_narrow(extents.channels) ? 1 : ceil_div(extents.channels, 32);
-    // Many slices have smaller blocks, so it takes four times as many to fill the GPU with one segment.
-    const Dim owners = max(min(slices, policy.owned_fraction / 4), ceil_div(slices, 4));
-    // Beyond a vector or two of them, channels make each position take longer.
-    const std::int64_t work = std::clamp<std::int64_t>(request.typical(extents.channels) / 8, 1, 8);
-    return max(extents.length * owners / policy.owned_fraction, policy.always_owned / work);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/families/loop/giants.hpp"
 #include "codegen/families/loop/loop_family.hpp"
 #include "codegen/families/loop/passes.hpp"
 #include "codegen/families/row/row_family.hpp"
@@ -128,9 +129,10 @@ Layout wide_loop(const Context& context, const Group& group, const Demand& deman
                      power_at_most(length / layout.elements),
                      std::max(most_threads / layout.channel_lanes, 1)});
   };
-  // Too few strips for the SMs are cut narrower, down to a sector.
+  // Too few strips for the SMs are cut narrower, down to a sector. Giants are cut along the axis instead.
+  const bool has_giants = group.descriptor && length > always_owned(request, group.extents);
   while (layout.channel_lanes * column_bytes > sector_bytes && layout.channel_lanes > 1 && subrow == 0 &&
-         !request.is_guess(owners) &&
+         !request.is_guess(owners) && !has_giants &&
          rows * divide_up(columns, layout.channel_lanes) * most_sharing_blocks(request, group) <
              request.target->multiprocessors * 3 / 4)
     layout.channel_lanes /= 2;
@@ -193,6 +195,23 @@ Layout block_layout(const Context& context, const Group& group, const Layout& us
   layout.loads_ahead = usual.loads_ahead;
   layout.threads = usual.threads;
   layout.team = usual.threads / layout.channel_lanes;
+  return layout;
+}
+
+Layout giant_layout(const Context& context, const Group& group, const Layout& usual) {
+  const Policy::Loop& policy = context.request.policy().loop;
+  const Demand demand(context, group);
+  Layout layout{.channel_lanes = usual.channel_lanes, .channels = usual.channels, .loads_ahead = true};
+  const int slots =
+      std::min({power_at_most(policy.step_bytes / std::max<std::int64_t>(demand.bytes_read(layout), 1)),
+                demand.slots_within(32, layout), policy.most_giant_slots});
+  layout.elements = group.is_wide() ? slots : demand.full_width();
+  layout.runs = std::max(slots / layout.elements, 1);
+  layout.peels = !group.is_wide() && layout.elements > 1;
+  // Each warp has its states in shared memory.
+  const bool is_heavy = demand.state(layout) * layout.channel_lanes > 512;
+  layout.threads = is_heavy ? usual.threads : policy.giant_threads;
+  layout.team = layout.threads / layout.channel_lanes;
   return layout;
 }
 

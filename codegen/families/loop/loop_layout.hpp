@@ -14,4 +14,7 @@ Layout loop_layout(const Context&, const Group&);
 /// For a whole block of `usual`, on a segment that is too long for one of its teams.
 Layout block_layout(const Context&, const Group&, const Layout& usual);
 
+/// For a block on a piece of a giant segment. It has the slices of `usual`.
+Layout giant_layout(const Context&, const Group&, const Layout& usual);
+
 }  // namespace kerf::codegen

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <ranges>
+#include <set>
 
 #include "codegen/families/loop/running_maximum.hpp"
 #include "codegen/ir/kept_values.hpp"
@@ -28,6 +29,36 @@ struct Task {
   int pass = -1;
 };
 
+std::vector<Dependence> needs_of(const std::vector<Batch>& batches, const Exprs& roots) {
+  std::vector<Dependence> needs;
+  for (const Expr* x : post_order(roots)) {
+    if ((x->kind != ExprKind::held && x->kind != ExprKind::buffered) || x->node->op != Op::part) continue;
+    const int batch = batch_of(batches, x->node);
+    needs.push_back({batch, x->node, batches[batch].kind != BatchKind::total && x->kind == ExprKind::held});
+  }
+  return needs;
+}
+
+/// What a batch reads of those of this pass.
+std::vector<Dependence> needs_within(const Pass& pass, const std::vector<Batch>& batches, int number) {
+  Exprs operands;
+  for (const Stage* stage : batches[number].stages)
+    std::ranges::copy(stage->operands, std::back_inserter(operands));
+  std::vector<Dependence> needs = needs_of(batches, operands);
+  std::erase_if(needs,
+                [&](const Dependence& need) { return std::ranges::count(pass.batches, need.batch) == 0; });
+  return needs;
+}
+
+/// The batches of its pass that must run in the same step before this one, directly or not.
+std::set<int> sources_of(const Pass& pass, const std::vector<Batch>& batches, int number) {
+  std::set<int> sources;
+  for (const Dependence& need : needs_within(pass, batches, number)) {
+    if (sources.insert(need.batch).second) sources.merge(sources_of(pass, batches, need.batch));
+  }
+  return sources;
+}
+
 class PassPlanner {
  public:
   PassPlanner(const ExprPool& pool, const Group& group, const std::vector<Batch>& batches)
@@ -36,7 +67,7 @@ class PassPlanner {
       Task& task = tasks_.emplace_back();
       for (const Stage* stage : batch.stages) {
         const Expr* running = running_maximum_of(group, batches, *stage);
-        for (Dependence& need : needs_of(stage->operands)) {
+        for (Dependence& need : needs_of(batches, stage->operands)) {
           need.is_at_hand |= running && need.part == running->node;
           task.needs.push_back(need);
         }
@@ -45,7 +76,7 @@ class PassPlanner {
         task.reverse = batch.kind == BatchKind::scan && batch.mode().reverse;
     }
     for (const GroupStore& placed : group.stores) {
-      std::vector<Dependence> needs = needs_of(roots_of(pool, placed.store));
+      std::vector<Dependence> needs = needs_of(batches, roots_of(pool, placed.store));
       if (placed.per_total_of) {
         std::ranges::copy(needs, std::back_inserter(needs_of_totals_));
       } else {
@@ -67,17 +98,6 @@ class PassPlanner {
 
  private:
   int batch_count() const { return static_cast<int>(batches_.size()); }
-
-  std::vector<Dependence> needs_of(const Exprs& roots) const {
-    std::vector<Dependence> needs;
-    for (const Expr* x : post_order(roots)) {
-      if ((x->kind != ExprKind::held && x->kind != ExprKind::buffered) || x->node->op != Op::part) continue;
-      const int batch = batch_of(batches_, x->node);
-      needs.push_back(
-          {batch, x->node, batches_[batch].kind != BatchKind::total && x->kind == ExprKind::held});
-    }
-    return needs;
-  }
 
   bool is_only_read_at_hand(int batch) const {
     return std::ranges::none_of(tasks_, [&](const Task& reader) {
@@ -153,6 +173,44 @@ class PassPlanner {
 
 std::vector<Pass> make_passes(const ExprPool& pool, const Group& group, const std::vector<Batch>& batches) {
   return PassPlanner(pool, group, batches).run();
+}
+
+std::vector<Pass> with_previews(const std::vector<Batch>& batches, const std::vector<Pass>& passes) {
+  std::vector<Pass> all;
+  const auto is_scan = [&](int number) { return batches[number].kind == BatchKind::scan; };
+  for (const Pass& pass : passes) {
+    std::set<int> pending;
+    for (const int scan : pass.batches | std::views::filter(is_scan)) {
+      // A total that may be taken in any order can come along with the pass before.
+      if (all.empty() || !batches[scan].commutes() || !needs_within(pass, batches, scan).empty() ||
+          !std::ranges::all_of(needs_within(all.back(), batches, scan), &Dependence::is_at_hand)) {
+        pending.insert(scan);
+        continue;
+      }
+      all.back().batches.push_back(scan);
+      all.back().previews.push_back(scan);
+    }
+    // A scan of another's results must wait until that one can run.
+    while (!pending.empty()) {
+      Pass& preview = all.emplace_back();
+      std::set<int> needed;
+      for (const int scan : pending) {
+        std::set<int> sources = sources_of(pass, batches, scan);
+        if (std::ranges::any_of(sources, [&](int source) { return pending.contains(source); })) continue;
+        preview.previews.push_back(scan);
+        needed.insert(scan);
+        needed.merge(sources);
+      }
+      for (const int scan : preview.previews) pending.erase(scan);
+      preview.batches.assign(needed.begin(), needed.end());
+      // If it is free to, it ends where the pass starts, which the cache then holds.
+      const bool is_free = needed.size() == preview.previews.size() &&
+                           std::ranges::all_of(needed, [&](int scan) { return batches[scan].commutes(); });
+      preview.reverse = pass.reverse != is_free;
+    }
+    all.push_back(pass);
+  }
+  return all;
 }
 
 Exprs roots_of(const ExprPool& pool, const std::vector<Batch>& batches, const Pass& pass) {

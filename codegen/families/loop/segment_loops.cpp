@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "codegen/families/loop/loop_emitter.hpp"
+#include "codegen/families/loop/giants.hpp"
 #include "codegen/families/loop/loop_family.hpp"
 #include "codegen/families/loop/loop_layout.hpp"
+#include "codegen/families/loop/segment_emitter.hpp"
 #include "codegen/fuse/locality.hpp"
 #include "dsl/symbolic/bounds.hpp"
 
@@ -14,43 +15,16 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-/// They follow the variables of every walk.
-enum SegmentVariable : std::uint8_t {
-  segment_variable = 5,
-  start_variable,
-  end_variable,
-  origin_variable,
-  mine_variable,
-  dealt_variable
-};
-
 /// About as many blocks as a GPU holds at once.
 constexpr std::int64_t most_searching_blocks = 1024;
 
-class SegmentEmitter : public LoopEmitter {
+class OwnedSegments : public SegmentEmitter {
  public:
   /// `longest` is the longest segment that a team takes, or 0 if there is no limit.
-  SegmentEmitter(Arguments& arguments, const ScheduledGroup& scheduled, std::int64_t longest)
-      : LoopEmitter(arguments, scheduled),
-        longest_(longest),
-        offsets_(arguments.column(context_.memory.buffer_of(group_.descriptor))),
-        positions_(arguments.size(group_.extents.length)),
-        index_(index_type(group_.extents.length + 1)) {}
+  OwnedSegments(Arguments& arguments, const ScheduledGroup& scheduled, std::int64_t longest)
+      : SegmentEmitter(arguments, scheduled), longest_(longest) {}
 
  protected:
-  /// Takes the stretch from a variable `bounds`.
-  void declare_stretch() {
-    const Dim places = group_.extents.length + 1;
-    stretch_.start = declare_variable(code_, start_variable, "start", places, "bounds.start");
-    stretch_.end = declare_variable(code_, end_variable, "end", places, "bounds.end");
-    stretch_.origin = stretch_.start;
-    if (!layout_.peels) return;
-    stretch_.origin =
-        declare_variable(code_, origin_variable, "origin", places / layout_.elements + 1,
-                         fmt::format("quotient<{}>(bounds.start, {})", index_, layout_.elements)) *
-        layout_.elements;
-  }
-
   /// Gives each slice of the channels `parts` blocks, and declares the block's `part`.
   Dim declare_part(const Dim& parts) {
     const Dim slices = channel_slices(group_, layout_);
@@ -60,32 +34,25 @@ class SegmentEmitter : public LoopEmitter {
     return parts * slices;
   }
 
-  Expr provide(Expr x, const Placement& at) override {
-    if (x.node->op != Op::membership) return LoopEmitter::provide(std::move(x), at);
-    ExprPool& pool = context_.pool;
-    switch (x.node->fact) {
-      case SegmentFact::id: return *pool.convert(pool.index(stretch_.owner), x.dtype);
-      case SegmentFact::first:
-        return {.kind = ExprKind::test, .dtype = boolean, .dims = {stretch_.start - at.position}};
-      case SegmentFact::last:
-        return {.kind = ExprKind::test, .dtype = boolean, .dims = {at.position + 1 - stretch_.end}};
-      default: return *pool.literal(Scalar::of_integer(1), boolean);
-    }
+  /// For a whole block that has the `bounds` of this segment.
+  void leave_if_giant(const std::string& segment) {
+    if (scheduled_.giants)
+      code_.line("if ({}.hands_over({}, {}, bounds)) return;", giant_finder(arguments_, scheduled_), segment,
+                 slice_);
   }
 
-  std::vector<std::string> headers() const override { return {"loop", "spans"}; }
+  std::vector<std::string> headers() const override { return {"giants"}; }
 
   std::int64_t longest_;
-  std::string offsets_;
-  std::string positions_;
-  std::string_view index_;
 };
 
-class UsualSegments final : public SegmentEmitter {
+class UsualSegments final : public OwnedSegments {
  public:
-  using SegmentEmitter::SegmentEmitter;
+  using OwnedSegments::OwnedSegments;
 
  private:
+  enum : std::uint8_t { mine_variable = first_free_variable, dealt_variable };
+
   int teams_in_warp() const { return warp_size / layout_.team_threads(); }
   bool deals() const { return layout_.most_rounds > 1; }
 
@@ -128,21 +95,20 @@ class UsualSegments final : public SegmentEmitter {
       const std::string is_short = fmt::format("bounds.end - bounds.start <= {}", longest_);
       stretch_.owns.push_back(declare_variable(code_, mine_variable, "is_mine", 2, is_short) - 1);
       code_.add("if (!is_mine) bounds = {0, 0};");
+    } else {
+      leave_if_giant(body_.printer().index(stretch_.owner));
     }
     // A team past the last segment has no elements, and makes no stores.
-    stretch_.owner = declare_variable(code_, segment_variable, "segment", group_.segment_count,
-                                      body_.printer().index(stretch_.owner));
-    stretch_.known = known_in_segments(context_.pool, group_);
-    declare_stretch();
+    declare_segment(body_.printer().index(stretch_.owner));
     emit_passes();
   }
 
-  std::vector<std::string> headers() const override { return {"dealing"}; }
+  std::vector<std::string> headers() const override { return {"dealing", "giants"}; }
 };
 
-class LongSegments final : public SegmentEmitter {
+class LongSegments final : public OwnedSegments {
  public:
-  using SegmentEmitter::SegmentEmitter;
+  using OwnedSegments::OwnedSegments;
 
  private:
   Dim begin() override {
@@ -156,17 +122,16 @@ class LongSegments final : public SegmentEmitter {
         fmt::format("for_each_long_segment<{}, {}>({}, {}, {}, part, parts, shared.found, [&](i64 found)",
                     layout_.threads, index_, offsets_, positions_, longest_),
         "});");
-    stretch_.owner = declare_variable(code_, segment_variable, "segment", group_.segment_count, "found");
     code_.line("const auto bounds = bounds_of<{}>({}, found, {});", index_, offsets_, positions_);
-    stretch_.known = known_in_segments(context_.pool, group_);
-    declare_stretch();
+    leave_if_giant("found");
+    declare_segment("found");
     emit_passes();
   }
 };
 
-class Gaps final : public SegmentEmitter {
+class Gaps final : public OwnedSegments {
  public:
-  using SegmentEmitter::SegmentEmitter;
+  using OwnedSegments::OwnedSegments;
 
  private:
   Dim begin() override {
@@ -221,15 +186,6 @@ Routine as_helper(Routine routine, const std::string& purpose) {
 
 }  // namespace
 
-KnownValues known_in_segments(ExprPool& pool, const Group& group) {
-  KnownValues known;
-  for (const Expr* x : post_order(roots_of(pool, group))) {
-    if (tests_first_offset(group, *x) || tests_last_offset(group, *x))
-      known[x] = pool.literal(Scalar::of_integer(1), boolean);
-  }
-  return known;
-}
-
 std::vector<Routine> emit_segment_loops(Arguments& arguments, const ScheduledGroup& scheduled) {
   const Layout& layout = scheduled.layout;
   const std::int64_t longest =
@@ -256,21 +212,6 @@ std::vector<Routine> with_long_segments_and_gaps(Arguments& arguments, const Sch
     routines.push_back(as_helper(Gaps(arguments, by_blocks, 0).emit(), "the elements in no segment"));
   }
   return routines;
-}
-
-Routine emit_probe(Arguments& arguments, const Probe& probe, int threads) {
-  Code code;
-  code.add("struct Shared {};");
-  {
-    const auto function = code.open(routine_head);
-    code.line("probe_spans<{}>({}, {}, {}, {} + {});", threads, arguments.size(probe.may_fire),
-              arguments.column(arguments.context.memory.buffer_of(probe.descriptor)),
-              arguments.size(probe.longest_span), arguments.pointer(probe.buffer), probe.word);
-  }
-  return {code.text(),
-          1,
-          {"spans"},
-          {"probe", "whether the segments are too uneven for teams to own them", "", 0}};
 }
 
 }  // namespace kerf::codegen

@@ -1,6 +1,5 @@
 // The routines of a group whose teams own segments.
 #pragma once
-#include "codegen/emit/binder.hpp"
 #include "codegen/emit/routine.hpp"
 
 namespace kerf::codegen {
@@ -11,8 +10,5 @@ std::vector<Routine> emit_segment_loops(Arguments&, const ScheduledGroup&);
 /// are longer than `longest`, unless that is 0, and more blocks make the stores for the elements in none.
 std::vector<Routine> with_long_segments_and_gaps(Arguments&, const ScheduledGroup&, std::int64_t longest,
                                                  Routine usual);
-
-/// The group's comparisons of a position with the first and the last offset, which hold in any segment.
-KnownValues known_in_segments(ExprPool&, const Group&);
 
 }  // namespace kerf::codegen

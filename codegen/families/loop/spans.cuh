@@ -57,19 +57,4 @@ KERF_INLINE void for_each_long_segment(Column<T> offsets, i64 positions, i64 lon
   }
 }
 
-/// Notes whether any 1,024th of the segments spans more than `longest` positions.
-template <int Threads, class T>
-KERF_INLINE void probe_spans(bool may_fire, Column<T> offsets, i64 longest, i32* is_uneven) {
-  constexpr int samples = 1024;
-  const i64 count = offsets.size - 1;
-  const i64 each = count / samples + 1;
-  bool found = false;
-  KERF_FOR (i, samples / Threads) {
-    const i64 first = minimum((i * Threads + thread_index()) * each, count);
-    found |= wrapping_subtract(offsets[minimum(first + each, count)], offsets[first]) > longest;
-  }
-  const bool any = sync_block_count(found) > 0;
-  if (thread_index() == 0) *is_uneven = any && may_fire;
-}
-
 }  // namespace kerf

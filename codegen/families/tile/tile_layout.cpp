@@ -180,9 +180,7 @@ Layout narrow_layout(const Context& context, const Group& group, const Demand& d
     layout.team = layout.threads *= 2;
   while (!is_one_tile && stores_a_scan(group) && is_too_short(context, group, demand, layout))
     layout.runs *= 2;
-  // A kernel that stands by has few blocks, which for lookups would leave half of the GPU idle.
-  const bool is_thin = context.request.is_stand_in && group.stages.empty();
-  if (is_thin || is_underfed(context, group, demand, layout)) layout.team = layout.threads *= 2;
+  if (is_underfed(context, group, demand, layout)) layout.team = layout.threads *= 2;
   if (stores_long_runs(context, group, demand, layout)) {
     layout.runs = layout.slots() / long_run;
     layout.elements = long_run;

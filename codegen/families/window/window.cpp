@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "codegen/emit/stages.hpp"
-#include "codegen/families/loop/segment_loops.hpp"
+#include "codegen/families/loop/segment_emitter.hpp"
 #include "codegen/families/loop/segment_values.hpp"
 #include "codegen/families/window/window_family.hpp"
 #include "support/text.hpp"
@@ -55,7 +55,9 @@ class WindowEmitter final : public StageEmitter {
     segment_ =
         declare_variable(code_, segment_number, "segment", group_.segment_count, "next + Held::rank()");
     code_.add("next += maximum(window.taken, 1);");
-    code_.add("if (window.taken == 0) continue;");
+    const bool stores_totals = group_.stores_totals();
+    code_.line("if ({}) continue;",
+               stores_totals ? "window.taken == 0" : "window.all.start == window.all.end");
     owns_ = {declare_variable(code_, has_segment, "has_segment", 2, "Held::rank() < window.taken") - 1};
     const int run = layout_.elements;
     first_ = declare_variable(code_, first_run, "first", group_.extents.length / run + layout_.team,

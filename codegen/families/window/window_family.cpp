@@ -83,10 +83,6 @@ class WindowFamily final : public Family {
     return with_long_segments_and_gaps(arguments, scheduled, layout.positions() - layout.elements,
                                        emit_windows(arguments, scheduled));
   }
-
-  Dim longest_span(const Request& request, const Extents& extents) const override {
-    return loop_family().longest_span(request, extents);
-  }
 };
 
 }  // namespace

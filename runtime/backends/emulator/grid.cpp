@@ -149,6 +149,7 @@ class Multiprocessor {
     std::vector<int> warps(grid_.threads / warp_size);
     std::iota(warps.begin(), warps.end(), block * grid_.threads / warp_size);
     for (;;) {
+      deadline_ = Clock::now() + watchdog;
       std::ranges::shuffle(warps, random_);
       if (!std::ranges::all_of(warps, [&](int warp) { return run_warp(warp * warp_size); })) return false;
       const auto waiting = std::ranges::count(own, State::at_barrier, &Thread::state);
@@ -160,7 +161,6 @@ class Multiprocessor {
 
   void run_cluster(unsigned number) {
     cluster_ = number;
-    deadline_ = Clock::now() + watchdog;
     for (auto& memory : shared_) memory.clear();
     for (std::size_t i = 0; i < threads_.size(); ++i) {
       threads_[i].state = State::ready;

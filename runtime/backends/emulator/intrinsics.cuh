@@ -135,6 +135,7 @@ void atomic_min(T* target, T value) {
 inline long long load_published(const long long* word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 inline void publish(long long* word, long long value) { __atomic_store_n(word, value, __ATOMIC_RELAXED); }
 inline void wait_a_moment() { kerf_hooks.pause(); }
+inline void order_memory() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
 inline bool compare_and_swap(long long* word, long long expected, long long value) {
   return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }

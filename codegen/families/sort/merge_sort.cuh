@@ -32,6 +32,8 @@ struct MergeSort {
   static constexpr int threads = 256;
   static constexpr int tile = threads * Held;
   static constexpr int overhang = tile - Stride;
+  /// The tiles for which a merging block searches at once, with two warps for each.
+  static constexpr int batch = threads / 64;
   using Item = Entry<Key, Label>;
   /// Within a tile: where an element's segment starts, its key, and its place, as one number.
   using Tagged = Entry<Key, Key>;
@@ -47,6 +49,8 @@ struct MergeSort {
       Item items[tile];
     };
     i64 found[2];
+    /// For each tile of a batch, each segment that it cuts, and both ends of its piece.
+    i64 splits[batch][2][2];
     Stretch edges[2];
   };
 
@@ -97,27 +101,44 @@ struct MergeSort {
   /// Merges pairs of runs of `width` pieces. A block makes whole pieces of the result.
   KERF_INLINE void merge_pieces(const Cut* cuts, const Item* from, Item* to, i64 width, i64 rows, u32 blocks,
                                 Shared& shared, u32 block) const {
-    const auto has_work = [&](i64 tile_number) {
-      if (tile_number >= rows * tiles) return false;
-      const Cut cut = cuts[tile_number];
+    // Each launch starts where the one before ended, which the cache still holds.
+    const bool falls = lowest_bit(u64(width)) % 2 == 0;
+    const auto tile_at = [&](i64 turn) { return u32(falls ? rows * tiles - 1 - turn : turn); };
+    const auto has_work = [&](i64 turn) {
+      if (turn >= rows * tiles) return false;
+      const Cut cut = cuts[tile_at(turn)];
       return maximum(cut.head.end - cut.head.start, cut.tail.end - cut.tail.start) > (width - 1) * Stride;
     };
     // Each thread looks at one of the block's tiles, so that a launch with nothing to do waits only once.
     if (rows * tiles <= i64(blocks) * threads &&
         sync_block_count(has_work(block + i64(blocks) * thread_index())) == 0)
       return;
-    KERF_ROLLED for (; block < rows * tiles; block += blocks) {
-      if (!has_work(block)) continue;
-      const Cut cut = cuts[block];
-      const i64 row = quotient<u32>(block, tiles);
-      const i64 number = block - row * tiles;
+    const auto for_pieces = [&](i64 turn, auto visit) {
+      if (!has_work(turn)) return;
+      const Cut cut = cuts[tile_at(turn)];
+      const i64 row = quotient<u32>(tile_at(turn), tiles);
+      const i64 number = tile_at(turn) - row * tiles;
       KERF_ROLLED for (int side = 0; side < 2; ++side) {
         const Stretch segment = pick(side == 0, cut.head, cut.tail);
         // A segment that both edges cut has one piece here.
         const i64 origin = u64(segment.start + overhang) / Stride;
-        if (segment.start < segment.end && (side == 0 ? number > origin : number == origin))
-          merge_piece(row, segment, origin, number - origin, width, from + row * length, to + row * length,
-                      shared);
+        if (segment.start >= segment.end || (side == 0 ? number <= origin : number != origin)) continue;
+        if (start_of(segment, origin, width) < segment.end)
+          visit(row, side, merge_for(segment, origin, number - origin, width));
+      }
+    };
+    const int warp = thread_index() / 32;
+    KERF_ROLLED for (i64 first = block; first < rows * tiles; first += batch * i64(blocks)) {
+      for_pieces(first + warp / 2 * i64(blocks), [&](i64 row, int side, const Merge& merge) {
+        const i64 split =
+            find_split(merge, warp % 2 == 0 ? +merge.made.start : +merge.made.end, from + row * length);
+        if (thread_index() % 32 == 0) shared.splits[warp / 2][side][warp % 2] = split;
+      });
+      sync_block();
+      KERF_ROLLED for (int i = 0; i < batch; ++i) {
+        for_pieces(first + i * i64(blocks), [&](i64 row, int side, const Merge& merge) {
+          merge_piece(row, merge, shared.splits[i][side], from + row * length, to + row * length, shared);
+        });
       }
     }
   }
@@ -227,40 +248,53 @@ struct MergeSort {
     }
   }
 
-  /// The segment's first piece ends where tile `origin` does.
-  KERF_INLINE void merge_piece(i64 row, Stretch segment, i64 origin, i64 piece, i64 width, const Item* from,
-                               Item* to, Shared& shared) const {
-    const auto start_of = [&](i64 number) {
-      return number == 0 ? segment.start : minimum((origin + number) * Stride, segment.end);
-    };
-    if (start_of(width) == segment.end) return;
+  /// Two runs, and a piece of what they merge into.
+  struct Merge {
+    Stretch one;
+    Stretch other;
+    Stretch made;
+    bool is_last;
+  };
+
+  /// Where a piece starts, of a segment whose first piece ends where tile `origin` does.
+  static KERF_INLINE i64 start_of(Stretch segment, i64 origin, i64 piece) {
+    return piece == 0 ? segment.start : minimum((origin + piece) * Stride, segment.end);
+  }
+
+  static KERF_INLINE Merge merge_for(Stretch segment, i64 origin, i64 piece, i64 width) {
+    const auto start = [&](i64 number) { return start_of(segment, origin, number); };
     const i64 pair = piece & -(2 * width);
-    const Stretch one{start_of(pair), start_of(pair + width)};
-    const Stretch other{one.end, start_of(pair + 2 * width)};
-    const Stretch made{start_of(piece), start_of(piece + 1)};
-    if (thread_index() < 64) {
-      // The end of what `one` gives to the merge before an end of this piece.
-      const i64 place = thread_index() < 32 ? made.start : made.end;
-      const i64 split =
-          first_passing(maximum(one.start, place - (other.end - other.start)), minimum(place, one.end),
-                        [&](i64 i) { return from[other.start + place - 1 - i].precedes(from[i]); });
-      if (thread_index() % 32 == 0) shared.found[thread_index() / 32] = split;
-    }
-    sync_block();
+    return {{start(pair), start(pair + width)},
+            {start(pair + width), start(pair + 2 * width)},
+            {start(piece), start(piece + 1)},
+            start(2 * width) == segment.end};
+  }
+
+  /// The end of what the first run gives to the merge before `place`. A warp calls it together.
+  static KERF_INLINE i64 find_split(const Merge& merge, i64 place, const Item* from) {
+    const Stretch one = merge.one, other = merge.other;
+    return first_passing(maximum(one.start, place - (other.end - other.start)), minimum(place, one.end),
+                         [&](i64 i) { return from[other.start + place - 1 - i].precedes(from[i]); });
+  }
+
+  KERF_INLINE void merge_piece(i64 row, const Merge& merge, const i64 (&splits)[2], const Item* from,
+                               Item* to, Shared& shared) const {
+    const Stretch other = merge.other, made = merge.made;
     const int count = int(made.end - made.start);
-    const Item* const rises = from + shared.found[0];
-    const Item* const falls = from + other.start + made.start - shared.found[0];
-    const int rising = int(minimum<i64>(maximum<i64>(shared.found[1] - shared.found[0], 0), count));
-    const int falling = int(minimum<i64>(count - rising, from + other.end - falls));
+    const i64 falls = other.start + made.start - splits[0];
+    const int rising = int(minimum<i64>(maximum<i64>(splits[1] - splits[0], 0), count));
+    const int falling = int(maximum<i64>(minimum<i64>(count - rising, other.end - falls), 0));
     const int padded = (count + Held - 1) & -Held;
 
     const Shuffled<Item> items{shared.items};
+    // In the labels' type, since 64-bit addresses for each element would take a fifth of the instructions.
+    const Unsigned<Label> first_rising = splits[0], last_falling = falls + padded - 1;
     Item own[Held];
     KERF_FOR (e, Held) {
       const int i = thread_index() + e * threads;
       own[e] = Item::padding();
-      if (i < rising || (i < padded && i >= padded - falling))
-        own[e] = *(i < rising ? rises + i : falls + (padded - 1 - i));
+      if ((i < rising) | (u32(padded - 1 - i) < u32(falling)))
+        own[e] = from[i < rising ? first_rising + i : last_falling - i];
     }
     KERF_FOR (e, Held) items.at(thread_index(), e * threads) = own[e];
     sync_block();
@@ -270,7 +304,7 @@ struct MergeSort {
     KERF_FOR (e, Held) items.at(first, e) = own[e];
     sync_block();
     KERF_FOR (e, Held) own[e] = items.at(thread_index(), e * threads);
-    if (start_of(2 * width) == segment.end) {
+    if (merge.is_last) {
       finish(own, row, made.start, 0, count);
     } else {
       KERF_FOR (e, Held) {

@@ -117,6 +117,28 @@ TEST_CASE("the best of each segment are selected in one round, in several, or fr
   check_best(Form::offsets, f32, 2000, {}, {}, {{1999, 0, 17000, 70000}}, "select");
 }
 
+TEST_CASE("the best of a giant are found where they crowd into some of its pieces") {
+  Graph graph;
+  const Dim n = graph.dim("n");
+  const Value x = graph.input("x", f32, {n});
+  const auto [values, indices] = topk(x, 100, declare_segments(graph, Form::offsets, n));
+  graph.output("values", values);
+  graph.output("indices", indices);
+  const Programs programs(graph, small_tiles());
+  const Ragged ragged = loose(Form::offsets, {40, 9000, 3});
+  // Each list gives the tops of hills that rise above the noise.
+  for (const Integers& tops : {Integers{}, {0}, {4500}, {9100}, {2500, 6500}}) {
+    Integers heights = whole_numbers(i32, {ragged.size}, 3, -2000, 0).integers();
+    for (std::int64_t i = 0; i < ragged.size; ++i) {
+      for (const std::int64_t top : tops) heights[i] += std::abs(i - top) < 300 ? 2000 : 0;
+    }
+    const HostTensor data(f32, {ragged.size}, heights);
+    Inputs inputs = describe(ragged, Form::offsets);
+    inputs.emplace_back("x", data);
+    programs.check(inputs, best_by_hand(ragged, data, 100, {}), {.layouts = {}});
+  }
+}
+
 TEST_CASE("the best of short segments are found by sorting") {
   const std::vector<Integers> lengths{{}, {0, 1, 5, 6, 300, 0}};
   check_best(Form::offsets, f32, 5, {.sorted = false}, {}, lengths, "sort");

@@ -60,12 +60,13 @@ std::vector<SortStep> plan_segment_selection(const Node& select, int result, int
                                                 std::int64_t{threads} * elements_of_run)),
                        most_runs);
 
-  const std::int64_t narrowest_span = std::int64_t{2} * threads * step.runs * elements_of_run;
+  const std::int64_t narrowest_span = std::int64_t{threads} * step.runs * elements_of_run;
   const std::int64_t wave =
       std::min(policy.most_spans, request.target->multiprocessors * (most_selecting_threads / threads));
   const Dim any = min(min(count, select.dims[1]), 1);
   step.spans = min((max(length, 1) - 1) / narrowest_span * 2, ceil_div(wave, max(rows, 1))) * any;
-  step.pieces = memory.add_workspace("pieces", step.label, {rows * step.spans * 2 * (step.capacity + 1)});
+  step.pieces =
+      memory.add_workspace("pieces", step.label, {rows * step.spans * 2 * (step.capacity * 3 / 2 + 2)});
 
   const int x = memory.buffer_of(&values);
   const int offsets = memory.buffer_of(select.operands[1]);

@@ -134,8 +134,9 @@ struct Policy {
     std::int64_t dealt_bytes = 512;
     /// A segment that would take its team more steps than this goes to a whole block.
     std::int64_t most_team_steps = 32;
-    /// A block takes a few microseconds for a segment of this length, so that is never a giant.
+    /// A segment is no giant if it is no longer than this, and takes its block no more steps than that.
     std::int64_t always_owned = 1 << 14;
+    std::int64_t always_owned_steps = 24;
     /// For giants: the pieces that all elements would make, a block's threads, the most slots of each, and
     /// the blocks for an SM.
     std::int64_t giant_shares = 1024;

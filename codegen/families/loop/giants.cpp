@@ -169,14 +169,14 @@ void reserve_for_giants(const Context& context, ScheduledGroup& scheduled) {
   const Group& group = *scheduled.group;
   const std::int64_t shares = request.policy().loop.giant_shares;
   const Dim slices = channel_slices(group, scheduled.layout);
-  // A giant has over two shares, so this many slices leave none.
+  // So many slices keep the GPU busy with a single segment.
   if (!may_have_giants(request, group.extents) || proves_at_most(shares / 2, slices)) return;
   ScheduledGroup::Giants& giants = scheduled.giants.emplace();
   giants.layout = giant_layout(context, group, scheduled.layout);
   giants.shortest = shortest_piece(context, group, giants.layout);
   const Dim& length = group.extents.length;
   const Dim is_possible = min(length / (always_owned(request, group.extents) + 1), 1);
-  giants.capacity = min(length / giants.shortest * slices, shares) * is_possible;
+  giants.capacity = min(length / giants.shortest * slices, 4 * shares) * is_possible;
   giants.buffer = context.memory.add_workspace(
       "pieces of giant segments", i64,
       {giants.capacity * words_of_piece(group, giants.layout, make_batches(group))});
@@ -208,14 +208,19 @@ std::string giant_finder(Arguments& arguments, const ScheduledGroup& scheduled) 
   const bool scans_twice = std::ranges::any_of(make_batches(group), [](const Batch& batch) {
     return batch.kind == BatchKind::scan && !batch.commutes();
   });
+  // Handing a segment over costs as long as a few steps of the block that found it.
+  const Policy::Loop& policy = context.request.policy().loop;
+  const std::int64_t owned =
+      std::clamp(policy.always_owned_steps * scheduled.layout.positions(), scheduled.giants->shortest,
+                 always_owned(context.request, group.extents));
   const std::vector members{giant_list(arguments, scheduled),
                             arguments.column(context.memory.buffer_of(group.descriptor)),
                             arguments.size(group.extents.length),
                             arguments.size(channel_slices(group, layout)),
-                            std::to_string(always_owned(context.request, group.extents)),
+                            std::to_string(owned),
                             std::to_string(scans_twice ? 2 : 1)};
-  return fmt::format("GiantFinder<{}, {}, {}, {}, {}>{{{}}}", type_name(group.descriptor->dtype),
-                     context.request.policy().loop.giant_shares, scheduled.giants->shortest,
+  return fmt::format("GiantFinder<{}, {}, {}, {}, {}, {}>{{{}}}", type_name(group.descriptor->dtype),
+                     scheduled.layout.threads, policy.giant_shares, scheduled.giants->shortest,
                      layout.positions(), layout.alignment(), join(members, ", "));
 }
 

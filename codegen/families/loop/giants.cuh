@@ -65,33 +65,36 @@ struct GiantList {
   }
 };
 
-/// Says which segments are giants. All elements in use would make up to `Shares` pieces, of at least
-/// `Shortest` positions. A piece is a whole number of steps, which start at a multiple of `Alignment`.
-template <class Offset, int Shares, int Shortest, int Step, int Alignment>
+/// Says which segments are giants, for blocks of `Threads`. A share is one `Shares`th of all the work. A
+/// piece has at least `Shortest` positions, in whole steps that start at a multiple of `Alignment`.
+template <class Offset, int Threads, int Shares, int Shortest, int Step, int Alignment>
 struct GiantFinder {
   GiantList list;
   Column<Offset> offsets;
   i64 positions;
   i64 slices;
+  /// At least `Shortest`.
   i64 always_owned;
-  /// A block may own this many times the mean length, and two shares more.
+  /// A block may own this many times the mean length, and up to two shares more.
   float patience;
 
   /// Lists the segment if it is a giant, and says so. A block calls it together.
   template <class Index>
   KERF_INLINE bool hands_over(i64 segment, int slice, Bounds<Index> bounds) const {
     const i64 length = bounds.end - bounds.start;
-    if (length <= always_owned) return false;
+    if (length <= always_owned || list.capacity == 0) return false;
     const i64 used = clamped_offset<i64>(offsets, offsets.size - 1, positions) -
                      clamped_offset<i64>(offsets, 0, positions);
     const i64 share = u64(maximum(used, length) * slices + Shares - 1) / Shares;
     // Where there are 128 blocks' worth of segments, even ones keep memory busy without being cut.
     const i64 count = offsets.size - 1;
     const float mean = count * slices >= 128 ? hardware_divide(float(used), float(count)) : 0;
-    if (length <= 2 * share + i64(patience * maximum(mean, 0.0f))) return false;
+    if (length <= share * minimum(Threads, 256) / 128 + i64(patience * maximum(mean, 0.0f))) return false;
     if (thread_index() < 32) {
       const u32 all = steps_for<Step>(bounds.end - (bounds.start & -Index(Alignment)));
-      const u32 most = maximum(u32(u64(length) / Step) / steps_for<Step>(maximum<i64>(share, Shortest)), 1U);
+      // A short giant may be the only one, so it gets smaller pieces. That makes at most 4 for each share.
+      const i64 width = maximum(minimum(share, length >> 3), maximum<i64>((share + 3) >> 2, Shortest));
+      const u32 most = maximum(u32(u64(length) / Step) / steps_for<Step>(width), 1U);
       const u32 steps = (all + most - 1) / most;
       list.add({segment, slice, int(steps), 0, int((all + steps - 1) / steps)});
     }

@@ -5,9 +5,9 @@
 
 namespace kerf::codegen {
 
-/// The longest segment that is never a giant.
+/// With no more positions than this, a group has no launch for giants.
 std::int64_t always_owned(const Request&, const Extents&);
-/// Whether the sizes allow a longer one.
+/// Whether the sizes allow more.
 bool may_have_giants(const Request&, const Extents&);
 
 /// Gives a ragged group what its giants need, if it may have any.
@@ -17,7 +17,7 @@ void reserve_for_giants(const Context&, ScheduledGroup&);
 /// reads. Empty for any other group.
 std::optional<double> seconds_of_giants(const Context&, const ScheduledGroup&, double bytes, double read);
 
-/// The code for the `GiantFinder` of a group that has had that.
+/// The code for the `GiantFinder` of a group that has had that, for blocks of its layout.
 std::string giant_finder(Arguments&, const ScheduledGroup&);
 
 }  // namespace kerf::codegen

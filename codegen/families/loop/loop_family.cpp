@@ -38,7 +38,7 @@ double loop_slowness(const Context& context, const Group& group, const Layout& l
   // The teams of a warp wait for its longest segment, and each segment has its start and its end to pay for.
   const auto length = static_cast<double>(usual_length(context.request, group));
   const double usual = !group.descriptor ? policy.slowness
-                       : group.is_wide()
+                       : group.is_wide() && layout.team_threads() >= warp_size
                            ? policy.slowness_of_segments
                            : policy.slowness_of_segments + std::min(policy.positions_lost / length, 0.6);
   // Strips that need a cluster are too few to keep memory busy.

@@ -15,10 +15,13 @@ std::string_view index_type(const Dim& x);
 
 class Arguments {
  public:
-  Arguments(const Context& plan, bool fast) : context(plan), addressing(plan, fast) {}
+  Arguments(const Context& plan, bool fast)
+      : context(plan), addressing(plan, fast), is_spare(plan.request.is_spare) {}
 
   const Context& context;
   const Addressing addressing;
+  /// Whether few runs give the kernel any work.
+  bool is_spare;
 
   // Each gives the code that names it.
   std::string pointer(int buffer);

@@ -70,7 +70,7 @@ class Body {
 
  private:
   /// Few runs take a spare kernel on odd tensors, so there short code counts for more than speed.
-  bool is_rare() const { return arguments_.context.request.is_spare && !arguments_.addressing.is_fast(); }
+  bool is_rare() const { return arguments_.is_spare && !arguments_.addressing.is_fast(); }
   bool uses_predicates() const { return predicates && arguments_.addressing.is_fast(); }
   std::vector<Fragment> declare(const std::vector<Need>&, const Wanted&, std::string_view suffix);
   void load(std::vector<Fragment>, const std::string& condition = "");

@@ -225,6 +225,7 @@ std::string giant_finder(Arguments& arguments, const ScheduledGroup& scheduled) 
 }
 
 Routine emit_giants(Arguments& arguments, const GiantWalks& job) {
+  arguments.is_spare = true;
   ScheduledGroup in_pieces = job.scheduled;
   in_pieces.layout = job.scheduled.giants->layout;
   Routine routine = GiantEmitter(arguments, in_pieces).emit();

@@ -30,7 +30,7 @@ const Policy& policy_for(bool is_tiny) {
                .dealt_bytes = 2048,
                .most_team_steps = 4,
                .always_owned = 256,
-               .giant_shares = 16,
+               .giant_shares = 64,
                .giant_threads = 64},
       .window = {.segments = 4, .longest_run = 4, .fewest_threads = 32},
       .tile = {},

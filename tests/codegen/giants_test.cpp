@@ -54,7 +54,7 @@ Values scans_of_totals(const Value& x, const Value& gate, const Segments& segmen
 TEST_CASE("the pieces of a giant hand on their scans and totals, in either direction") {
   for (const Ops& ops : {Ops(scans_of_scans), Ops(scans_of_totals)}) {
     check_giants(ops, {}, small_family("window"), 200);
-    check_giants(ops, {40}, small_family("loop"), 100);
+    check_giants(ops, {40}, small_family("loop"), 200);
   }
 }
 

@@ -157,6 +157,8 @@ struct Policy {
     double slowness_of_few_strips = 1.15;
     /// Beside its own, a narrow segment takes the time of so many positions.
     double positions_lost = 12;
+    /// The steps by which the last segment is expected to outlast the others.
+    double straggling_steps = 12;
   } loop;
 
   struct Window {

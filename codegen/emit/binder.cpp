@@ -9,14 +9,6 @@ namespace kerf::codegen {
 using namespace dsl;
 namespace {
 
-Replacement replace_coordinates(const Placement& at) {
-  return [at](const Atom& atom) -> std::optional<Dim> {
-    if (atom.kind != AtomKind::index || atom.slot < slot::row || atom.slot > slot::channel)
-      return std::nullopt;
-    return atom.slot == slot::row ? at.row : atom.slot == slot::position ? at.position : at.channel;
-  };
-}
-
 /// The start of a peeled row does. A read that is the same for all elements is needed before it too.
 bool rises_along_run(const Dim& bound) {
   const auto linear = linear_in_index(bound, slot::element);
@@ -36,6 +28,14 @@ Guard coarsened(const Guard& guard) {
 }
 
 }  // namespace
+
+Replacement replace_coordinates(const Placement& at) {
+  return [at](const Atom& atom) -> std::optional<Dim> {
+    if (atom.kind != AtomKind::index || atom.slot < slot::row || atom.slot > slot::channel)
+      return std::nullopt;
+    return atom.slot == slot::row ? at.row : atom.slot == slot::position ? at.position : at.channel;
+  };
+}
 
 Dim at_first_steps(const Dim& condition, unsigned loops) {
   return substitute_indices(condition, [&](const Atom& atom) {

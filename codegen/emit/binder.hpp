@@ -42,6 +42,9 @@ struct Placement {
   const MasksOfExprs* limits = nullptr;
 };
 
+/// Puts the placement's row, position and channel for a group's symbols.
+dsl::Replacement replace_coordinates(const Placement&);
+
 struct BoundStore {
   Source target;
   const Expr* value;

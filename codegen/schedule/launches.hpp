@@ -18,10 +18,14 @@ struct ScheduledGroup {
   /// Where its carry states start, in words of the buffer that holds those of all groups.
   int carry_buffer = -1;
   Dim carry_offset = 0;
-  /// A buffer that only this group uses, for a result that it reads again.
+  /// A buffer for a result that it reads again.
   struct Scratch {
     const dsl::Node* part;
     int buffer;
+    /// Where each element lies, in terms of the group's symbols.
+    Indices indices = {};
+    /// Whether one of the group's stores puts it there anyway. Otherwise nothing else uses the buffer.
+    bool is_stored = false;
     /// Only unusual rows or segments need it, so its bytes do not count.
     bool is_rare = false;
   };

@@ -38,10 +38,6 @@ bool is_own_in_value(const Context& context, const Store& store, int old) {
                              [&](const Expr* read) { return is_stored_to(*read, unguarded); });
 }
 
-bool has_same_extents(const Extents& a, const Extents& b) {
-  return a.rows == b.rows && a.length == b.length && a.channels == b.channels;
-}
-
 }  // namespace
 
 bool reads_only_own(const Context& context, const std::vector<Store>& stores, Replacing buffers) {
@@ -67,7 +63,7 @@ bool reads_only_own(const Context& context, const Group& group, Replacing buffer
                               std::ranges::count_if(group.stores, writes) == 1;
   const auto are_own = [&](const Exprs& roots, const Extents& extents, bool is_by_element) {
     return std::ranges::all_of(reads_from(context, roots, buffers.old), [&](const Expr* read) {
-      return holds_elements && is_by_element && has_same_extents(extents, writer.extents) &&
+      return holds_elements && is_by_element && extents == writer.extents &&
              is_stored_to(*read, writer.store);
     });
   };

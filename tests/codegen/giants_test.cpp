@@ -48,7 +48,9 @@ Values scans_of_scans(const Value& x, const Value& gate, const Segments& segment
 
 Values scans_of_totals(const Value& x, const Value& gate, const Segments& segments) {
   const Value centred = x - amin(x * gate, segments, {.keep = true});
-  return {linear_scan(gate, centred, segments, {.reverse = true}), argmax(cumsum(x, segments), segments)};
+  const Value states = linear_scan(gate, centred, segments, {.reverse = true});
+  return {states, linear_scan(gate, minimum(abs(states), 3), segments),
+          argmax(cumsum(x, segments), segments)};
 }
 
 TEST_CASE("the pieces of a giant hand on their scans and totals, in either direction") {

@@ -116,6 +116,23 @@ TEST_CASE("a scan and the reverse scan of its results share a kernel") {
   }
 }
 
+TEST_CASE("a scan that is an output needs no copy for the scan that reads it") {
+  const auto workspace_with = [](DType type) {
+    Graph graph;
+    const Value x = graph.input("x", f32, {3, 700, 6});
+    const Value sums = cumsum(x, 1);
+    graph.output_list("out", {cat({x, sums}, 2), cummax(sums, 1, {.reverse = true})});
+    graph.output("rounded", cast(cumsum(x * 2, 1), type));
+    graph.output("read_back", cummin(cumsum(x * 2, 1), 1, {.reverse = true}));
+    const Programs programs(graph, small_family("loop"));
+    const Inputs inputs{{"x", whole_numbers(f32, {3, 700, 6}, 1, -99, 99)}};
+    programs.check(inputs);
+    return programs.reference().workspace_bytes(shapes_of(inputs));
+  };
+  CHECK(workspace_with(f32) == 0);
+  CHECK(workspace_with(bf16) >= 3 * 700 * 6 * sizeof(float));
+}
+
 std::string plan_for(const Graph& graph, const Profile& profile) {
   return compile(graph, Device::cpu(), {.profiles = {profile}}).explain();
 }

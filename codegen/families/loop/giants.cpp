@@ -218,7 +218,7 @@ std::string giant_finder(Arguments& arguments, const ScheduledGroup& scheduled) 
                             arguments.size(group.extents.length),
                             arguments.size(channel_slices(group, layout)),
                             std::to_string(owned),
-                            std::to_string(scans_twice ? 2 : 1)};
+                            std::to_string(scans_twice ? 4 : 1)};
   return fmt::format("GiantFinder<{}, {}, {}, {}, {}, {}>{{{}}}", type_name(group.descriptor->dtype),
                      scheduled.layout.threads, policy.giant_shares, scheduled.giants->shortest,
                      layout.positions(), layout.alignment(), join(members, ", "));

@@ -75,7 +75,8 @@ struct GiantFinder {
   i64 slices;
   /// At least `Shortest`.
   i64 always_owned;
-  /// A block may own this many times the mean length, and up to two shares more.
+  /// A block may own this many times the mean length, and up to two shares more. Only the mean itself may
+  /// pass eight shares.
   float patience;
 
   /// Lists the segment if it is a giant, and says so. A block calls it together.
@@ -89,7 +90,8 @@ struct GiantFinder {
     // Where there are 128 blocks' worth of segments, even ones keep memory busy without being cut.
     const i64 count = offsets.size - 1;
     const float mean = count * slices >= 128 ? hardware_divide(float(used), float(count)) : 0;
-    if (length <= share * minimum(Threads, 256) / 128 + i64(patience * maximum(mean, 0.0f))) return false;
+    const float usual = maximum(maximum(mean, 0.0f), minimum(patience * mean, 8 * float(share)));
+    if (length <= share * minimum(Threads, 256) / 128 + i64(usual)) return false;
     if (thread_index() < 32) {
       const u32 all = steps_for<Step>(bounds.end - (bounds.start & -Index(Alignment)));
       // A short giant may be the only one, so it gets smaller pieces. That makes at most 4 for each share.

@@ -153,13 +153,24 @@ void LoopEmitter::rescale_sums(const Pass& pass, const Batch& batch,
   }
 }
 
+/// The pass may meet the steps in either order.
+void LoopEmitter::preview_in_order(const Batch& scan, int number) {
+  code_.line("State{0} of_step{0} = identity{0};", number);
+  call_collective(scan, number, heads_of(scan),
+                  fmt::format("Running<State{0}>{{of_step{0}, false}}", number));
+  std::vector sides{fmt::format("total{}", number), fmt::format("of_step{}", number)};
+  if (scan.mode().reverse != pass_->reverse) std::ranges::reverse(sides);
+  code_.line("total{0} = pick(turn == 0, of_step{0}, combine{0}({1}));", number, join(sides, ", "));
+}
+
 void LoopEmitter::combine(const Batch& batch, int number, const std::vector<Need>& operands) {
   emit_items(batch, number, operands);
   const bool is_preview = std::ranges::count(pass_->previews, number) > 0;
-  if (batch.kind == BatchKind::scan && !(is_preview && batch.commutes())) {
+  if (is_preview && !batch.commutes()) {
+    preview_in_order(batch, number);
+  } else if (batch.kind == BatchKind::scan && !is_preview) {
     call_collective(batch, number, heads_of(batch),
-                    fmt::format("Running<State{0}>{{total{0}, {1}}}", number,
-                                is_preview ? "turn > 0" : has_started(batch)));
+                    fmt::format("Running<State{0}>{{total{0}, {1}}}", number, has_started(batch)));
   } else if (batch.kind == BatchKind::subrow) {
     code_.line("reduce_channels<{0}, {1}>(items{2}, combine{2});", batch.stages[0]->subrow, layout_.channels,
                number);
@@ -180,14 +191,16 @@ bool LoopEmitter::is_in_registers(const Node* part) const {
          (pass_ && std::ranges::count(pass_->batches, batch_of(batches_, part)) > 0);
 }
 
-int LoopEmitter::scratch_of(const Node* part) const {
-  return std::ranges::find(scheduled_.scratch, part, &ScheduledGroup::Scratch::part)->buffer;
+const ScheduledGroup::Scratch& LoopEmitter::scratch_of(const Node* part) const {
+  return *std::ranges::find(scheduled_.scratch, part, &ScheduledGroup::Scratch::part);
 }
 
 Expr LoopEmitter::provide(Expr x, const Placement& at) {
-  const int buffer = scratch_of(x.node);
+  const ScheduledGroup::Scratch& scratch = scratch_of(x.node);
+  const int buffer = scratch.buffer;
   const Dim position = x.kind == ExprKind::buffered ? x.dims[1] : at.position;
-  const Dim offset = arguments_.addressing.offset(buffer, {at.row, position, x.dims[0]});
+  const Dim offset = substitute_indices(arguments_.addressing.offset(buffer, scratch.indices),
+                                        replace_coordinates({at.loops, at.row, position, x.dims[0]}));
   return {
       .kind = ExprKind::read, .dtype = x.dtype, .sources = {{x.node, {offset}, 0, buffer}}, .guard = x.guard};
 }
@@ -198,11 +211,14 @@ std::vector<BoundStore> LoopEmitter::bind_stores(const Pass& pass) {
   for (const GroupStore* placed : pass.stores)
     stores.push_back(binder(place(placed->extents))(placed->store));
   for (const Node* part : pass.spilled) {
-    const Extents& own = stage_of(group_, part)->extents;
-    const Indices indices{row_symbol(own.rows), position_symbol(own.length), channel_symbol(own.channels)};
-    const Expr* value = context_.pool.intern(
-        {.kind = ExprKind::held, .dtype = compute_type(part->dtype), .dims = {indices[2]}, .node = part});
-    stores.push_back(binder(place(own))(Store{scratch_of(part), indices, value}));
+    const ScheduledGroup::Scratch& scratch = scratch_of(part);
+    if (scratch.is_stored) continue;
+    const Expr* value = context_.pool.intern({.kind = ExprKind::held,
+                                              .dtype = compute_type(part->dtype),
+                                              .dims = {scratch.indices[2]},
+                                              .node = part});
+    stores.push_back(
+        binder(place(stage_of(group_, part)->extents))(Store{scratch.buffer, scratch.indices, value}));
   }
   return stores;
 }

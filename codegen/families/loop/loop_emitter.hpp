@@ -63,6 +63,7 @@ class LoopEmitter : public StageEmitter {
 
  private:
   Guard padding_bounds(const Batch&, const Extents&) override;
+  void preview_in_order(const Batch& scan, int number);
   void combine(const Batch&, int number, const std::vector<Need>& operands) override;
 
   /// As `running_maximum_of`, but null unless this pass finds that maximum.
@@ -72,7 +73,7 @@ class LoopEmitter : public StageEmitter {
   /// Where a thread stands for work on each total of these channels.
   Placement place_of_totals(const Dim& channels, const Dim& row, const Guard&) const;
 
-  int scratch_of(const dsl::Node* part) const;
+  const ScheduledGroup::Scratch& scratch_of(const dsl::Node* part) const;
   std::vector<BoundStore> bind_stores(const Pass&);
   /// The slots at which a scan starts, behind padding that it must not take in. Empty if there is none.
   std::string heads_of(const Batch&);

@@ -46,6 +46,25 @@ double loop_slowness(const Context& context, const Group& group, const Layout& l
   return usual * (is_starved ? policy.slowness_of_few_strips : 1) * slice_slowness(context, group, layout);
 }
 
+/// Where later passes find a result of this one.
+ScheduledGroup::Scratch scratch_for(const Context& context, const Group& group, const Pass& pass,
+                                    const Node* part) {
+  const Extents& own = stage_of(group, part)->extents;
+  const DType type = compute_type(part->dtype);
+  const Indices indices{row_symbol(own.rows), position_symbol(own.length), channel_symbol(own.channels)};
+  for (const GroupStore* placed : pass.stores) {
+    const Store& store = placed->store;
+    const bool is_the_result = store.value->kind == ExprKind::held && store.value->node == part &&
+                               store.value->dims[0] == indices[2] &&
+                               context.memory[store.buffer].dtype == type;
+    const bool is_whole = store.mode == StoreMode::assign && store.guard.empty() &&
+                          context.pool.behind(store.indices).empty() && placed->extents == own;
+    if (is_the_result && is_whole) return {part, store.buffer, store.indices, true};
+  }
+  return {part, context.memory.add_workspace(describe(*part), type, {own.rows, own.length, own.channels}),
+          indices};
+}
+
 class LoopFamily final : public Family {
  public:
   LoopFamily() : Family({.name = "loop", .owns_rows = true, .needs_many_rows = true}) {}
@@ -73,12 +92,8 @@ class LoopFamily final : public Family {
   void reserve(const Context& context, ScheduledGroup& scheduled) const override {
     const Group& group = *scheduled.group;
     for (const Pass& pass : make_passes(context.pool, group, make_batches(group))) {
-      for (const Node* part : pass.spilled) {
-        const Extents& own = stage_of(group, part)->extents;
-        scheduled.scratch.emplace_back(
-            part, context.memory.add_workspace(describe(*part), compute_type(part->dtype),
-                                               {own.rows, own.length, own.channels}));
-      }
+      for (const Node* part : pass.spilled)
+        scheduled.scratch.push_back(scratch_for(context, group, pass, part));
     }
     if (group.descriptor) reserve_for_giants(context, scheduled);
   }
@@ -107,9 +122,12 @@ class LoopFamily final : public Family {
             : static_cast<double>(request.typical(own.rows * own.length * own.channels)) *
                   exchange_instructions(context, group, layout) / request.target->instruction_rate;
     const double steps = passes * std::ceil(length / layout.positions() / layout.cluster);
+    // Lengths vary in ways that no profile tells, and some team may still walk when all others have ended.
+    const double straggling =
+        group.descriptor ? passes * request.policy().loop.straggling_steps * request.target->load_time : 0;
     return std::max(streaming_seconds(request, moved, request.typical(loop_blocks(group, layout))),
                     steps * request.target->load_time) +
-           exchanging;
+           exchanging + straggling;
   }
 
   std::vector<Routine> emit(Arguments& arguments, const ScheduledGroup& scheduled) const override {

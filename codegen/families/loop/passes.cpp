@@ -181,8 +181,8 @@ std::vector<Pass> with_previews(const std::vector<Batch>& batches, const std::ve
   for (const Pass& pass : passes) {
     std::set<int> pending;
     for (const int scan : pass.batches | std::views::filter(is_scan)) {
-      // A total that may be taken in any order can come along with the pass before.
-      if (all.empty() || !batches[scan].commutes() || !needs_within(pass, batches, scan).empty() ||
+      // A preview comes along with the pass before, if that has what it needs.
+      if (all.empty() || !needs_within(pass, batches, scan).empty() ||
           !std::ranges::all_of(needs_within(all.back(), batches, scan), &Dependence::is_at_hand)) {
         pending.insert(scan);
         continue;
@@ -204,8 +204,7 @@ std::vector<Pass> with_previews(const std::vector<Batch>& batches, const std::ve
       for (const int scan : preview.previews) pending.erase(scan);
       preview.batches.assign(needed.begin(), needed.end());
       // If it is free to, it ends where the pass starts, which the cache then holds.
-      const bool is_free = needed.size() == preview.previews.size() &&
-                           std::ranges::all_of(needed, [&](int scan) { return batches[scan].commutes(); });
+      const bool is_free = needed.size() == preview.previews.size();
       preview.reverse = pass.reverse != is_free;
     }
     all.push_back(pass);

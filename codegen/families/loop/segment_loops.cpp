@@ -114,7 +114,7 @@ class LongSegments final : public OwnedSegments {
   Dim begin() override {
     shared_members_.push_back(fmt::format("u32 found[{}];", layout_.threads / warp_size));
     return declare_part(
-        min(min(ceil_div(group_.segment_count, 4), group_.extents.length / longest_), most_searching_blocks));
+        min(min(group_.segment_count, group_.extents.length / longest_), most_searching_blocks));
   }
 
   void emit_work() override {

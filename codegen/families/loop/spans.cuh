@@ -35,12 +35,14 @@ KERF_INLINE Bounds<Index> part_of_gap(Column<T> offsets, bool is_last, i64 part,
 }
 
 /// Has a whole block `work` on each of its segments that is longer than `longest`. The segments are dealt
-/// to `parts` blocks four at a time, so that long neighbours spread over many.
+/// to `parts` blocks one by one, so that long neighbours spread over many. Where they take several rounds,
+/// they go in fours, whose offsets fill a sector.
 template <int Threads, class Index, class T, class Work>
 KERF_INLINE void for_each_long_segment(Column<T> offsets, i64 positions, i64 longest, i64 part, i64 parts,
                                        u32 (&found)[Threads / 32], Work work) {
+  const int shift = offsets.size - 1 > parts * Threads ? 2 : 0;
   const auto segment_of = [&](i64 round, int thread) {
-    return ((round * (Threads / 4) + thread / 4) * parts + part) * 4 + thread % 4;
+    return ((((round * Threads + thread) >> shift) * parts + part) << shift) + (thread & ((1 << shift) - 1));
   };
   for (i64 round = 0; segment_of(round, 0) + 1 < offsets.size; ++round) {
     const auto [start, end] = bounds_of<Index>(offsets, segment_of(round, thread_index()), positions);

@@ -47,7 +47,8 @@ struct GiantList {
     KERF_ROLLED while (block < count) {
       const u32 ticket = take_ticket(counters + 1, shared_ticket);
       if (ticket >= count * walks) return;
-      const int walk = ticket / count, place = ticket % count;
+      // Each walk starts with the pieces that the one before ended with, which the cache still holds.
+      const int walk = ticket / count, place = walk % 2 == 0 ? ticket % count : count - 1 - ticket % count;
       const Giant giant = pieces[place].giant;
       if (thread_index() == 0 && walk > 0 && giant.pieces > 0) {
         while (load_published(&pieces[giant.first].walked) < walk * giant.pieces) wait_a_moment();

@@ -31,7 +31,8 @@ const Policy& policy_for(bool is_tiny) {
                .most_team_steps = 4,
                .always_owned = 256,
                .giant_shares = 64,
-               .giant_threads = 64},
+               .giant_threads = 64,
+               .piece_ratio = 4},
       .window = {.segments = 4, .longest_run = 4, .fewest_threads = 32},
       .tile = {},
       .sort = {.shortest_selected = 8, .selecting_threads = 16, .selected_runs = 1, .most_spans = 5}};

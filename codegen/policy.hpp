@@ -143,6 +143,8 @@ struct Policy {
     int giant_threads = 256;
     int most_giant_slots = 8;
     int giant_blocks = 4;
+    /// A piece of a giant reads at least this many times the bytes that it takes in the workspace.
+    std::int64_t piece_ratio = 128;
     /// The most lanes for a short segment. In buffers with room to spare, segments are far shorter than they
     /// seem, which a whole warp would pay for.
     int most_segment_lanes = 16;

@@ -34,7 +34,7 @@ struct ScheduledGroup {
   struct Giants {
     Layout layout;
     /// The fewest positions of a piece.
-    std::int64_t shortest = 0;
+    Dim shortest = 0;
     /// The most pieces, and the buffer with their list and their totals.
     Dim capacity = 0;
     int buffer = -1;

@@ -64,7 +64,7 @@ std::int64_t most_excess(const Graph& graph, const Job& job, const Sizes& widths
 
   std::int64_t most = 0;
   for (const std::int64_t columns : widths) {
-    for (const std::int64_t rows : {0, 1, 257, 513, 1025, 2049, 4097, 70000, 1 << 26}) {
+    for (const std::int64_t rows : {0, 1, 257, 513, 1025, 2049, 4097, 70000, 1 << 19, 1 << 22, 1 << 26}) {
       for (const std::int64_t segments : {std::int64_t{1}, job.most_segments}) {
         const std::int64_t bytes = runtime::evaluate({excess}, {rows, columns, segments})[0] / 100;
         most = std::max(most, bytes - (job.form == Form::lengths ? 8 * segments : 0));

@@ -27,16 +27,14 @@ std::int64_t words_of_piece(const Group& group, const Layout& layout, std::span<
   return words;
 }
 
-/// The fewest positions of a piece, which keeps its words below 1% of its elements.
-std::int64_t shortest_piece(const Context& context, const Group& group, const Layout& layout) {
-  const std::int64_t most = always_owned(context.request, group.extents);
-  const auto channels = group.extents.channels.constant();
-  if (!channels) return most;
-  const std::int64_t bytes =
-      8 * words_of_piece(group, layout, make_batches(group)) * offset_of(channel_slices(group, layout));
-  return std::clamp<std::int64_t>(
-      128 * bytes / std::max<std::int64_t>(*channels * Demand(context, group).widest_element(), 1),
-      std::min<std::int64_t>(layout.positions(), most), most);
+/// The fewest positions of a piece, which keeps its words small beside its elements.
+Dim shortest_piece(const Context& context, const Group& group, const Layout& layout) {
+  const Dim listed = 8 * words_of_piece(group, layout, make_batches(group)) * channel_slices(group, layout);
+  const std::int64_t of_slot =
+      std::max<std::int64_t>(Demand(context, group).bytes_read(layout) / layout.channels, 1);
+  const Dim read = group.is_wide() ? max(group.extents.channels, 1) * of_slot : of_slot;
+  return max(context.request.policy().loop.piece_ratio * listed / read,
+             std::min<std::int64_t>(layout.positions(), always_owned(context.request, group.extents)));
 }
 
 std::string giant_list(Arguments& arguments, const ScheduledGroup& scheduled) {
@@ -210,18 +208,18 @@ std::string giant_finder(Arguments& arguments, const ScheduledGroup& scheduled) 
   });
   // Handing a segment over costs as long as a few steps of the block that found it.
   const Policy::Loop& policy = context.request.policy().loop;
-  const std::int64_t owned =
-      std::clamp(policy.always_owned_steps * scheduled.layout.positions(), scheduled.giants->shortest,
-                 always_owned(context.request, group.extents));
+  const std::int64_t owned = std::min(policy.always_owned_steps * scheduled.layout.positions(),
+                                      always_owned(context.request, group.extents));
   const std::vector members{giant_list(arguments, scheduled),
                             arguments.column(context.memory.buffer_of(group.descriptor)),
                             arguments.size(group.extents.length),
                             arguments.size(channel_slices(group, layout)),
+                            arguments.size(scheduled.giants->shortest),
                             std::to_string(owned),
                             std::to_string(scans_twice ? 4 : 1)};
-  return fmt::format("GiantFinder<{}, {}, {}, {}, {}, {}>{{{}}}", type_name(group.descriptor->dtype),
-                     scheduled.layout.threads, policy.giant_shares, scheduled.giants->shortest,
-                     layout.positions(), layout.alignment(), join(members, ", "));
+  return fmt::format("GiantFinder<{}, {}, {}, {}, {}>{{{}}}", type_name(group.descriptor->dtype),
+                     scheduled.layout.threads, policy.giant_shares, layout.positions(), layout.alignment(),
+                     join(members, ", "));
 }
 
 Routine emit_giants(Arguments& arguments, const GiantWalks& job) {

@@ -67,14 +67,14 @@ struct GiantList {
 };
 
 /// Says which segments are giants, for blocks of `Threads`. A share is one `Shares`th of all the work. A
-/// piece has at least `Shortest` positions, in whole steps that start at a multiple of `Alignment`.
-template <class Offset, int Threads, int Shares, int Shortest, int Step, int Alignment>
+/// piece has whole steps, which start at a multiple of `Alignment`.
+template <class Offset, int Threads, int Shares, int Step, int Alignment>
 struct GiantFinder {
   GiantList list;
   Column<Offset> offsets;
   i64 positions;
   i64 slices;
-  /// At least `Shortest`.
+  i64 shortest_piece;
   i64 always_owned;
   /// A block may own this many times the mean length, and up to two shares more. Only the mean itself may
   /// pass eight shares.
@@ -84,7 +84,7 @@ struct GiantFinder {
   template <class Index>
   KERF_INLINE bool hands_over(i64 segment, int slice, Bounds<Index> bounds) const {
     const i64 length = bounds.end - bounds.start;
-    if (length <= always_owned || list.capacity == 0) return false;
+    if (length <= maximum(always_owned, shortest_piece) || list.capacity == 0) return false;
     const i64 used = clamped_offset<i64>(offsets, offsets.size - 1, positions) -
                      clamped_offset<i64>(offsets, 0, positions);
     const i64 share = u64(maximum(used, length) * slices + Shares - 1) / Shares;
@@ -96,7 +96,7 @@ struct GiantFinder {
     if (thread_index() < 32) {
       const u32 all = steps_for<Step>(bounds.end - (bounds.start & -Index(Alignment)));
       // A short giant may be the only one, so it gets smaller pieces. That makes at most 4 for each share.
-      const i64 width = maximum(minimum(share, length >> 3), maximum<i64>((share + 3) >> 2, Shortest));
+      const i64 width = maximum(minimum(share, length >> 3), maximum((share + 3) >> 2, shortest_piece));
       const u32 most = maximum(u32(u64(length) / Step) / steps_for<Step>(width), 1U);
       const u32 steps = (all + most - 1) / most;
       list.add({segment, slice, int(steps), 0, int((all + steps - 1) / steps)});

@@ -19,16 +19,13 @@ bool has_room(const Kernel& kernel) {
   return std::max(kernel.fast.parameters.size(), kernel.general.parameters.size()) <= max_parameters;
 }
 
-/// Adds the launch's kernel to the plan, or several if one would be too large. It leaves `neighbours` as they
-/// are for the next launch.
-void add_launch(const Context& context, const PlannedLaunch& launch, bool is_last, Neighbours& neighbours,
-                Plan& plan) {
-  neighbours.next = !is_last;
+/// Adds the launch's kernel to the plan, or several if one would be too large.
+void add_launch(const Context& context, const PlannedLaunch& launch, Neighbours neighbours, Plan& plan) {
   Kernel kernel = emit_kernel(context, launch, neighbours);
   if (!has_room(kernel) || kernel.general.source.size() > max_source_bytes) {
     if (const auto halves = halve(launch)) {
-      add_launch(context, halves->first, false, neighbours, plan);
-      add_launch(context, halves->second, is_last, neighbours, plan);
+      add_launch(context, halves->first, {.previous = neighbours.previous, .next = true}, plan);
+      add_launch(context, halves->second, {.previous = true, .next = neighbours.next}, plan);
       return;
     }
   }
@@ -36,16 +33,15 @@ void add_launch(const Context& context, const PlannedLaunch& launch, bool is_las
   describe_kernel(context, launch, kernel);
   kernel.alternative = static_cast<int>(plan.alternatives.size()) - 1;
   plan.kernels.push_back(std::move(kernel));
-  neighbours.previous = true;
 }
 
 }  // namespace
 
 void add_kernels(Draft& draft, Plan& plan) {
-  Neighbours neighbours{.previous = false, .next = false};
   const std::size_t first = plan.kernels.size();
-  for (const PlannedLaunch& launch : draft.launches)
-    add_launch(draft.context, launch, &launch == &draft.launches.back(), neighbours, plan);
+  for (std::size_t i = 0; i < draft.launches.size(); ++i)
+    add_launch(draft.context, draft.launches[i], {.previous = i > 0, .next = i + 1 < draft.launches.size()},
+               plan);
   plan.alternatives.back().workspace_bytes =
       place_workspace(draft.memory, std::span(plan.kernels).subspan(first));
   plan.buffers = draft.memory.buffers;

@@ -6,6 +6,11 @@
 
 namespace kerf::codegen {
 
+std::string carry_word(Arguments& arguments, const ScheduledGroup& scheduled, const Dim& offset) {
+  return fmt::format("{} + {}", arguments.pointer(scheduled.carry_buffer),
+                     arguments.size(scheduled.carry_offset + offset));
+}
+
 Dim declare_variable(Code& code, int number, const std::string& name, const Dim& extent,
                      const std::string& value) {
   Dim symbol = dsl::index_symbol(slot::first_variable + number, name, extent);

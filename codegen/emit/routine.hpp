@@ -29,6 +29,9 @@ Routine emit_select_step(Arguments&, const SelectStep&, int threads);
 /// The code for the `PackedRows` in this buffer.
 std::string packed_rows(Arguments&, int buffer);
 
+/// The code for the address of one of the words that are cleared for this group.
+std::string carry_word(Arguments&, const ScheduledGroup&, const Dim& offset);
+
 /// Declares a thread's variable in [0, extent), and gives its symbol.
 Dim declare_variable(Code&, int number, const std::string& name, const Dim& extent, const std::string& value);
 

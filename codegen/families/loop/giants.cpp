@@ -38,9 +38,9 @@ Dim shortest_piece(const Context& context, const Group& group, const Layout& lay
 }
 
 std::string giant_list(Arguments& arguments, const ScheduledGroup& scheduled) {
-  return fmt::format("GiantList{{{} + {}, reinterpret_cast<GiantList::Piece*>({}), {}}}",
-                     arguments.pointer(scheduled.carry_buffer), arguments.size(scheduled.carry_offset),
-                     arguments.pointer(scheduled.giants->buffer), arguments.size(scheduled.giants->capacity));
+  return fmt::format("GiantList{{{}, reinterpret_cast<GiantList::Piece*>({}), {}}}",
+                     carry_word(arguments, scheduled, 0), arguments.pointer(scheduled.giants->buffer),
+                     arguments.size(scheduled.giants->capacity));
 }
 
 /// A block walks along one piece, starting from what the walks before have found in all pieces of its giant.
@@ -85,12 +85,6 @@ class GiantEmitter final : public SegmentEmitter {
         code_, first_free_variable, "count", group_.extents.length + 1,
         fmt::format("minimum<i64>({}, i64(giant.steps) * {})",
                     body_.printer().index(stretch_.end - stretch_.origin), layout_.positions()));
-  }
-
-  /// Whether the pass finds each piece's total of this batch.
-  bool finds_total(const Pass& pass, int number) const {
-    return std::ranges::count(batches_[number].kind == BatchKind::total ? pass.batches : pass.previews,
-                              number) > 0;
   }
 
   /// The code for this thread's part of a piece's total.

@@ -275,11 +275,15 @@ void LoopEmitter::prepare_segment_values(const Pass& pass) {
   }
 }
 
+bool LoopEmitter::finds_total(const Pass& pass, int number) const {
+  return std::ranges::count(batches_[number].kind == BatchKind::total ? pass.batches : pass.previews,
+                            number) > 0;
+}
+
 void LoopEmitter::finish_totals(const Pass& pass) {
   for (const int number : pass.batches) {
     const Batch& batch = batches_[number];
-    const bool is_total = batch.kind == BatchKind::total || std::ranges::count(pass.previews, number) > 0;
-    if (!is_total || !batch.commutes()) continue;
+    if (!finds_total(pass, number) || !batch.commutes()) continue;
     rescale_sums(pass, batch, [](int maximum) { return fmt::format("own{}[0][0]", maximum); });
     code_.line("State{0} own{0}[1][1] = {{{{total{0}}}}};", number);
     code_.line("total{} = {};", number,

@@ -37,6 +37,8 @@ class LoopEmitter : public StageEmitter {
   /// Computes what this pass needs of its segment, ahead of its steps. Its own totals are not known yet.
   void prepare_segment_values(const Pass&);
   void emit_pass(const Pass&);
+  /// Whether the pass finds this batch's total over the stretch.
+  bool finds_total(const Pass&, int number) const;
   /// Combines what the threads have each accumulated in a pass.
   void finish_totals(const Pass&);
   /// Brings a batch's sums up to their running maxima. Given the number of a maximum's batch, `earlier` is

@@ -1,15 +1,11 @@
 #include "codegen/families/tile/carry.hpp"
 
+#include "codegen/emit/routine.hpp"
 #include "support/text.hpp"
 
 namespace kerf::codegen {
 using namespace dsl;
 namespace {
-
-std::string carry_word(Arguments& arguments, const ScheduledGroup& scheduled, const Dim& offset) {
-  return fmt::format("{} + {}", arguments.pointer(scheduled.carry_buffer),
-                     arguments.size(scheduled.carry_offset + offset));
-}
 
 /// For each word of a wide batch's state, which of the thread's channels it belongs to.
 std::string channels_of_words(const Layout& layout, const Batch& batch) {
